@@ -1,0 +1,105 @@
+package job
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A Catalog holds models by name.
+type Catalog map[string]*Model
+
+// Names returns the models' names in order.
+func (c Catalog) Names() []string { return slices.Sorted(maps.Keys(c)) }
+
+// Find returns the model of a name, whatever its case.
+func (c Catalog) Find(name string) (*Model, error) {
+	if m, ok := c[name]; ok {
+		return m, nil
+	}
+	for _, known := range c.Names() {
+		if strings.EqualFold(known, name) {
+			return c[known], nil
+		}
+	}
+	return nil, fmt.Errorf("unknown model %.60q: give its speeds with --speeds, leave it empty to assume a curve, or use one of %s",
+		name, strings.Join(c.Names(), ", "))
+}
+
+// With returns c and the measured models, which replace any of the same name.
+// Curves are then assumed from the measured models alone.
+func (c Catalog) With(measured Catalog) Catalog {
+	all := maps.Clone(measured)
+	for name, m := range c {
+		if all[name] == nil {
+			named := *m
+			named.Assumable = m.Assumable && len(measured) == 0
+			all[name] = &named
+		}
+	}
+	return all
+}
+
+// BatchName returns the name of a network's model at a global batch size.
+func BatchName(network string, batch int) string { return fmt.Sprintf("%s/%d", network, batch) }
+
+// dl2Models are the eight models of DL2 (Peng et al., 2021), with its constants.
+var dl2Models = []struct {
+	name              string
+	epochs, epochSize float64
+	worker            Resources
+	costs             Costs
+}{
+	{"resnet-50", 9000, 115, cpuAndGPU, Costs{0.449, 102.2, 91.875, 306.5}},
+	{"vgg-16", 28800, 115, cpuAndGPU, Costs{0.535, 553.4, 233.0, 427.75}},
+	{"resnext-110", 1500, 390, cpuAndGPU, Costs{0.226, 6.92, 59.5, 63.0}},
+	{"inception-bn", 16200, 120, cpuAndGPU, Costs{0.815, 42.1, 145.875, 1082.125}},
+	{"seq2seq", 28500, 780, cpuAndGPU, Costs{0.075, 36.5, 120.125, 181.125}},
+	{"cnn-text-classification", 13800, 193, cpuOnly, Costs{0.585, 24.0, 60.75, 159.625}},
+	{"dssm", 9900, 349, cpuOnly, Costs{0.567, 6.0, 92.125, 65.625}},
+	{"wlm", 6900, 165, cpuAndGPU, Costs{0.154, 19.2, 10.375, 22.875}},
+}
+
+// ringModels are non-negative least-squares fits to the A100 throughputs that
+// ElasticFlow measured on nodes of eight GPUs (Gu et al., 2023). Each is within
+// 4% (root mean square) of its measurements.
+var ringModels = map[string]RingFormula{
+	"bert/128":       {0.0684, 0.210, 0.00657, 0.000443},
+	"deepspeech2/64": {0.0645, 0.548, 0, 0},
+	"gpt2/256":       {0.0346, 0.211, 0.00112, 0.000383},
+	"inception3/128": {0.0459, 0.338, 0.0162, 0.000253},
+	"resnet50/64":    {0.0307, 0.110, 0.0117, 0.0000758},
+	"resnet50/256":   {0.0301, 0.517, 0.00434, 0.000177},
+	"vgg16/128":      {0.0302, 0.348, 0.00276, 0.00000723},
+	"vgg16/256":      {0.0331, 0.728, 0.005, 0},
+}
+
+// Builtin returns the built-in models: DL2's eight with parameter servers, those
+// of them that use GPUs again as NAME-allreduce, and eight all-reduce networks
+// named NETWORK/BATCH.
+func Builtin() Catalog {
+	c := Catalog{}
+	for _, d := range dl2Models {
+		work, usesGPU := d.epochs*d.epochSize, d.worker.GPUs > 0
+		c[d.name] = &Model{Name: d.name, Worker: d.worker, PS: cpuOnly, Max: Shape{16, 16}, Curve: PSFormula(d.costs), Work: work, Assumable: usesGPU}
+		if name := d.name + "-allreduce"; usesGPU {
+			c[name] = &Model{Name: name, Worker: d.worker, Max: Shape{Workers: 16}, Curve: AllReduceFormula(d.costs), Work: work}
+		}
+	}
+	for name, f := range ringModels {
+		c[name] = &Model{Name: name, Worker: gpuOnly, Max: Shape{Workers: 64}, Curve: f, Assumable: true}
+	}
+	return c
+}
+
+// PSModelNames returns the names of DL2's eight models.
+func PSModelNames() (names []string) {
+	for _, d := range dl2Models {
+		names = append(names, d.name)
+	}
+	return names
+}
+
+// AllReduceModelNames returns the names of the eight built-in all-reduce networks.
+func AllReduceModelNames() []string { return slices.Sorted(maps.Keys(ringModels)) }

@@ -1,0 +1,118 @@
+// Package bid is Allot's default learned policy. Once a round, a network reads a
+// row of features for each job and makes a [Bid] for it, and an [Allocator]
+// turns the bids into a plan. Every plan is feasible, for any number of jobs.
+package bid
+
+import (
+	"errors"
+	"math"
+
+	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/internal/approx"
+	"github.com/allot-sched/allot/internal/nn"
+)
+
+// The network's outputs are logarithms, or for the curvature log odds, to base 2
+// and divided by these scales.
+const (
+	outWeight, weightScale       = 0, 4
+	outCurvature, curvatureScale = 1, 2
+	outInertia, inertiaScale     = 2, 2
+	outPrice, priceScale         = 3, 4
+	outputs                      = 4
+)
+
+// basePrice is the price of a GPU, against a job's time, when GPUs are free.
+// Being above 0 lets the network raise it.
+const basePrice = 0.001
+
+// ErrNotFinite is the error of a network whose output is NaN or infinite.
+var ErrNotFinite = errors.New("the network's output is not a finite number")
+
+// Spec returns the shape of the network. It has more inputs if lengths are unknown.
+func Spec(width, depth int, lengthsKnown bool) nn.Spec {
+	s := nn.Spec{Inputs: allFeatures, Width: width, Depth: depth, Outputs: outputs, Pooled: true}
+	if lengthsKnown {
+		s.Inputs = knownFeatures
+	}
+	return s
+}
+
+// A Policy bids with a network.
+type Policy struct {
+	net       nn.Network
+	inputs    int
+	price     float64
+	allocator Allocator
+	in, out   []float32
+	group     [1]int
+	bids      []Bid
+}
+
+// New returns the policy of a network that was trained at a GPU price.
+func New(s nn.Spec, net nn.Network, gpuPrice float64) *Policy {
+	return &Policy{net: net, inputs: s.Inputs, price: basePrice + gpuPrice/3600}
+}
+
+// Decide implements the Policy interface.
+func (p *Policy) Decide(obs *env.Observation, plan *env.Plan) {
+	n := len(obs.Jobs)
+	p.in, p.out, p.bids, p.group[0] = nn.Grow(p.in, n*p.inputs), nn.Grow(p.out, n*outputs), nn.Grow(p.bids, n), n
+	describe(p.in, p.inputs, obs)
+	if err := p.net.Forward(p.out, p.in, p.group[:]); err != nil {
+		plan.Abort(err)
+		return
+	}
+	for i := range p.bids {
+		out := (*[outputs]float32)(p.out[i*outputs:])
+		if sum := out[0] + out[1] + out[2] + out[3]; sum*0 != 0 {
+			plan.Abort(ErrNotFinite)
+			return
+		}
+		p.bids[i] = Bid{
+			LogWeight: within(weightScale*out[outWeight], 200),
+			Curvature: 1 / (1 + approx.Exp2(-within(curvatureScale*out[outCurvature], 8))),
+			Inertia:   approx.Exp2(within(inertiaScale*out[outInertia], 16)),
+			Price:     p.price * approx.Exp2(within(priceScale*out[outPrice], 16)),
+		}
+	}
+	p.allocator.Allocate(obs, p.bids, plan)
+}
+
+func within(x, limit float32) float64 {
+	if x > limit {
+		return float64(limit)
+	} else if x < -limit {
+		return float64(-limit)
+	}
+	return float64(x)
+}
+
+// Tuned bids without a network: each job's weight is its remaining time to the
+// power of -Urgency, and the rest is the same for all.
+type Tuned struct {
+	Urgency, Curvature, Inertia float64
+	GPUPrice                    float64
+
+	allocator Allocator
+	bids      []Bid
+}
+
+// Decide implements the Policy interface.
+func (t *Tuned) Decide(obs *env.Observation, plan *env.Plan) {
+	t.bids = nn.Grow(t.bids, len(obs.Jobs))
+	for i, j := range obs.Jobs {
+		logWeight := -t.Urgency * weightScale * float64(logTime(peakTime(j), 1/obs.Slot))
+		t.bids[i] = Bid{logWeight, t.Curvature, t.Inertia, basePrice + t.GPUPrice/3600}
+	}
+	t.allocator.Allocate(obs, t.bids, plan)
+}
+
+// Imitate sets the last layer of fresh weights so that the network bids as t does.
+func (t *Tuned) Imitate(s nn.Spec, weights []float32) {
+	last := s.Layers()[s.Depth]
+	last.Skip.Of(weights)[featureTime*outputs+outWeight] = float32(-t.Urgency)
+	bias := last.Bias.Of(weights)
+	bias[outCurvature] = float32(math.Log2(t.Curvature/max(1-t.Curvature, 0.01)) / curvatureScale)
+	bias[outInertia] = float32(math.Log2(max(t.Inertia, 0.001)) / inertiaScale)
+}

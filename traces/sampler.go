@@ -1,0 +1,80 @@
+package traces
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/allot-sched/allot/job"
+)
+
+// A Sampler cuts windows for training and validation out of training jobs.
+type Sampler struct {
+	Parts    []Episode
+	Capacity job.Resources
+}
+
+// windowJobs is enough jobs to fill the cluster for a while.
+func (s Sampler) windowJobs() int { return min(max(320, 4*s.Capacity.GPUs), 4000) }
+
+// window returns the window at a position from 0 to 1 along all parts.
+func (s Sampler) window(position float64) (part, window Episode) {
+	total := 0
+	for _, p := range s.Parts {
+		total += len(p.Jobs)
+	}
+	at := int(position * float64(total))
+	for _, part = range s.Parts {
+		if at < len(part.Jobs) {
+			break
+		}
+		at -= len(part.Jobs)
+	}
+	n := min(s.windowJobs(), len(part.Jobs))
+	first := min(at*(len(part.Jobs)-n+1)/len(part.Jobs), len(part.Jobs)-n)
+	return part, Episode{part.Name, part.Jobs[first : first+n]}
+}
+
+// Draw returns a varied window in the memory of dst. A policy that saw only the
+// past as it happened would learn its accidents, so the window's load changes
+// and, half the time, so does which job arrives when.
+func (s Sampler) Draw(dst []job.Job, rng *rand.Rand) []job.Job {
+	return s.vary(dst, rng.Float64(), rng)
+}
+
+func (s Sampler) vary(dst []job.Job, position float64, rng *rand.Rand) []job.Job {
+	part, window := s.window(position)
+	jobs := append(dst[:0], window.Jobs...)
+	if rng.IntN(2) == 0 {
+		// Runs of neighbours move together, since users submit like jobs in a row.
+		for i := 0; i < len(jobs); {
+			from := rng.IntN(len(part.Jobs))
+			for _, j := range part.Jobs[from:min(from+1+rng.IntN(16), len(part.Jobs), from+len(jobs)-i)] {
+				j.Submit = jobs[i].Submit
+				jobs[i] = j
+				i++
+			}
+		}
+	}
+	stretch(jobs, math.Exp(0.3*rng.NormFloat64()))
+	return jobs
+}
+
+// Validation returns n fixed windows, spread evenly over the parts. Once the
+// jobs have all been used as they are, further windows are varied.
+func (s Sampler) Validation(n int, rng *rand.Rand) [][]job.Job {
+	plain := 0
+	for _, p := range s.Parts {
+		plain += (len(p.Jobs) + s.windowJobs() - 1) / s.windowJobs()
+	}
+	plain = min(plain, n)
+	windows := make([][]job.Job, n)
+	for i := range windows {
+		if i < plain {
+			_, window := s.window((float64(i) + 0.5) / float64(plain))
+			windows[i] = window.Jobs
+		} else {
+			windows[i] = s.vary(nil, (float64(i-plain)+0.5)/float64(n-plain), rng)
+		}
+	}
+	return windows
+}

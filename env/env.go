@@ -101,6 +101,8 @@ func newEnv(c Config, nodes []job.Resources) *Env {
 		Slot: float64(c.Slot), Restart: float64(c.Restart), LengthsKnown: c.Lengths != "unknown",
 		Nodes: nodes, Capacity: e.pool.total,
 	}
+	e.plan.obs = &e.obs
+	e.plan.Clear()
 	return e
 }
 
@@ -118,7 +120,7 @@ func (e *Env) Reset(jobs []job.Job) *Observation {
 	e.jobs, e.results = jobs, slices.Grow(e.results[:0], len(jobs))[:len(jobs)]
 	e.arrived, e.slot, e.plan.err = 0, 0, nil
 	e.archive.reset()
-	e.plan.reset(&e.obs)
+	e.plan.Clear()
 	e.admit()
 	e.observe()
 	return &e.obs
@@ -141,7 +143,7 @@ func (e *Env) Place() error {
 	if e.OnPlaced != nil {
 		e.OnPlaced(&e.obs)
 	}
-	e.plan.reset(&e.obs)
+	e.plan.Clear()
 	return nil
 }
 

@@ -6,9 +6,9 @@ import "github.com/allot-sched/allot/job"
 // granted nothing stops. A plan never exceeds the cluster: a grant that would
 // is refused.
 type Plan struct {
+	obs      *Observation
 	free     job.Resources
-	order    []*Job // by first grant, which is the order of placing
-	nodes    []job.Resources
+	order    []*Job          // by first grant, which is the order of placing
 	nodeFree []job.Resources // less the named grants; empty until it is needed
 	err      error
 }
@@ -21,11 +21,12 @@ type grant struct {
 	listed  bool          // in Plan.order
 }
 
-func (p *Plan) reset(o *Observation) {
+// Clear takes back every grant.
+func (p *Plan) Clear() {
 	for _, j := range p.order {
 		j.grant = grant{named: j.named[:0]}
 	}
-	p.free, p.nodes, p.order, p.nodeFree = o.Capacity, o.Nodes, p.order[:0], p.nodeFree[:0]
+	p.free, p.order, p.nodeFree = p.obs.Capacity, p.order[:0], p.nodeFree[:0]
 }
 
 // Grant gives a job a shape in place of any earlier one, and leaves the choice
@@ -73,7 +74,7 @@ func (p *Plan) Free() job.Resources { return p.free }
 // no such node.
 func (p *Plan) FreeOn(node int) job.Resources {
 	if len(p.nodeFree) == 0 {
-		p.nodeFree = append(p.nodeFree, p.nodes...)
+		p.nodeFree = append(p.nodeFree, p.obs.Nodes...)
 	}
 	if uint(node) >= uint(len(p.nodeFree)) {
 		return job.Resources{}

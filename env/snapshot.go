@@ -241,7 +241,6 @@ func Restore(c Config, z job.Sizer, s *Snapshot) (*Env, *Observation, error) {
 			return nil, nil, fmt.Errorf("job %.60q: %w", state.ID, err)
 		}
 	}
-	e.plan.reset(&e.obs)
 	return e, &e.obs, nil
 }
 

@@ -92,14 +92,3 @@ func Builtin() Catalog {
 	}
 	return c
 }
-
-// PSModelNames returns the names of DL2's eight models.
-func PSModelNames() (names []string) {
-	for _, d := range dl2Models {
-		names = append(names, d.name)
-	}
-	return names
-}
-
-// AllReduceModelNames returns the names of the eight built-in all-reduce networks.
-func AllReduceModelNames() []string { return slices.Sorted(maps.Keys(ringModels)) }

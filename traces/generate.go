@@ -14,6 +14,7 @@ type Generator struct {
 	Jobs     int         `yaml:"jobs" help:"jobs in each generated episode"`
 	Arrivals string      `yaml:"arrivals" help:"how generated jobs arrive" choices:"uniform|poisson|bursty"`
 	Gap      job.Seconds `yaml:"gap" help:"mean time between generated arrivals"`
+	Tick     job.Seconds `yaml:"tick" help:"generated arrivals are rounded down to multiples of this"`
 	Sizes    string      `yaml:"sizes" help:"lengths of generated jobs: fixed (within 10% of the typical) or heavy-tailed" choices:"fixed|heavy"`
 	Typical  job.Seconds `yaml:"typical" help:"median duration of generated jobs; 0 takes each model's own work"`
 	Models   []string    `yaml:"models" help:"models of generated jobs"`
@@ -29,10 +30,10 @@ const (
 // Generate draws a trace.
 func (g Generator) Generate(models job.Catalog, rng *rand.Rand) ([]job.Record, error) {
 	records := make([]job.Record, g.Jobs)
-	now := 0.0
+	now, tick := 0.0, max(float64(g.Tick), 1)
 	for i := range records {
 		r := &records[i]
-		r.ID, r.Submit = strconv.Itoa(i+1), math.Round(now)
+		r.ID, r.Submit = strconv.Itoa(i+1), math.Floor(now/tick)*tick
 		now += float64(g.Gap) * g.gapFactor(rng)
 		work := 0.0
 		if len(g.Models) > 0 {

@@ -13,8 +13,15 @@ type Sampler struct {
 	Capacity job.Resources
 }
 
-// windowJobs is enough jobs to fill the cluster for a while.
-func (s Sampler) windowJobs() int { return min(max(320, 4*s.Capacity.GPUs), 4000) }
+// WindowJobs returns the most jobs in a window: enough to fill the cluster for a
+// while, if the parts are that long.
+func (s Sampler) WindowJobs() int {
+	longest := 0
+	for _, p := range s.Parts {
+		longest = max(longest, len(p.Jobs))
+	}
+	return min(max(320, 2*s.Capacity.GPUs), 2000, longest)
+}
 
 // window returns the window at a position from 0 to 1 along all parts.
 func (s Sampler) window(position float64) (part, window Episode) {
@@ -29,7 +36,7 @@ func (s Sampler) window(position float64) (part, window Episode) {
 		}
 		at -= len(part.Jobs)
 	}
-	n := min(s.windowJobs(), len(part.Jobs))
+	n := min(s.WindowJobs(), len(part.Jobs))
 	first := min(at*(len(part.Jobs)-n+1)/len(part.Jobs), len(part.Jobs)-n)
 	return part, Episode{part.Name, part.Jobs[first : first+n]}
 }
@@ -64,7 +71,7 @@ func (s Sampler) vary(dst []job.Job, position float64, rng *rand.Rand) []job.Job
 func (s Sampler) Validation(n int, rng *rand.Rand) [][]job.Job {
 	plain := 0
 	for _, p := range s.Parts {
-		plain += (len(p.Jobs) + s.windowJobs() - 1) / s.windowJobs()
+		plain += (len(p.Jobs) + s.WindowJobs() - 1) / s.WindowJobs()
 	}
 	plain = min(plain, n)
 	windows := make([][]job.Job, n)

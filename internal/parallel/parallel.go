@@ -3,6 +3,7 @@
 package parallel
 
 import (
+	"runtime"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -25,4 +26,12 @@ func For(threads, tasks int, do func(thread, task int) error) error {
 		})
 	}
 	return group.Wait()
+}
+
+// Threads returns the number to use when so many were asked for. None means one for each core.
+func Threads(asked int) int {
+	if asked < 1 {
+		return runtime.GOMAXPROCS(0)
+	}
+	return min(asked, 1024)
 }

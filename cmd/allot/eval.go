@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"io"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot-sched/allot/agent"
+	"github.com/allot-sched/allot/experiments"
+	"github.com/allot-sched/allot/internal/output"
+)
+
+// policyFlags name policies, and the scenario in which to run them.
+type policyFlags struct {
+	names    []string
+	timeout  time.Duration
+	scenario scenarioFlags
+}
+
+func (f *policyFlags) bind(c *cobra.Command) {
+	c.Flags().StringArrayVar(&f.names, "policy", nil, "a `RUN`'s folder, builtin, or exec:COMMAND for a scheduler in another process")
+	c.Flags().DurationVar(&f.timeout, "exec-timeout", experiments.ExecTimeout, "how long such a scheduler may take over one answer")
+}
+
+// open returns the policies and the scenario: the one named, or else that of the first run.
+func (f *policyFlags) open(args []string) (entrants []experiments.Entrant, s experiments.Scenario, err error) {
+	if s, err = f.scenario.open(args); err != nil {
+		return nil, s, err
+	}
+	inherit := f.scenario.name == ""
+	entrants = make([]experiments.Entrant, len(f.names))
+	for _, builtin := range []bool{false, true} { // which policy is built in depends on the scenario
+		for i, name := range f.names {
+			if builtin != (name == experiments.Builtin) {
+				continue
+			}
+			if entrants[i], err = experiments.OpenEntrant(name, s.Base, f.timeout); err != nil {
+				return nil, s, err
+			}
+			if inherit && !builtin && entrants[i].Learned != nil {
+				if s, err = experiments.ScenarioOf(entrants[i].Learned); err != nil {
+					return nil, s, err
+				}
+				inherit = false
+			}
+		}
+	}
+	s, err = f.scenario.over(s)
+	return entrants, s, err
+}
+
+type evalFlags struct {
+	policyFlags
+	out                 outputFlags
+	against             []string
+	options             experiments.Options
+	timeline, snapshots bool
+}
+
+func evalCommand() *cobra.Command {
+	var f evalFlags
+	c := &cobra.Command{
+		Use:   "eval [scenario]",
+		Short: "Play policies and heuristics on held-out jobs; write CSV files and a report",
+		Example: `  allot eval --policy builtin
+  allot eval --policy runs/a --policy runs/b --policy runs/c --out results/seeds
+  allot eval --scenario allreduce --trace jobs.sacct --against fifo,afs --timeline
+  allot eval --policy "exec:python3 scheduler.py"`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(c *cobra.Command, args []string) error { return f.run(c.Context(), args) },
+	}
+	f.out.bind(c, "the results' `DIR` (default a new one under results/)")
+	f.policyFlags.bind(c)
+	c.Flags().StringSliceVar(&f.against, "against", nil, "heuristics to compare with: all, none or `NAMES` (default all)")
+	c.Flags().BoolVar(&f.options.Allocations, "allocations", false, "also write allocations.csv: who held what, and where")
+	c.Flags().BoolVar(&f.timeline, "timeline", false, "also write timeline.json, a Chrome trace for Perfetto")
+	c.Flags().BoolVar(&f.snapshots, "snapshots", false, "also write snapshots.jsonl: what the first policy saw and chose in each round")
+	c.Flags().IntVar(&f.options.Threads, "threads", 0, "threads to use (default all cores)")
+	f.scenario.bind(c)
+	return c
+}
+
+// evaluate plays candidates against heuristics, and says what there is to note.
+func evaluate(ctx context.Context, w *experiments.Workload, candidates []experiments.Entrant, against []string, o experiments.Options) (*experiments.Evaluation, error) {
+	say(w.Notes...)
+	said := len(w.Notes)
+	heuristics, err := w.Scenario.Heuristics(against)
+	if err != nil {
+		return nil, err
+	}
+	baselines, err := w.Baselines(ctx, heuristics, candidates, agent.Hardware{Threads: o.Threads})
+	if err != nil {
+		return nil, err
+	}
+	ev, err := experiments.Evaluate(ctx, w, slices.Concat(candidates, baselines), o)
+	say(w.Notes[said:]...)
+	return ev, err
+}
+
+func (f *evalFlags) run(ctx context.Context, args []string) error {
+	candidates, s, err := f.open(args)
+	if err != nil {
+		return err
+	}
+	w, err := s.Load()
+	if err != nil {
+		return err
+	}
+	dir := f.out.path
+	if dir == "" {
+		if dir, err = output.Fresh(filepath.Join("results", s.Base)); err != nil {
+			return err
+		}
+	}
+	lock, err := output.Lock(dir)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := output.Claim(dir, f.out.force, experiments.Files...); err != nil {
+		return err
+	}
+	var ev *experiments.Evaluation
+	play := func(snapshots io.Writer) error {
+		f.options.Snapshots = snapshots
+		ev, err = evaluate(ctx, w, candidates, f.against, f.options)
+		return err
+	}
+	if f.snapshots {
+		err = output.Write(filepath.Join(dir, experiments.SnapshotsFile), play)
+	} else {
+		err = play(nil)
+	}
+	if err != nil {
+		return err
+	}
+	printEvaluation(ev)
+	return f.write(ctx, ev, dir)
+}
+
+func (f *evalFlags) write(ctx context.Context, ev *experiments.Evaluation, dir string) error {
+	err := ev.WriteCSV(dir)
+	write := func(wanted bool, name string, fill func(context.Context, io.Writer) error) {
+		if wanted && err == nil {
+			err = output.Write(filepath.Join(dir, name), func(w io.Writer) error { return fill(ctx, w) })
+		}
+	}
+	write(f.options.Allocations, experiments.AllocationsFile, ev.WriteAllocations)
+	write(f.timeline, experiments.TimelineFile, ev.WriteTimeline)
+	if err == nil {
+		say("Wrote CSV files and " + filepath.Join(dir, experiments.ReportFile) + ".")
+	}
+	return err
+}

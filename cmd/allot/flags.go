@@ -1,0 +1,95 @@
+package main
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot-sched/allot/experiments"
+	"github.com/allot-sched/allot/internal/settings"
+)
+
+// overrides are the settings that flags were given, to apply once it is known
+// what they override.
+type overrides []settings.Assignment
+
+// override is the pflag.Value of one setting.
+type override struct {
+	settings.Field
+	given *overrides
+}
+
+func (o override) String() string { return "" }
+func (o override) Type() string   { return o.Kind() }
+
+func (o override) Set(value string) error {
+	given := *o.given
+	if i := given.index(o.Key); i >= 0 && o.IsList() {
+		given[i].Values = append(given[i].Values, value)
+	} else {
+		*o.given = append(given, settings.Assignment{Key: o.Key, Values: []string{value}, Origin: "--" + o.Key})
+	}
+	return nil
+}
+
+func (o overrides) index(key string) int {
+	return slices.IndexFunc(o, func(a settings.Assignment) bool { return a.Key == key })
+}
+
+// bind adds a flag for each setting of target or, if keys are given, for those.
+func (o *overrides) bind(c *cobra.Command, target any, keys ...string) {
+	c.Flags().SortFlags = false
+	for _, f := range settings.Fields(target) {
+		if len(keys) == 0 || slices.Contains(keys, f.Key) {
+			c.Flags().Var(override{f, o}, f.Key, f.Help)
+		}
+	}
+}
+
+// scenarioFlags choose a scenario and change its settings.
+type scenarioFlags struct {
+	name string
+	overrides
+}
+
+func (f *scenarioFlags) bind(c *cobra.Command, keys ...string) {
+	c.Flags().StringVar(&f.name, "scenario", "", strings.Join(experiments.Builtins, ", ")+" or a YAML `FILE`; the flags below override its settings (default ps)")
+	f.overrides.bind(c, &experiments.Scenario{}, keys...)
+}
+
+// open returns the scenario that the flags describe. It may also be named by the one argument.
+func (f *scenarioFlags) open(args []string) (experiments.Scenario, error) {
+	if len(args) > 0 && f.name != "" {
+		return experiments.Scenario{}, errors.New("the scenario is named twice; for several traces, repeat --trace or quote a pattern")
+	} else if len(args) > 0 {
+		f.name = args[0]
+	}
+	s, err := experiments.Open(f.name)
+	if err != nil {
+		return s, err
+	}
+	return f.over(s)
+}
+
+// over applies the flags to a scenario. New traces replace its test traces too.
+func (f *scenarioFlags) over(s experiments.Scenario) (experiments.Scenario, error) {
+	if f.index("trace") >= 0 {
+		s.TestTrace = nil
+	}
+	err := settings.Apply(f.overrides, &s)
+	return s, err
+}
+
+// outputFlags say where a command writes.
+type outputFlags struct {
+	path  string
+	force bool
+}
+
+func (f *outputFlags) bind(c *cobra.Command, help string) {
+	c.Flags().SortFlags = false
+	c.Flags().StringVar(&f.path, "out", "", help)
+	c.Flags().BoolVar(&f.force, "force", false, "replace what an earlier command wrote there")
+}

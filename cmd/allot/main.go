@@ -1,0 +1,47 @@
+// Command allot learns how many workers and parameter servers each job of a
+// deep-learning cluster should get, and shows how that compares with heuristics.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal kills at once
+	err := rootCommand().ExecuteContext(ctx)
+	if errors.Is(err, context.Canceled) {
+		fmt.Fprintln(os.Stderr, "allot: interrupted")
+		os.Exit(130)
+	} else if err != nil {
+		printError(err)
+		os.Exit(1)
+	}
+}
+
+func printError(err error) { fmt.Fprintln(os.Stderr, "allot:", err) }
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "allot",
+		Short: "Learn a scheduler for a deep-learning cluster from its job trace",
+		Example: `  allot train                                       # on built-in data, in under a minute
+  allot train --scenario allreduce --trace jobs.sacct --out runs/mine
+  allot eval --policy runs/mine                     # CSV files and report.html`,
+		SilenceUsage: true, SilenceErrors: true,
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		root.Version = info.Main.Version
+	}
+	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return fmt.Errorf("%w; see %s --help", err, c.CommandPath()) })
+	root.AddCommand(trainCommand(), evalCommand())
+	return root
+}

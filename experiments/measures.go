@@ -1,0 +1,168 @@
+package experiments
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/internal/table"
+	"github.com/allot-sched/allot/job"
+)
+
+// Optional is a number that may be missing, and is then NaN.
+type Optional = table.Optional
+
+// Measures sum up a policy's jobs: a row of summary.csv or episodes.csv.
+type Measures struct {
+	Policy     string   `csv:"policy"`
+	Episodes   int      `csv:"episodes"`
+	Jobs       int      `csv:"jobs"`
+	Unfinished int      `csv:"unfinished"`
+	MeanJCT    Optional `csv:"mean_jct_s"`
+	P99JCT     Optional `csv:"p99_jct_s"`
+	Makespan   Optional `csv:"makespan_s"` // the mean over episodes
+	GPUHours   Optional `csv:"gpu_hours"`
+	Restarts   Optional `csv:"restarts_per_job"`
+
+	MedianJCT     Optional `csv:"median_jct_s"`
+	MeanSlowdown  Optional `csv:"mean_slowdown"`
+	WorstFairness Optional `csv:"worst_fairness"`
+	MeanQueue     Optional `csv:"mean_queue_s"`
+	LongestWait   Optional `csv:"longest_wait_s"`
+	Utilisation   Optional `csv:"utilisation"`
+
+	Score     Optional `csv:"score"` // by the objective
+	ScoreLow  Optional `csv:"score_low"`
+	ScoreHigh Optional `csv:"score_high"`
+	Gap       Optional `csv:"gap_to_bound"` // of the mean JCT, as a share of the bound
+
+	TrainedOn int `csv:"trained_on_jobs"`
+	Assumed   int `csv:"assumed_curves"`
+}
+
+func (m *Measures) numbers() []*Optional {
+	return []*Optional{
+		&m.MeanJCT, &m.P99JCT, &m.Makespan, &m.GPUHours, &m.Restarts, &m.MedianJCT, &m.MeanSlowdown, &m.WorstFairness,
+		&m.MeanQueue, &m.LongestWait, &m.Utilisation, &m.Score, &m.ScoreLow, &m.ScoreHigh, &m.Gap,
+	}
+}
+
+func blankMeasures(policy string, episodes int) Measures {
+	m := Measures{Policy: policy, Episodes: episodes}
+	for _, x := range m.numbers() {
+		*x = table.None
+	}
+	return m
+}
+
+func meanMeasures(policy string, rows []*Row) Measures {
+	mean := rows[0].Summary
+	mean.Policy = policy
+	for n, row := range rows[1:] {
+		mean.Unfinished = max(mean.Unfinished, row.Summary.Unfinished)
+		for i, x := range mean.numbers() {
+			*x += (*row.Summary.numbers()[i] - *x) / Optional(n+2)
+		}
+	}
+	return mean
+}
+
+func (ev *Evaluation) measure(row *Row) {
+	for i := range ev.Test {
+		row.Episodes = append(row.Episodes, ev.measures(row, i, i+1))
+	}
+	if row.Summary = row.Episodes[0]; len(ev.Test) > 1 {
+		row.Summary = ev.measures(row, 0, len(ev.Test))
+	}
+}
+
+// measures pools the jobs of a run of episodes.
+func (ev *Evaluation) measures(row *Row, first, end int) Measures {
+	m, s := blankMeasures(row.Name, end-first), ev.Scenario
+	var jcts []float64
+	var jct, slowdown, queue, gpuSeconds, restarts, longest, unfairest, spans, scores float64
+	for i := first; i < end; i++ {
+		results := row.Results[i]
+		for k := range results {
+			r, j := &results[k], ev.Test[i].Jobs[k]
+			jcts, longest = append(jcts, r.JCT()), max(longest, r.LongestWait)
+			jct, slowdown, queue = jct+r.JCT(), slowdown+r.Slowdown(), queue+r.Start-r.Submit
+			gpuSeconds, restarts = gpuSeconds+r.GPUSeconds, restarts+float64(r.Restarts)
+			m.Unfinished += count(!r.Finished)
+			m.Assumed += count(j.Class.Assumed)
+			m.TrainedOn += count(row.Learned != nil && row.Learned.TrainedOn(j))
+		}
+		unfairest = max(unfairest, worstFairness(s.Config, ev.Test[i].Jobs, results))
+		spans, scores = spans+env.Makespan(results), scores+s.Score(results)
+	}
+	m.Jobs = len(jcts)
+	perJob, perEpisode := 1/float64(m.Jobs), 1/float64(m.Episodes)
+	m.MeanJCT, m.MeanSlowdown, m.MeanQueue, m.Restarts = Optional(jct*perJob), Optional(slowdown*perJob), Optional(queue*perJob), Optional(restarts*perJob)
+	m.MedianJCT, m.P99JCT = Optional(env.Quantile(0.5, jcts)), Optional(env.Quantile(0.99, jcts))
+	m.Makespan, m.GPUHours, m.LongestWait = Optional(spans*perEpisode), Optional(gpuSeconds/3600), Optional(longest)
+	if row.Kind != Reference { // the real cluster's size is not known
+		m.WorstFairness, m.Utilisation = Optional(unfairest), Optional(gpuSeconds/spans/float64(s.Cluster().Capacity().GPUs))
+	}
+	if m.Score = Optional(scores * perEpisode); s.Measure != "makespan" && m.Episodes > 1 {
+		m.Score = Optional(s.Score(slices.Concat(row.Results[first:end]...)))
+	}
+	return m
+}
+
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// worstFairness returns the largest finish-time fairness (Mahajan et al., 2020):
+// a job's JCT over what it would take with an equal share of the cluster, among
+// the mean number of jobs that were there during its life.
+func worstFairness(c env.Config, jobs []job.Job, results []env.Result) (worst float64) {
+	type event struct {
+		time        float64
+		job, change int32
+	}
+	events := make([]event, 0, 2*len(results))
+	for i, r := range results {
+		events = append(events, event{r.Submit, int32(i), 1}, event{r.Finish, int32(i), -1})
+	}
+	slices.SortFunc(events, func(a, b event) int { return cmp.Compare(a.time, b.time) })
+	jobSeconds, total, present := make([]float64, len(results)), 0.0, 0.0
+	for i, e := range events {
+		total += present * (e.time - events[max(i-1, 0)].time)
+		jobSeconds[e.job] -= float64(e.change) * total
+		present += float64(e.change)
+	}
+	for i, j := range jobs {
+		share := float64(c.Cluster().Capacity().GPUs) / max(jobSeconds[i]/results[i].JCT(), 1)
+		p := j.Class.Frontier[j.Class.Within(share)]
+		fair := float64(c.Restart) + j.Work/p.Speed*max(p.Cost/share, 1)
+		worst = max(worst, results[i].JCT()/max(fair, float64(c.Slot)))
+	}
+	return worst
+}
+
+// addBound adds the row of the lower bound, and each policy's gap to it.
+func (ev *Evaluation) addBound(bounds []float64) {
+	row := &Row{Entrant: Entrant{Name: LowerBound, Kind: Reference}, Summary: blankMeasures(LowerBound, len(bounds))}
+	total := 0.0
+	for i, b := range bounds {
+		m, played := blankMeasures(LowerBound, 1), ev.Subject().Played().Episodes[i]
+		m.Jobs, m.Assumed, m.MeanJCT = played.Jobs, played.Assumed, Optional(b)
+		row.Episodes, total = append(row.Episodes, m), total+b*float64(m.Jobs)
+		row.Summary.Jobs, row.Summary.Assumed = row.Summary.Jobs+m.Jobs, row.Summary.Assumed+m.Assumed
+	}
+	row.Summary.MeanJCT = Optional(total / float64(row.Summary.Jobs))
+	for _, other := range ev.Rows {
+		if other.Kind == Reference {
+			continue
+		}
+		other.Summary.Gap = other.Summary.MeanJCT/row.Summary.MeanJCT - 1
+		for i := range other.Episodes {
+			other.Episodes[i].Gap = other.Episodes[i].MeanJCT/Optional(bounds[i]) - 1
+		}
+	}
+	ev.Rows = append(ev.Rows, row)
+}

@@ -1,0 +1,93 @@
+// Package window is the agent of DL2 (Peng et al., 2021): a network looks at a
+// window of jobs and hands out one task at a time.
+//
+// A round starts with nothing granted. Each action adds a worker, a PS or both to
+// one job of the window, or stops, which moves on to the next window or ends the
+// round. Jobs are in order of remaining time. [Env] offers this as a discrete,
+// masked environment over the one simulator.
+package window
+
+import (
+	"math"
+
+	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/internal/nn"
+)
+
+// Action 3*i + kind applies to the window's job i.
+const (
+	AddWorker = iota
+	AddPS
+	AddBoth
+	kinds
+)
+
+// The sizes of the window, of the actions and of a state.
+const (
+	Jobs     = 20
+	Stop     = kinds * Jobs
+	Actions  = Stop + 1
+	Features = featureCrowd + 1
+)
+
+// A Mask marks some of the actions.
+type Mask [Actions]bool
+
+// A State is what the agent sees before an action. At least one action is legal.
+type State struct {
+	Features [Features]float32
+	Legal    Mask
+}
+
+// Softmax writes the probability of each action, which is 0 outside the mask,
+// and returns the logarithm of the sum that it divided by.
+func (m *Mask) Softmax(probabilities, logits []float32) (logSum float64) {
+	top, sum := logits[m.Best(logits)], 0.0
+	for a, on := range m {
+		if probabilities[a] = 0; on && logits[a]-top > -40 { // below that, gradients would be subnormal and slow
+			probabilities[a] = float32(math.Exp(float64(logits[a] - top)))
+			sum += float64(probabilities[a])
+		}
+	}
+	for a := range m {
+		probabilities[a] /= float32(sum)
+	}
+	return float64(top) + math.Log(sum)
+}
+
+// Best returns the action of the mask with the highest logit.
+func (m *Mask) Best(logits []float32) int {
+	best := -1
+	for a, on := range m {
+		if on && (best < 0 || logits[a] > logits[best]) {
+			best = a
+		}
+	}
+	return best
+}
+
+// Spec returns the shape of the network.
+func Spec(width, depth int) nn.Spec {
+	return nn.Spec{Inputs: Features, Width: width, Depth: depth, Outputs: Actions}
+}
+
+// A Policy takes the action that its network likes best.
+type Policy struct {
+	net    nn.Network
+	round  round
+	logits [Actions]float32
+}
+
+// New returns the policy of a network.
+func New(net nn.Network) *Policy { return &Policy{net: net} }
+
+// Decide implements the Policy interface.
+func (p *Policy) Decide(obs *env.Observation, plan *env.Plan) {
+	p.round.start(obs, plan)
+	for over := false; !over; over = p.round.act(p.round.Legal.Best(p.logits[:])) {
+		if err := p.net.Forward(p.logits[:], p.round.Features[:], nil); err != nil {
+			plan.Abort(err)
+			return
+		}
+	}
+}

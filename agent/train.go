@@ -74,7 +74,7 @@ func Train(ctx context.Context, p *Problem, o Options) (best *Policy, err error)
 	o.Budget = o.OrDefault()
 	r := &run{problem: p, options: o, init: init, crew: newCrew(p.Config, o.threads(), o.Group)}
 	spec := o.spec(p.Config.Lengths != "unknown")
-	device, choice, err := openDevice(o, spec)
+	device, choice, err := r.openDevice(spec)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/allot-sched/allot/internal/approx"
 	"github.com/allot-sched/allot/job"
 )
 
@@ -192,6 +193,6 @@ func (j *Job) hold(speed float64) {
 		believed = c.Model.Curve.Speed(j.Placement)
 	}
 	j.Held.Speed, j.Held.Rate, j.Held.Next = speed, speed/c.Peak().Speed, c.Within(j.Held.Cost)+1
-	j.Held.LogRate = math.Log2(j.Held.Rate)
+	j.Held.LogRate = approx.Log2(j.Held.Rate)
 	j.pace, j.scattered = speed/c.Request.Speed, believed < moveBelow*planned
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync/atomic"
 )
 
 // A Point is a shape with what it needs and what it gives.
@@ -40,6 +41,9 @@ type Class struct {
 	// Knee the first within 90% of peak speed.
 	Thriftiest, Knee int
 
+	// Serial differs between classes. It lets a policy cache things by class cheaply.
+	Serial uint64
+
 	cluster Cluster
 	known   Shape     // speeds holds shapes up to this one
 	speeds  []float64 // by workers, then PS
@@ -49,10 +53,12 @@ type Class struct {
 // Beyond it counts grow by a sixteenth, which keeps huge jobs cheap.
 var everyUpTo = Shape{64, 32}
 
+var serials atomic.Uint64
+
 // NewClass returns the class of jobs that may take shapes from least to most. A
 // zero request means the knee. The result is nil if no shape fits the cluster.
 func NewClass(m *Model, least, most, request Shape, cluster Cluster) *Class {
-	c := &Class{Model: m, Min: least, Max: most, cluster: cluster}
+	c := &Class{Model: m, Min: least, Max: most, Serial: serials.Add(1), cluster: cluster}
 	c.known = Shape{min(most.Workers, everyUpTo.Workers), min(most.PS, everyUpTo.PS)}
 	c.speeds = make([]float64, (c.known.Workers+1)*(c.known.PS+1))
 	var points []Point

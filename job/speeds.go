@@ -37,7 +37,7 @@ func ReadSpeeds(path string, o SpeedOptions) (models Catalog, failed int, err er
 	if err != nil {
 		return nil, 0, err
 	}
-	models, builtin := Catalog{}, Builtin()
+	models = Catalog{}
 	for _, group := range ByModel(points) {
 		name := group[0].Model
 		clean, n := Clean(group)
@@ -48,13 +48,7 @@ func ReadSpeeds(path string, o SpeedOptions) (models Catalog, failed int, err er
 		if err != nil {
 			return nil, 0, fmt.Errorf("%s, model %s: %w", path, name, err)
 		}
-		m := &Model{Name: name, Worker: gpuOnly, Max: t.max, Assumable: true}
-		if known := builtin[name]; known != nil && known.HasPS() && m.HasPS() {
-			m = known // keeps DL2's demands, cap and lengths
-		} else if m.HasPS() {
-			m.Worker, m.PS = cpuAndGPU, cpuOnly
-		}
-		m.Curve, models[name] = t, m
+		models[name] = measuredModel(name, t)
 	}
 	if len(models) == 0 {
 		return nil, 0, fmt.Errorf("%s: no speed above 0 was found", path)

@@ -1,6 +1,8 @@
 package bid
 
 import (
+	"math"
+
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/approx"
 	"github.com/allot-sched/allot/internal/nn"
@@ -17,7 +19,7 @@ import (
 // one that the job holds.
 type Bid struct {
 	LogWeight float64 // to base 2
-	Curvature float64 // above 0, at most 1
+	Curvature float64 // above 0 and at most 1; rounded to 32nds
 	Inertia   float64
 
 	// Price keeps the job from growing past the shape with the most speed over
@@ -31,45 +33,39 @@ const beyondFinish = 0.25
 // An Allocator turns bids into a plan. It takes the steepest affordable step
 // along any job's frontier until no step helps.
 type Allocator struct {
+	shelf    shelf
 	climbers []climber
 	steepest tourney.Tree
 }
 
 // A climber is one job on its way up its frontier.
 type climber struct {
-	frontier []job.Point // up to the last point worth its price
-	held     *job.Point  // nil if keeping it is no option
-
-	logScale, curvature float64
-	logMoved            float64 // added to the log rate of any shape but held
-	logEnough           float64 // the log rate that finishes the job in this slot
-	heldValue           float64
-
-	at, next         *job.Point
-	value, nextValue float64
-	above, nextAbove int // the first point that costs more than at, and than next
-	hull             int // the steepest point after at, by speed alone
+	rungs    []rung // up to the last that is worth its price
+	held     rung   // no Point if keeping it is no option
+	at, next *rung
+	scale    float64 // of the rungs' values
+	enough   float64 // the rate that finishes the job in this slot
 }
-
-var nothing job.Point
 
 // Allocate fills an empty plan from a bid for each of the observation's jobs.
 func (a *Allocator) Allocate(obs *env.Observation, bids []Bid, plan *env.Plan) {
 	a.climbers = nn.Grow(a.climbers, len(obs.Jobs))
+	climbers, logRestart := a.climbers, -math.Log2E*obs.Restart/obs.Slot
 	var wanted job.Resources
 	for i, j := range obs.Jobs {
-		wanted = wanted.Add(a.climbers[i].start(obs, j, &bids[i]))
+		c := &climbers[i]
+		c.start(j, &bids[i], a.shelf.of(j.Class), logRestart)
+		if c.enough = 1; obs.LengthsKnown {
+			c.enough = peakTime(j) / obs.Slot
+		}
+		wanted = wanted.Add(c.at.Demand)
 	}
 	if !obs.Capacity.Holds(wanted) {
 		a.climb(obs.Capacity, wanted.CPUs > 0)
 	}
 	for i, j := range obs.Jobs {
-		c := &a.climbers[i]
-		if obs.Capacity.Holds(wanted) {
-			c.at = c.summit()
-		}
-		if c.at != &nothing {
-			plan.Grant(j, c.at.Shape)
+		if at := climbers[i].at; at.Point != &nothing {
+			plan.Grant(j, at.Shape)
 		}
 	}
 }
@@ -77,122 +73,104 @@ func (a *Allocator) Allocate(obs *env.Observation, bids []Bid, plan *env.Plan) {
 func (a *Allocator) climb(free job.Resources, needCPUs bool) {
 	a.steepest.Reset(len(a.climbers))
 	for i := range a.climbers {
-		a.enter(i, a.climbers[i].propose())
-	}
-	for i := a.steepest.Winner(); i >= 0 && (needCPUs || free.GPUs > 0); i = a.steepest.Winner() {
 		c := &a.climbers[i]
-		budget := free.Add(c.at.Demand)
-		if !budget.Holds(c.next.Demand) {
-			a.enter(i, c.proposeWithin(budget))
-			continue
+		c.at = &c.rungs[0]
+		a.steepest.Highest(i, c.propose())
+	}
+	for i := a.steepest.Winner(); i >= 0 && (free.CPUs > 0 || !needCPUs) && (free.GPUs > 0 || needCPUs); i = a.steepest.Winner() {
+		c := &a.climbers[i]
+		var slope float64
+		if budget := free.Add(c.at.Demand); budget.Holds(c.next.Demand) {
+			free, c.at = budget.Sub(c.next.Demand), c.next
+			slope = c.propose()
+		} else {
+			slope = c.proposeWithin(budget)
 		}
-		free = budget.Sub(c.next.Demand)
-		c.at, c.value, c.above = c.next, c.nextValue, c.nextAbove
-		if c.above < len(c.frontier) {
-			c.hull = c.frontier[c.above-1].Next
+		if slope > 0 {
+			a.steepest.Highest(i, slope)
+		} else {
+			a.steepest.Remove(i)
 		}
-		a.enter(i, c.propose())
 	}
 }
 
-func (a *Allocator) enter(i int, slope float64) {
-	if slope > 0 {
-		a.steepest.Highest(i, slope)
-	} else {
-		a.steepest.Remove(i)
-	}
-}
-
-// start readies a climber, and returns no less than it could come to hold.
-func (c *climber) start(obs *env.Observation, j *env.Job, b *Bid) job.Resources {
-	const log2e = 1.4426950408889634
-	frontier := j.Class.Frontier
-	c.curvature, c.logScale = b.Curvature, b.LogWeight-approx.Log2(b.Curvature)
-	c.logMoved, c.logEnough = -min(log2e*b.Inertia*obs.Restart/obs.Slot, 64), 0
-	if time := j.TimeAt(j.Class.Peak().Speed); time < obs.Slot && obs.LengthsKnown {
-		c.logEnough = approx.Log2(max(time/obs.Slot, 1e-9))
+// start sets a climber at the shape that is worth most to it, which it keeps if
+// there is room for all.
+func (c *climber) start(j *env.Job, b *Bid, l *ladders, logRestart float64) {
+	level := min(max(int(b.Curvature*levels-0.5), 0), levels-1)
+	curvature, logMoved := float64(level+1)/levels, b.Inertia*logRestart
+	if logMoved < -64 {
+		logMoved = -64
 	}
 
 	// Speed over price has a single peak along the hull. Walk down to it.
 	thrift := func(p *job.Point) float64 { return 1 + b.Price*float64(p.Demand.GPUs) }
-	top := &frontier[len(frontier)-1]
+	frontier, last := j.Class.Frontier, len(j.Class.Frontier)-1
+	top := &frontier[last]
 	for top.Previous >= 0 && frontier[top.Previous].Rate*thrift(top) > top.Rate*thrift(&frontier[top.Previous]) {
-		frontier = frontier[:top.Previous+1]
-		top = &frontier[top.Previous]
+		last, top = top.Previous, &frontier[top.Previous]
 	}
-	c.frontier, c.held, c.at, c.value, c.above, c.hull = frontier, nil, &nothing, 0, 0, j.Class.Thriftiest
+	c.rungs, c.scale, c.held.Point = l.at(level)[:last+2], approx.Exp2(b.LogWeight+curvature*logMoved), nil
+	c.at = &c.rungs[last+1]
+
 	held := &j.Held
-	if !j.Running() || held.Cost > top.Cost && held.Rate*thrift(top) < approx.Exp2(c.logMoved)*top.Rate*thrift(held) {
-		return top.Demand
+	if !j.Running() || held.Cost > top.Cost && held.Rate*thrift(top) < approx.Exp2(logMoved)*top.Rate*thrift(held) {
+		return
 	}
-	c.held, c.heldValue = held, c.worth(held.LogRate)
-	return job.Resources{CPUs: max(top.Demand.CPUs, held.Demand.CPUs), GPUs: max(top.Demand.GPUs, held.Demand.GPUs)}
-}
-
-func (c *climber) worth(logRate float64) float64 {
-	if logRate > c.logEnough && c.logEnough < 0 {
-		logRate = c.logEnough + beyondFinish*(logRate-c.logEnough)
+	c.held = rung{Point: held, value: approx.Exp2(curvature*(held.LogRate-logMoved)) / curvature, above: held.Next + 1}
+	if c.held.value >= c.at.value {
+		c.at = &c.held
 	}
-	return approx.Exp2(c.logScale + c.curvature*logRate)
-}
-
-// summit returns the point that is worth most.
-func (c *climber) summit() *job.Point {
-	top := &c.frontier[len(c.frontier)-1]
-	if c.held != nil && c.held.LogRate >= top.LogRate+c.logMoved {
-		return c.held
-	}
-	return top
 }
 
 // propose sets the climber's next step and returns its slope, or 0 if none helps.
 func (c *climber) propose() (slope float64) {
-	if c.above < len(c.frontier) {
-		slope = c.consider(c.above, 0)
-		// Curvature can only favour points nearer than the hull's next. Farther
-		// ones matter when the step has to pay for a restart first.
-		for i, before := c.hull, -1.0; i < len(c.frontier) && (slope == 0 || slope > before); i = c.frontier[i].Next {
-			if i > c.above {
-				before, slope = slope, c.consider(i, slope)
-			}
-			if c.at != c.held {
+	at := c.at
+	if at == &c.held {
+		// The first steps up may not pay for the restart, so look on until the slope falls.
+		for i := at.above; i > 0 && i < len(c.rungs); i = c.rungs[i].next {
+			before := slope
+			if slope = c.consider(&c.rungs[i], slope); before > 0 && slope == before {
 				break
 			}
 		}
+		return c.weigh(slope)
 	}
-	return c.considerHeld(slope)
+	if at.next > 0 && at.next < len(c.rungs) {
+		c.next, slope = &c.rungs[at.next], at.slope
+	}
+	if c.held.Point != nil && c.held.Cost > at.Cost {
+		slope = c.consider(&c.held, slope)
+	}
+	return c.weigh(slope)
 }
 
-// proposeWithin is like propose, among the points that a budget holds.
+// proposeWithin is like propose, among the cheaper steps that a budget holds.
 func (c *climber) proposeWithin(budget job.Resources) (slope float64) {
-	for i, limit := c.above, c.next.Cost; i < len(c.frontier) && c.frontier[i].Cost <= limit; i++ {
-		if budget.Holds(c.frontier[i].Demand) {
-			slope = c.consider(i, slope)
+	limit := c.next.Cost
+	for i := c.at.above; i < len(c.rungs) && c.rungs[i].Cost <= limit && c.rungs[i].Demand.GPUs <= budget.GPUs; i++ {
+		if c.rungs[i].Demand.CPUs <= budget.CPUs {
+			slope = c.consider(&c.rungs[i], slope)
 		}
 	}
-	if c.held != nil && budget.Holds(c.held.Demand) {
-		return c.considerHeld(slope)
+	if c.held.Point != nil && c.held.Cost > c.at.Cost && budget.Holds(c.held.Demand) {
+		slope = c.consider(&c.held, slope)
 	}
-	return slope
+	return c.weigh(slope)
 }
 
-func (c *climber) consider(i int, slope float64) float64 {
-	p := &c.frontier[i]
-	value := c.worth(p.LogRate + c.logMoved)
-	if s := (value - c.value) / (p.Cost - c.at.Cost); s > slope {
-		c.next, c.nextValue, c.nextAbove = p, value, i+1
+// consider makes a rung the next if the step to it is steeper than slope.
+func (c *climber) consider(r *rung, slope float64) float64 {
+	if s := (r.value - c.at.value) / (r.Cost - c.at.Cost); s > slope {
+		c.next = r
 		return s
 	}
 	return slope
 }
 
-func (c *climber) considerHeld(slope float64) float64 {
-	if c.held == nil || c.held.Cost <= c.at.Cost {
-		return slope
+func (c *climber) weigh(slope float64) float64 {
+	if c.at.Rate >= c.enough {
+		slope *= beyondFinish
 	}
-	if s := (c.heldValue - c.value) / (c.held.Cost - c.at.Cost); s >= slope && s > 0 {
-		c.next, c.nextValue, c.nextAbove = c.held, c.heldValue, c.held.Next
-		return s
-	}
-	return slope
+	return slope * c.scale
 }

@@ -5,18 +5,17 @@ package bid
 
 import (
 	"errors"
-	"math"
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/approx"
 	"github.com/allot-sched/allot/internal/nn"
 )
 
-// The network's outputs are logarithms, or for the curvature log odds, to base 2
-// and divided by these scales.
+// The network's outputs are the curvature less a half, and logarithms to base 2
+// of the rest, each divided by its scale.
 const (
 	outWeight, weightScale       = 0, 4
-	outCurvature, curvatureScale = 1, 2
+	outCurvature, curvatureScale = 1, 0.35
 	outInertia, inertiaScale     = 2, 2
 	outPrice, priceScale         = 3, 4
 	outputs                      = 4
@@ -70,22 +69,22 @@ func (p *Policy) Decide(obs *env.Observation, plan *env.Plan) {
 			return
 		}
 		p.bids[i] = Bid{
-			LogWeight: within(weightScale*out[outWeight], 200),
-			Curvature: 1 / (1 + approx.Exp2(-within(curvatureScale*out[outCurvature], 8))),
-			Inertia:   approx.Exp2(within(inertiaScale*out[outInertia], 16)),
-			Price:     p.price * approx.Exp2(within(priceScale*out[outPrice], 16)),
+			LogWeight: float64(within(weightScale*out[outWeight], 200)),
+			Curvature: 0.5 + float64(within(curvatureScale*out[outCurvature], 0.5)),
+			Inertia:   float64(approx.RoughExp2(within(inertiaScale*out[outInertia], 16))),
+			Price:     p.price * float64(approx.RoughExp2(within(priceScale*out[outPrice], 16))),
 		}
 	}
 	p.allocator.Allocate(obs, p.bids, plan)
 }
 
-func within(x, limit float32) float64 {
+func within(x, limit float32) float32 {
 	if x > limit {
-		return float64(limit)
+		return limit
 	} else if x < -limit {
-		return float64(-limit)
+		return -limit
 	}
-	return float64(x)
+	return x
 }
 
 // Tuned bids without a network: each job's weight is its remaining time to the
@@ -113,6 +112,6 @@ func (t *Tuned) Imitate(s nn.Spec, weights []float32) {
 	last := s.Layers()[s.Depth]
 	last.Skip.Of(weights)[featureTime*outputs+outWeight] = float32(-t.Urgency)
 	bias := last.Bias.Of(weights)
-	bias[outCurvature] = float32(math.Log2(t.Curvature/max(1-t.Curvature, 0.01)) / curvatureScale)
-	bias[outInertia] = float32(math.Log2(max(t.Inertia, 0.001)) / inertiaScale)
+	bias[outCurvature] = float32(t.Curvature-0.5) / curvatureScale
+	bias[outInertia] = approx.RoughLog2(float32(t.Inertia)) / inertiaScale
 }

@@ -36,7 +36,7 @@ const (
 )
 
 // scaledLog is a quarter of a logarithm, which keeps features near 1.
-func scaledLog(x float64) float32 { return float32(approx.Log2(x)) / 4 }
+func scaledLog(x float64) float32 { return approx.RoughLog2(float32(x)) / 4 }
 
 // Times are logged in slots, about this centre.
 const logSlotsCentre = 1.25

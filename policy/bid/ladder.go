@@ -1,0 +1,79 @@
+package bid
+
+import (
+	"math"
+
+	"github.com/allot-sched/allot/job"
+)
+
+// Curvatures are rounded to this many levels, so that the worth of each frontier
+// point, and the best step from it, can be looked up.
+const levels = 32
+
+// A rung is a frontier point at one curvature. Rung 0 is having nothing, and
+// rung i is point i-1.
+type rung struct {
+	*job.Point
+	value float64 // at a weight of 1
+	slope float64 // to next
+	next  int     // the later rung with the steepest gain; 0 from the last
+	above int     // the first rung that costs more
+}
+
+// ladders holds a class's rungs for each level of curvature that has been asked for.
+type ladders struct {
+	class   *job.Class
+	byLevel [levels][]rung
+}
+
+var nothing job.Point
+
+func (l *ladders) at(level int) []rung {
+	if l.byLevel[level] == nil {
+		l.byLevel[level] = newLadder(l.class.Frontier, float64(level+1)/levels)
+	}
+	return l.byLevel[level]
+}
+
+func newLadder(frontier []job.Point, curvature float64) []rung {
+	rungs := []rung{{Point: &nothing, above: 1}}
+	for i := range frontier {
+		rungs = append(rungs, rung{Point: &frontier[i], value: math.Pow(frontier[i].Rate, curvature) / curvature, above: i + 2})
+	}
+	for i := len(rungs) - 2; i >= 0; i-- {
+		r := &rungs[i]
+		for k := i + 1; k > 0; k = rungs[k].next {
+			if slope := (rungs[k].value - r.value) / (rungs[k].Cost - r.Cost); slope > r.slope*(1+1e-9) {
+				r.slope, r.next = slope, k
+			}
+		}
+	}
+	return rungs
+}
+
+// A shelf finds the ladders of a class, mostly without hashing.
+type shelf struct {
+	recent [256]*ladders
+	all    map[*job.Class]*ladders
+}
+
+// maxShelved keeps a long-lived policy, which meets new classes in every snapshot, from growing.
+const maxShelved = 4096
+
+func (s *shelf) of(c *job.Class) *ladders {
+	slot := &s.recent[uint8(c.Serial)]
+	if *slot == nil || (*slot).class != c {
+		*slot = s.fetch(c)
+	}
+	return *slot
+}
+
+func (s *shelf) fetch(c *job.Class) *ladders {
+	if s.all == nil || len(s.all) > maxShelved {
+		s.all = map[*job.Class]*ladders{}
+	}
+	if s.all[c] == nil {
+		s.all[c] = &ladders{class: c}
+	}
+	return s.all[c]
+}

@@ -31,6 +31,9 @@ type Problem struct {
 	// Pinned holds the constants of heuristics that are not to be fitted.
 	Pinned map[string]heuristic.Constants
 
+	// Fitted, if set, holds the constants that [Fit] gives for this problem, which saves fitting them again.
+	Fitted map[string]heuristic.Constants
+
 	// Scenario describes the problem, and is stored with the policy.
 	Scenario string
 

@@ -20,6 +20,9 @@ func Fit(ctx context.Context, p *Problem, heuristics []heuristic.Heuristic, h Ha
 }
 
 func (c *crew) fitAll(ctx context.Context, p *Problem, heuristics []heuristic.Heuristic) (map[string]heuristic.Constants, error) {
+	if p.Fitted != nil {
+		return p.Fitted, nil
+	}
 	windows, fitted := p.Validation(fitJobs), map[string]heuristic.Constants{}
 	for _, h := range heuristics {
 		if len(h.Knobs) == 0 {

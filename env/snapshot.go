@@ -2,6 +2,7 @@ package env
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -55,8 +56,8 @@ type JobState struct {
 	PSNodes     []string `json:"ps_nodes,omitempty"`
 	Speed       float64  `json:"speed,omitempty"`
 
-	Options  *Options          `json:"options,omitempty"`  // ignored by [Restore]
-	Manifest map[string]string `json:"manifest,omitempty"` // for those who patch Kubernetes objects
+	Options  *Options        `json:"options,omitempty"`  // ignored by [Restore]
+	Manifest json.RawMessage `json:"manifest,omitempty"` // for those who patch Kubernetes objects
 }
 
 // Options tell another scheduler what a job can be given.

@@ -28,7 +28,7 @@ func (ev *Evaluation) varyCurves(ctx context.Context, threads int) error {
 	for _, curves := range []string{"poor", "mixed", "good"} {
 		other := ev
 		if curves != ev.Scenario.Curves {
-			w, err := ev.WithCurves(curves)
+			w, err := ev.withCurves(curves)
 			if err != nil {
 				return err
 			}

@@ -35,6 +35,7 @@ type Entrant struct {
 	New func() policy.Policy
 
 	Learned   *agent.Policy       // if it is a learned policy
+	Curve     []agent.Metrics     // of its training, if its run's folder is at hand
 	Constants heuristic.Constants // if it is a heuristic
 }
 
@@ -63,7 +64,9 @@ func OpenEntrant(name, scenario string, timeout time.Duration) (Entrant, error) 
 	if err != nil {
 		return Entrant{}, fmt.Errorf("--policy %s: %w", name, err)
 	}
-	return Learned(RunName(name), p), nil
+	e := Learned(RunName(name), p)
+	e.Curve, _ = agent.ReadMetrics(name) // the report does without
+	return e, nil
 }
 
 // RunName returns the name of a run's policy: that of its folder.
@@ -77,9 +80,9 @@ func RunName(path string) string {
 	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(agent.PolicyFile))
 }
 
-// Heuristics returns the heuristics that --against names. All of them, the
+// heuristics returns the heuristics that --against names. All of them, the
 // default, includes DL2's replicas only in that scenario.
-func (s Scenario) Heuristics(names []string) (chosen []heuristic.Heuristic, err error) {
+func (s Scenario) heuristics(names []string) (chosen []heuristic.Heuristic, err error) {
 	if len(names) == 0 {
 		names = []string{"all"}
 	}
@@ -101,10 +104,23 @@ func (s Scenario) Heuristics(names []string) (chosen []heuristic.Heuristic, err 
 	return chosen, nil
 }
 
-// Baselines returns heuristics with constants that were fitted to training jobs,
+// Compare evaluates candidates against the heuristics that --against would name.
+func (w *Workload) Compare(ctx context.Context, candidates []Entrant, against []string, o Options) (*Evaluation, error) {
+	heuristics, err := w.Scenario.heuristics(against)
+	if err != nil {
+		return nil, err
+	}
+	baselines, err := w.baselines(ctx, heuristics, candidates, agent.Hardware{Threads: o.Threads})
+	if err != nil {
+		return nil, err
+	}
+	return Evaluate(ctx, w, slices.Concat(candidates, baselines), o)
+}
+
+// baselines returns heuristics with constants that were fitted to training jobs,
 // never to test jobs, and notes where those came from. A candidate that was
 // trained on this very problem has them stored.
-func (w *Workload) Baselines(ctx context.Context, heuristics []heuristic.Heuristic, candidates []Entrant, h agent.Hardware) ([]Entrant, error) {
+func (w *Workload) baselines(ctx context.Context, heuristics []heuristic.Heuristic, candidates []Entrant, h agent.Hardware) ([]Entrant, error) {
 	problem, err := w.Problem()
 	if err != nil {
 		return nil, err

@@ -69,6 +69,25 @@ func (ev *Evaluation) Table() [][]string {
 	return rows
 }
 
+// Details returns the measures that [Evaluation.Table] leaves out, in the same form.
+func (ev *Evaluation) Details() [][]string {
+	rows := [][]string{{"policy", "score [95%]", "median JCT (s)", "makespan (s)", "queueing (s)", "longest wait (s)", "worst fairness", "utilisation", "restarts a job"}}
+	for _, row := range ev.Rows {
+		m := row.Summary
+		cells := []string{row.Name}
+		for _, x := range []Optional{m.Score, m.MedianJCT, m.Makespan, m.MeanQueue, m.LongestWait, m.WorstFairness, m.Utilisation, m.Restarts} {
+			cells = append(cells, number(x))
+		}
+		if m.ScoreLow.Valid() {
+			cells[1] += fmt.Sprintf(" [%s, %s]", number(m.ScoreLow), number(m.ScoreHigh))
+		}
+		if m.Score.Valid() {
+			rows = append(rows, cells)
+		}
+	}
+	return rows
+}
+
 // Verdict says in a sentence how the subject did.
 func (ev *Evaluation) Verdict() string {
 	subject, best := ev.Subject(), ev.Best(Baseline)

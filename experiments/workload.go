@@ -41,6 +41,12 @@ const (
 	maxRounds = 20_000_000
 )
 
+// Generated training and test jobs never share a seed.
+const (
+	trainingSide = iota
+	testSide
+)
+
 // Load reads or generates the scenario's jobs.
 func (s Scenario) Load() (w *Workload, err error) {
 	w = &Workload{Scenario: s}
@@ -59,10 +65,10 @@ func (s Scenario) Load() (w *Workload, err error) {
 	} else if failed > 0 {
 		w.notef("%d failed measurements in the speeds were left out.", failed)
 	}
-	if w.files, err = w.read(s.Trace, 0); err != nil {
+	if w.files, err = w.read(s.Trace, trainingSide); err != nil {
 		return nil, err
 	}
-	if w.testFiles, err = w.read(s.TestTrace, 1); err != nil {
+	if w.testFiles, err = w.read(s.TestTrace, testSide); err != nil {
 		return nil, err
 	}
 	if s.Nodes == 0 && len(s.Trace) > 0 {
@@ -81,8 +87,7 @@ func (w *Workload) notef(format string, args ...any) {
 	w.Notes = append(w.Notes, fmt.Sprintf(format, args...))
 }
 
-// read reads traces or, if the scenario has none, generates those of a side: 0
-// for training and 1 for testing. The two sides never share a seed.
+// read reads traces or, if the scenario has none, generates those of a side.
 func (w *Workload) read(paths []string, side uint64) (files []*traces.Trace, err error) {
 	s := w.Scenario
 	for _, path := range paths {
@@ -97,10 +102,10 @@ func (w *Workload) read(paths []string, side uint64) (files []*traces.Trace, err
 	if len(paths) > 0 || len(s.Trace) > 0 {
 		return files, nil
 	}
-	if s.Jobs < 1 || s.Episodes < 1 || s.Jobs > table.MaxRows/s.Episodes {
-		return nil, fmt.Errorf("--jobs and --episodes must be at least 1, and make at most %d jobs in all", table.MaxRows)
+	if s.Episodes < 1 || s.Jobs > table.MaxRows/s.Episodes {
+		return nil, fmt.Errorf("--episodes must be at least 1, and with --jobs make at most %d jobs in all", table.MaxRows)
 	}
-	for i := range []int{min(trainingJobs/s.Jobs+1, 256), s.Episodes}[side] {
+	for i := range []int{min(trainingJobs/max(s.Jobs, 1)+1, 256), s.Episodes}[side] {
 		records, err := s.Generate(w.sizer.Models, seed.Rand(s.WorkloadSeed, side, uint64(i)))
 		if err != nil {
 			return nil, err
@@ -108,6 +113,15 @@ func (w *Workload) read(paths []string, side uint64) (files []*traces.Trace, err
 		files = append(files, &traces.Trace{Path: fmt.Sprintf("generated-%d", i+1), Records: records})
 	}
 	return files, nil
+}
+
+// GenerateTrace returns the jobs of one of the scenario's generated test episodes, counted from 0.
+func (s Scenario) GenerateTrace(episode uint64) ([]job.Record, error) {
+	z, _, err := s.Sizer()
+	if err != nil {
+		return nil, err
+	}
+	return s.Generate(z.Models, seed.Rand(s.WorkloadSeed, testSide, episode))
 }
 
 // episodes sizes whole files, and gives each its own name.
@@ -227,8 +241,21 @@ func (w *Workload) describe() {
 	}
 }
 
-// WithCurves returns the workload with other assumed curves.
-func (w *Workload) WithCurves(curves string) (*Workload, error) {
+// AddTraining adds an episode's jobs to those for training, but for any that are test jobs too.
+func (w *Workload) AddTraining(e traces.Episode) {
+	tested := map[uint64]bool{}
+	for _, test := range w.Test {
+		for _, j := range test.Jobs {
+			tested[traces.Fingerprint(j)] = true
+		}
+	}
+	if e.Jobs = slices.DeleteFunc(slices.Clone(e.Jobs), func(j job.Job) bool { return tested[traces.Fingerprint(j)] }); len(e.Jobs) > 0 {
+		w.Train = append(w.Train, e)
+	}
+}
+
+// withCurves returns the workload with other assumed curves.
+func (w *Workload) withCurves(curves string) (*Workload, error) {
 	other := *w
 	other.Scenario.Curves, other.sizer.Curves = curves, curves
 	return &other, other.split()
@@ -243,4 +270,11 @@ func (w *Workload) Problem() (*agent.Problem, error) {
 	}
 	pinned, err := s.pinned()
 	return &agent.Problem{Config: s.Config, Parts: w.Train, Seed: s.WorkloadSeed, Pinned: pinned, Scenario: text, Generated: len(s.Trace) == 0}, err
+}
+
+// Fingerprint changes with anything that could change an evaluation.
+func (w *Workload) Fingerprint() uint64 {
+	s := w.Scenario
+	train, test := agent.Problem{Config: s.Config, Parts: w.Train, Seed: s.WorkloadSeed}, agent.Problem{Parts: w.Test}
+	return seed.Text(fmt.Sprint(train.Fingerprints(), test.Fingerprints(), s.Constants, w.HeldOut))
 }

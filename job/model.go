@@ -29,6 +29,9 @@ type Model struct {
 // HasPS reports whether the model trains with parameter servers.
 func (m *Model) HasPS() bool { return m.Max.PS > 0 }
 
+// Min returns the smallest shape that runs.
+func (m *Model) Min() Shape { return Shape{1, min(m.Max.PS, 1)} }
+
 // Demand returns the resources that a shape needs.
 func (m *Model) Demand(s Shape) Resources { return m.Worker.Times(s.Workers).Add(m.PS.Times(s.PS)) }
 

@@ -115,7 +115,7 @@ func (z *Sizer) newKind(key kindKey) (kind, error) {
 // limits returns the least and the most that a job may be given.
 func (z *Sizer) limits(key kindKey, request Shape) (least, most Shape) {
 	m := key.model
-	least, most = Shape{1, min(1, m.Max.PS)}, m.Max
+	least, most = m.Min(), m.Max
 	switch {
 	case request == Shape{}:
 	case key.rigid:

@@ -2,10 +2,12 @@ package traces
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"strconv"
 
+	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
 )
 
@@ -29,6 +31,9 @@ const (
 
 // Generate draws a trace.
 func (g Generator) Generate(models job.Catalog, rng *rand.Rand) ([]job.Record, error) {
+	if g.Jobs < 1 || g.Jobs > table.MaxRows {
+		return nil, fmt.Errorf("--jobs is %d; it must be from 1 to %d", g.Jobs, table.MaxRows)
+	}
 	records := make([]job.Record, g.Jobs)
 	now, tick := 0.0, max(float64(g.Tick), 1)
 	for i := range records {

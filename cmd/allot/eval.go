@@ -4,13 +4,12 @@ import (
 	"context"
 	"io"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/experiments"
+	"github.com/allot-sched/allot/experiments/report"
 	"github.com/allot-sched/allot/internal/output"
 )
 
@@ -88,15 +87,7 @@ func evalCommand() *cobra.Command {
 func evaluate(ctx context.Context, w *experiments.Workload, candidates []experiments.Entrant, against []string, o experiments.Options) (*experiments.Evaluation, error) {
 	say(w.Notes...)
 	said := len(w.Notes)
-	heuristics, err := w.Scenario.Heuristics(against)
-	if err != nil {
-		return nil, err
-	}
-	baselines, err := w.Baselines(ctx, heuristics, candidates, agent.Hardware{Threads: o.Threads})
-	if err != nil {
-		return nil, err
-	}
-	ev, err := experiments.Evaluate(ctx, w, slices.Concat(candidates, baselines), o)
+	ev, err := w.Compare(ctx, candidates, against, o)
 	say(w.Notes[said:]...)
 	return ev, err
 }
@@ -110,20 +101,11 @@ func (f *evalFlags) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	dir := f.out.path
-	if dir == "" {
-		if dir, err = output.Fresh(filepath.Join("results", s.Base)); err != nil {
-			return err
-		}
-	}
-	lock, err := output.Lock(dir)
+	dir, lock, err := f.out.claim("results/"+s.Base, experiments.Files...)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	if err := output.Claim(dir, f.out.force, experiments.Files...); err != nil {
-		return err
-	}
 	var ev *experiments.Evaluation
 	play := func(snapshots io.Writer) error {
 		f.options.Snapshots = snapshots
@@ -151,6 +133,7 @@ func (f *evalFlags) write(ctx context.Context, ev *experiments.Evaluation, dir s
 	}
 	write(f.options.Allocations, experiments.AllocationsFile, ev.WriteAllocations)
 	write(f.timeline, experiments.TimelineFile, ev.WriteTimeline)
+	write(true, experiments.ReportFile, func(ctx context.Context, w io.Writer) error { return report.Write(ctx, w, ev) })
 	if err == nil {
 		say("Wrote CSV files and " + filepath.Join(dir, experiments.ReportFile) + ".")
 	}

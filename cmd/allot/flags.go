@@ -2,12 +2,15 @@ package main
 
 import (
 	"errors"
+	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/allot-sched/allot/experiments"
+	"github.com/allot-sched/allot/internal/output"
 	"github.com/allot-sched/allot/internal/settings"
 )
 
@@ -92,4 +95,26 @@ func (f *outputFlags) bind(c *cobra.Command, help string) {
 	c.Flags().SortFlags = false
 	c.Flags().StringVar(&f.path, "out", "", help)
 	c.Flags().BoolVar(&f.force, "force", false, "replace what an earlier command wrote there")
+}
+
+// folder returns --out, or else a new folder named after stem.
+func (f *outputFlags) folder(stem string) (string, error) {
+	if f.path != "" {
+		return f.path, nil
+	}
+	return output.Fresh(filepath.FromSlash(stem))
+}
+
+// claim locks the folder, in which none of the named files may be left.
+func (f *outputFlags) claim(stem string, files ...string) (dir string, lock io.Closer, err error) {
+	if dir, err = f.folder(stem); err != nil {
+		return "", nil, err
+	}
+	if lock, err = output.Lock(dir); err != nil {
+		return "", nil, err
+	}
+	if err := output.Claim(dir, f.force, files...); err != nil {
+		return "", nil, errors.Join(err, lock.Close())
+	}
+	return dir, lock, nil
 }

@@ -42,6 +42,6 @@ func rootCommand() *cobra.Command {
 		root.Version = info.Main.Version
 	}
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return fmt.Errorf("%w; see %s --help", err, c.CommandPath()) })
-	root.AddCommand(trainCommand(), evalCommand())
+	root.AddCommand(trainCommand(), evalCommand(), sweepCommand(), traceCommand(), profileCommand(), decideCommand(), benchCommand())
 	return root
 }

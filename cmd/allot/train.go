@@ -7,11 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/experiments"
+	"github.com/allot-sched/allot/experiments/follow"
 	"github.com/allot-sched/allot/internal/mpi"
 	"github.com/allot-sched/allot/internal/output"
 	"github.com/allot-sched/allot/internal/settings"
@@ -20,6 +22,7 @@ import (
 type trainFlags struct {
 	out      outputFlags
 	resume   bool
+	follow   follow.Options
 	training overrides
 	scenario scenarioFlags
 }
@@ -34,12 +37,16 @@ func trainCommand() *cobra.Command {
   allot train --scenario allreduce --trace philly.csv --where cluster=6c71a0 --nodes 4
   allot train --objective slowdown --max-wait 2h
   allot train --out runs/dl2 --resume --time 60s
+  allot train --scenario allreduce --nodes 16 --follow logs/ --out runs/live
   mpirun -np 4 allot train --iterations 2000 --out runs/wide`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(c *cobra.Command, args []string) error { return f.run(c.Context(), args) },
 	}
 	f.out.bind(c, "the run's `DIR` (default a new one under runs/)")
 	c.Flags().BoolVar(&f.resume, "resume", false, "go on from the checkpoint in --out, with its settings")
+	c.Flags().StringVar(&f.follow.Inbox, "follow", "", "keep learning from the traces that appear in this `DIR`, one pass for each")
+	c.Flags().IntVar(&f.follow.Passes, "passes", 0, "with --follow, stop when the record has so many passes")
+	c.Flags().DurationVar(&f.follow.Settle, "settle", 5*time.Second, "with --follow, take a file once it has not changed for this long")
 	f.training.bind(c, &agent.Options{})
 	f.scenario.bind(c)
 	c.MarkFlagsMutuallyExclusive("resume", "force")
@@ -51,7 +58,7 @@ func (f *trainFlags) settings(args []string) (s experiments.Scenario, o agent.Op
 	if f.resume && f.out.path == "" {
 		return s, o, errors.New("--resume needs the run's folder in --out")
 	}
-	if f.resume {
+	if f.resume && f.follow.Inbox == "" {
 		stored := filepath.Join(f.out.path, agent.ScenarioFile)
 		if _, err = os.Stat(stored); err == nil {
 			o, err = agent.ReadOptions(f.out.path)
@@ -88,6 +95,11 @@ func (f *trainFlags) run(ctx context.Context, args []string) error {
 	world, err := mpi.Join()
 	if err != nil {
 		return err
+	}
+	if f.follow.Inbox != "" && world != nil {
+		return errors.Join(errors.New("--follow runs in one process; start it without mpirun"), world.Leave(false))
+	} else if f.follow.Inbox != "" {
+		return f.keepLearning(ctx, s, o)
 	}
 	leads := world == nil || world.Rank() == 0
 	if world != nil {
@@ -139,4 +151,16 @@ func train(ctx context.Context, s experiments.Scenario, o *agent.Options, leads 
 	o.Say, o.Progress = func(line string) { say(line) }, shown.update
 	learned, err := agent.Train(ctx, problem, *o)
 	return w, learned, err
+}
+
+func (f *trainFlags) keepLearning(ctx context.Context, s experiments.Scenario, o agent.Options) (err error) {
+	if o.Dir, err = f.out.folder("runs/" + s.Base); err != nil {
+		return err
+	}
+	o.Say = func(line string) { say(line) }
+	if err = follow.Run(ctx, s, o, f.follow); errors.Is(err, context.Canceled) {
+		say("Stopped. The same command, with --out " + o.Dir + ", goes on from here.")
+		return nil
+	}
+	return err
 }

@@ -16,6 +16,7 @@ import (
 // typed, or else a further mapping.
 type Entry struct {
 	Assignment
+	Name    string // the key as it was typed
 	Entries []Entry
 }
 
@@ -54,7 +55,7 @@ func (e *Entry) read(path string, node ast.Node) error {
 	case *ast.MappingNode:
 		for _, pair := range n.Values {
 			token := pair.Key.GetToken()
-			child := Entry{Assignment: Assignment{
+			child := Entry{Name: token.Value, Assignment: Assignment{
 				Key:    strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(token.Value)),
 				Origin: fmt.Sprintf("%s, line %d", path, token.Position.Line), Dir: filepath.Dir(path),
 			}}

@@ -39,7 +39,7 @@ func (l *leastLoaded) grant(j *env.Job, tasks job.Shape) bool {
 
 // pair returns a worker with its PS, if it has one, and whether the job may take another.
 func (l *leastLoaded) pair(j *env.Job) (job.Shape, bool) {
-	pair := job.Shape{Workers: 1, PS: min(j.Class.Max.PS, 1)}
+	pair := j.Class.Model.Min()
 	return pair, j.Class.Max.Holds(l.plan.Granted(j).Add(pair))
 }
 

@@ -116,3 +116,12 @@ func (h Heuristic) Check(knob string, value float64) error {
 
 // New returns the heuristic's policy. Constants that are not given have their defaults.
 func (h Heuristic) New(c Constants, o env.Objective) policy.Policy { return h.build(h.Complete(c), o) }
+
+// Defaults returns every heuristic's default constants, by name.
+func Defaults() map[string]Constants {
+	all := map[string]Constants{}
+	for _, h := range All {
+		all[h.Name] = h.Complete(nil)
+	}
+	return all
+}

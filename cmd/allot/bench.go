@@ -1,0 +1,57 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot-sched/allot/experiments"
+	"github.com/allot-sched/allot/internal/output"
+)
+
+func benchCommand() *cobra.Command {
+	var out outputFlags
+	var b experiments.Bench
+	c := &cobra.Command{
+		Use:   "bench",
+		Short: "Time networks and whole training on each back end present",
+		Example: `  allot bench
+  allot bench --width 512 --depth 3 --rows 4096,262144`,
+		Args: cobra.NoArgs,
+		RunE: func(c *cobra.Command, _ []string) error {
+			dir, lock, err := out.claim("results/bench", "bench.csv")
+			if err != nil {
+				return err
+			}
+			defer lock.Close()
+			rates, err := b.Run(c.Context())
+			if err != nil {
+				return err
+			}
+			printRates(rates)
+			say("", "Wrote "+filepath.Join(dir, "bench.csv")+".")
+			return output.WriteCSV(filepath.Join(dir, "bench.csv"), rates)
+		},
+	}
+	out.bind(c, "the results' `DIR` (default a new one under results/)")
+	c.Flags().IntSliceVar(&b.Widths, "width", []int{32, 64, 256}, "widths of the networks")
+	c.Flags().IntVar(&b.Depth, "depth", 2, "their hidden layers")
+	c.Flags().IntSliceVar(&b.Rows, "rows", []int{4096}, "sizes of the batches")
+	c.Flags().IntVar(&b.Threads, "threads", 0, "threads for whole training (default all cores); networks are timed on one")
+	c.Flags().DurationVar(&b.Time, "time", 300*time.Millisecond, "for each timing; whole training takes five times that")
+	return c
+}
+
+func printRates(rates []experiments.Rate) {
+	rows := [][]string{{"task", "device", "threads", "network", "rows/s", "batch", "microseconds", "GFLOP/s"}}
+	for _, r := range rates {
+		cells := []string{r.Task, r.Device, fmt.Sprint(r.Threads), fmt.Sprintf("%dx%d", r.Depth, r.Width), fmt.Sprintf("%.0f", r.PerSecond), "", "", ""}
+		if r.Micros.Valid() {
+			cells[5], cells[6], cells[7] = fmt.Sprint(r.Rows), fmt.Sprintf("%.0f", r.Micros), fmt.Sprintf("%.1f", r.GFLOPS)
+		}
+		rows = append(rows, cells)
+	}
+	printTable(rows)
+}

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/experiments"
+	"github.com/allot-sched/allot/internal/output"
+	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/traces"
+)
+
+var readerKeys = []string{"trace", "format", "where", "decimal", "date-order"}
+
+func traceCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use: "trace", Short: "Inspect, convert and generate job traces",
+		Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() },
+	}
+	c.AddCommand(statsCommand(), convertCommand(), generateCommand())
+	return c
+}
+
+// openTraces returns the scenario with the arguments added to its traces.
+func (f *scenarioFlags) openTraces(args []string) (experiments.Scenario, error) {
+	s, err := f.open(nil)
+	if s.Trace = append(s.Trace, args...); err == nil && len(s.Trace) == 0 {
+		err = errors.New("name a trace file")
+	}
+	return s, err
+}
+
+func statsCommand() *cobra.Command {
+	var f scenarioFlags
+	c := &cobra.Command{
+		Use: "stats FILE...", Short: "Say what is in traces",
+		Example: "  allot trace stats philly.csv --where cluster=6c71a0 --nodes 4 --gpus-per-node 8",
+		RunE: func(_ *cobra.Command, args []string) error {
+			s, err := f.openTraces(args)
+			for i := 0; i < len(s.Trace) && err == nil; i++ {
+				err = printStats(s, s.Trace[i])
+			}
+			return err
+		},
+	}
+	f.bind(c, append(readerKeys, "speeds", "gpu-type", "nodes", "gpus-per-node", "cpus-per-node")...)
+	return c
+}
+
+func printStats(s experiments.Scenario, path string) error {
+	t, err := traces.Read(path, s.Options)
+	if err != nil {
+		return err
+	}
+	rows := [][]string{{"trace", path}, {"format", t.Format}, {"jobs", fmt.Sprint(len(t.Records))}, {"rows left out", cmp.Or(t.SkippedRows(), "none")}}
+	defer func() { printTable(rows) }()
+	nodes := s.Nodes
+	if s.Nodes = env.MaxNodes; len(t.Records) == 0 {
+		return nil
+	}
+	if err := s.Validate(); err != nil {
+		return err
+	}
+	sizer, _, err := s.Sizer()
+	if err != nil {
+		return err
+	}
+	e, err := t.Episode(&sizer)
+	if err != nil {
+		return err
+	}
+	stats := e.Stats()
+	row := func(name, format string, args ...any) {
+		rows = append(rows, []string{name, fmt.Sprintf(format, args...)})
+	}
+	row("span", "%.0f s (%.1f days)", stats.Span, stats.Span/86400)
+	row("GPU-hours", "%.1f", stats.GPUHours)
+	if load := traces.Load(s.Cluster().Node, e); !math.IsInf(load, 0) && nodes > 0 {
+		row("load", "%.2f on %d nodes of %d GPUs", load/float64(nodes), nodes, s.GPUsPerNode)
+	} else if !math.IsInf(load, 0) {
+		row("load", "%.1f GPUs busy on average", stats.GPUHours*3600/stats.Span)
+	}
+	row("duration (s)", "min %.0f, p10 %.0f, median %.0f, p90 %.0f, p99 %.0f, max %.0f",
+		stats.Duration(0), stats.Duration(0.1), stats.Duration(0.5), stats.Duration(0.9), stats.Duration(0.99), stats.Duration(1))
+	row("multi-GPU jobs", "%d, the largest with %d", stats.MultiGPU, stats.MostGPUs)
+	row("users", "%d", stats.Users)
+	return nil
+}
+
+func convertCommand() *cobra.Command {
+	var f scenarioFlags
+	var out outputFlags
+	c := &cobra.Command{
+		Use: "convert FILE", Short: "Write a log's jobs as Allot's CSV",
+		Example: "  allot trace convert jobs.sacct --out jobs.csv",
+		RunE: func(_ *cobra.Command, args []string) error {
+			s, err := f.openTraces(args)
+			if err != nil {
+				return err
+			} else if len(s.Trace) > 1 {
+				return errors.New("convert takes one trace at a time")
+			}
+			t, err := traces.Read(s.Trace[0], s.Options)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(os.Stderr, "%d jobs; rows left out: %s.\n", len(t.Records), cmp.Or(t.SkippedRows(), "none"))
+			return out.writeTrace(t.Records)
+		},
+	}
+	out.bind(c, "the `FILE` to write (default standard output)")
+	f.bind(c, readerKeys...)
+	return c
+}
+
+func generateCommand() *cobra.Command {
+	var f scenarioFlags
+	var out outputFlags
+	var seed uint64
+	c := &cobra.Command{
+		Use: "generate [scenario]", Short: "Write a synthetic trace of a scenario's jobs",
+		Example: "  allot trace generate allreduce --jobs 5000 --arrivals poisson --seed 7 --out jobs.csv",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			s, err := f.open(args)
+			if err != nil {
+				return err
+			}
+			records, err := s.GenerateTrace(seed)
+			if err != nil {
+				return err
+			}
+			return out.writeTrace(records)
+		},
+	}
+	out.bind(c, "the `FILE` to write (default standard output)")
+	c.Flags().Uint64Var(&seed, "seed", 0, "which trace to draw; none is one that training generates")
+	f.bind(c, "jobs", "arrivals", "gap", "tick", "sizes", "typical", "models", "requests", "speeds", "workload-seed")
+	return c
+}
+
+func (f *outputFlags) writeTrace(records []job.Record) error {
+	return f.writeFile(func(w io.Writer) error { return traces.Write(w, records) })
+}
+
+// writeFile writes to --out, or else to standard output.
+func (f *outputFlags) writeFile(fill func(io.Writer) error) error {
+	if f.path == "" {
+		return fill(os.Stdout)
+	}
+	if !f.force {
+		if err := output.Claim(filepath.Dir(f.path), false, filepath.Base(f.path)); err != nil {
+			return err
+		}
+	}
+	return output.Write(f.path, fill)
+}

@@ -1,0 +1,70 @@
+package report
+
+import (
+	"io"
+	"slices"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgsvg"
+
+	"github.com/allot-sched/allot/experiments"
+	"github.com/allot-sched/allot/experiments/sweep"
+)
+
+// WriteSweep draws a sweep as SVG, with a panel for each scenario. Scores are
+// relative to the first policy's, so that small differences show.
+func WriteSweep(w io.Writer, rows []sweep.Row) error {
+	const columns, width, height = 3, 340, 240
+	var panels []*plot.Plot
+	for len(rows) > 0 {
+		n := 1
+		for n < len(rows) && rows[n].Scenario == rows[0].Scenario {
+			n++
+		}
+		panels, rows = append(panels, sweepPanel(rows[:n])), rows[n:]
+	}
+	tiles := draw.Tiles{Cols: min(len(panels), columns), Rows: (len(panels) + columns - 1) / columns, PadX: 14, PadY: 14, PadRight: 8}
+	canvas := vgsvg.New(vg.Length(tiles.Cols*width), vg.Length(tiles.Rows*height))
+	for i, p := range panels {
+		p.Draw(tiles.At(draw.New(canvas), i%columns, i/columns))
+	}
+	_, err := canvas.WriteTo(w)
+	return err
+}
+
+func sweepPanel(rows []sweep.Row) *plot.Plot {
+	const worst = 1.6 // rows above this are off the chart
+	p := newChart(rows[0].Scenario, rows[0].Setting, "score, relative to "+label(rows[0].Policy))
+	var values, policies []string
+	var subject experiments.Optional
+	lines := map[string]plotter.XYs{}
+	for _, row := range rows {
+		score := row.Score
+		if !slices.Contains(values, row.Value) {
+			values, subject = append(values, row.Value), score
+		} else if row.Policy == experiments.LowerBound {
+			score = row.MeanJCT
+		} else if row.Verdict == "" && rows[0].Policy == sweep.Learned {
+			continue // one of its seeds
+		}
+		if lines[row.Policy] == nil {
+			policies = append(policies, row.Policy)
+		}
+		lines[row.Policy] = append(lines[row.Policy], plotter.XY{X: float64(len(values) - 1), Y: float64(score / subject)})
+	}
+	for i, name := range policies {
+		if slices.ContainsFunc(lines[name], func(point plotter.XY) bool { return point.Y < worst }) {
+			addLine(p, name, colour(i), lines[name])
+			addDots(p, colour(i), lines[name], func(int) vg.Length { return 2.2 })
+		}
+	}
+	for i := range values {
+		values[i] = label(values[i])
+	}
+	p.NominalX(values...)
+	p.X.Min, p.X.Max, p.Y.Max = -0.2, 1.6*float64(len(values)-1)+0.4, min(p.Y.Max+0.01, worst) // with room for the legend
+	return p
+}

@@ -3,6 +3,7 @@ package table
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -44,7 +45,7 @@ type head struct {
 // findHead finds the header. Failing that, it blames the row that came closest.
 func findHead(path, start string, layouts []*Layout) (head, error) {
 	var h head
-	closest, most := fmt.Errorf("%s: the file is empty", path), -1
+	closest, most := fmt.Errorf("%s: the file is empty", path), math.MinInt
 	for line := range strings.Lines(start) {
 		if h.lines == headLines {
 			break
@@ -63,8 +64,8 @@ func findHead(path, start string, layouts []*Layout) (head, error) {
 					h.bytes, h.lines = h.bytes+len(line), h.lines+1
 					return h, nil
 				}
-				if found := len(h.layout.Required) - len(missing); found > most {
-					most, closest = found, &Error{path, h.lines + 1, missingColumn(missing[0], line)}
+				if fit := len(h.layout.Required) - 3*len(missing); fit > most {
+					most, closest = fit, &Error{path, h.lines + 1, missingColumn(missing[0], line)}
 				}
 			}
 		}

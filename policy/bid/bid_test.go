@@ -1,0 +1,72 @@
+package bid_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/internal/fixture"
+	"github.com/allot-sched/allot/internal/nn/cpu"
+	"github.com/allot-sched/allot/internal/seed"
+	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/policy/bid"
+	"github.com/allot-sched/allot/policy/policytest"
+)
+
+// twins starts an episode of two like jobs on 12 GPUs.
+func twins() (*env.Env, *env.Observation) {
+	c := env.Config{Nodes: 1, GPUsPerNode: 12, CPUsPerNode: 1, Slot: 60, Restart: 30, Hold: 1}
+	z := job.Sizer{Sizing: job.DefaultSizing, Models: job.Builtin(), Cluster: c.Cluster()}
+	j := fixture.Must(z.Size(&job.Record{Model: "vgg16/256", Work: 1e6}))
+	e := env.New(c)
+	return e, e.Reset([]job.Job{j, j})
+}
+
+func ExampleAllocator() {
+	e, obs := twins()
+	var a bid.Allocator
+	a.Allocate(obs, []bid.Bid{{LogWeight: 1, Curvature: 0.5}, {Curvature: 0.5}}, e.Plan())
+	fmt.Println(e.Plan().Granted(obs.Jobs[0]), "and", e.Plan().Granted(obs.Jobs[1]))
+	// Output: 8 workers and 4 workers
+}
+
+func TestInertiaAndPrice(t *testing.T) {
+	for _, c := range []struct {
+		second bid.Bid
+		want   int
+	}{
+		{bid.Bid{LogWeight: 1, Curvature: 0.5}, 8},
+		{bid.Bid{LogWeight: 1, Curvature: 0.5, Inertia: 1}, 6},
+		{bid.Bid{LogWeight: 1, Curvature: 0.5, Price: 5}, 2},
+	} {
+		e, obs := twins()
+		var a bid.Allocator
+		even := bid.Bid{Curvature: 0.5}
+		a.Allocate(obs, []bid.Bid{even, even}, e.Plan())
+		fixture.Must(e.Step())
+		a.Allocate(obs, []bid.Bid{even, c.second}, e.Plan())
+		if got := e.Plan().Granted(obs.Jobs[1]).Workers; got != c.want {
+			t.Errorf("%+v got %d workers after 6, want %d", c.second, got, c.want)
+		}
+	}
+}
+
+func TestNetworkStartsAsTuned(t *testing.T) {
+	tuned, s := &bid.Tuned{Urgency: 0.5, Curvature: 0.6, Inertia: 0.125}, bid.Spec(32, 2, true)
+	weights, net := s.Init(seed.Rand(1)), cpu.Fastest().Network(s)
+	tuned.Imitate(s, weights)
+	fixture.Check(t, net.SetWeights(weights))
+	for number := range uint64(10) {
+		c := policytest.NewCase(number)
+		want, _, _ := c.Play(tuned)
+		if got, _, _ := c.Play(bid.New(s, net, 0)); !slices.Equal(got, want) {
+			t.Errorf("case %d: the fresh network schedules differently", number)
+		}
+	}
+	weights[0] = float32(math.NaN())
+	fixture.Check(t, net.SetWeights(weights))
+	_, _, err := policytest.NewCase(0).Play(bid.New(s, net, 0))
+	fixture.Refused(t, err, "not a finite number")
+}

@@ -1,0 +1,41 @@
+//go:build unix
+
+package external_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/allot-sched/allot/internal/fixture"
+	"github.com/allot-sched/allot/policy/external"
+	"github.com/allot-sched/allot/policy/policytest"
+)
+
+func ExamplePolicy() {
+	p := &external.Policy{Command: `sh -c 'exit 3'`, Timeout: time.Minute}
+	defer p.Close()
+	_, _, err := policytest.NewCase(0).Play(p)
+	fmt.Println(err)
+	// Output: exec:sh -c 'exit 3', at 0 s: it exited without answering (exit status 3)
+}
+
+func TestFaultsAreNamed(t *testing.T) {
+	for script, says := range map[string]string{
+		`echo hello`:                                  `it answered "hello"`,
+		`echo '{}'`:                                   `it answered "{}"`,
+		`echo '{"jobs":[{"id":"1","gpus":1}]}'`:       "unknown field",
+		`echo '{"jobs":[{"id":"x","workers":1}]}'`:    "not in the snapshot",
+		`echo '{"jobs":[{"id":"1","workers":9999}]}'`: "infeasible",
+		`echo '{"jobs":[{"id":"1","workers":1,"worker_nodes":["elsewhere"]}]}'`: "no node",
+		`exec sleep 60`: "no answer within",
+	} {
+		p := &external.Policy{Command: "sh " + fixture.File(t, "scheduler", "read line\n"+script), Timeout: time.Minute}
+		if says == "no answer within" {
+			p.Timeout = 50 * time.Millisecond
+		}
+		_, _, err := policytest.NewCase(0).Play(p)
+		fixture.Refused(t, err, says)
+		fixture.Check(t, p.Close())
+	}
+}

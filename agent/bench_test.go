@@ -44,8 +44,6 @@ func problem(t testing.TB, scenario string, settings ...string) *agent.Problem {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, h := range heuristic.All {
-		p.Pinned[h.Name] = heuristic.Constants{}
-	}
+	p.Fitted = heuristic.Defaults()
 	return p
 }

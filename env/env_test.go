@@ -24,7 +24,7 @@ func newCase(c env.Config, records ...job.Record) policytest.Case {
 }
 
 func record(submit, duration float64, gpus int) job.Record {
-	return job.Record{ID: fmt.Sprint(submit, "-", gpus), Model: "vgg-16-allreduce", Submit: submit, Duration: duration, Request: job.Shape{Workers: gpus}}
+	return job.Record{ID: fmt.Sprint(submit, "-", gpus), Model: "inception-bn-allreduce", Submit: submit, Duration: duration, Request: job.Shape{Workers: gpus}}
 }
 
 var small = env.Config{Nodes: 2, GPUsPerNode: 4, CPUsPerNode: 8, Slot: 60, Restart: 30, Hold: 10}

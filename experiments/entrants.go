@@ -80,9 +80,9 @@ func RunName(path string) string {
 	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(agent.PolicyFile))
 }
 
-// heuristics returns the heuristics that --against names. All of them, the
+// Heuristics returns the heuristics that --against names. All of them, the
 // default, includes DL2's replicas only in that scenario.
-func (s Scenario) heuristics(names []string) (chosen []heuristic.Heuristic, err error) {
+func (s Scenario) Heuristics(names []string) (chosen []heuristic.Heuristic, err error) {
 	if len(names) == 0 {
 		names = []string{"all"}
 	}
@@ -106,7 +106,7 @@ func (s Scenario) heuristics(names []string) (chosen []heuristic.Heuristic, err 
 
 // Compare evaluates candidates against the heuristics that --against would name.
 func (w *Workload) Compare(ctx context.Context, candidates []Entrant, against []string, o Options) (*Evaluation, error) {
-	heuristics, err := w.Scenario.heuristics(against)
+	heuristics, err := w.Scenario.Heuristics(against)
 	if err != nil {
 		return nil, err
 	}

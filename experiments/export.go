@@ -39,7 +39,12 @@ var Files = []string{SummaryFile, ComparisonsFile, AllocationsFile, TimelineFile
 // WriteCSV writes the evaluation's tables and its scenario into a folder.
 func (ev *Evaluation) WriteCSV(dir string) error {
 	type episodeRow struct {
+		Policy  string `csv:"policy"`
 		Episode string `csv:"episode"`
+		Measures
+	}
+	type summaryRow struct {
+		Policy string `csv:"policy"`
 		Measures
 	}
 	type constantRow struct {
@@ -47,13 +52,13 @@ func (ev *Evaluation) WriteCSV(dir string) error {
 		Constant string  `csv:"constant"`
 		Value    float64 `csv:"value"`
 	}
-	var summary []Measures
+	var summary []summaryRow
 	var episodes []episodeRow
 	var constants []constantRow
 	for _, row := range ev.Rows {
-		summary = append(summary, row.Summary)
+		summary = append(summary, summaryRow{row.Name, row.Summary})
 		for i, m := range row.Episodes {
-			episodes = append(episodes, episodeRow{ev.Test[i].Name, m})
+			episodes = append(episodes, episodeRow{row.Name, ev.Test[i].Name, m})
 		}
 		for _, name := range slices.Sorted(maps.Keys(row.Constants)) {
 			constants = append(constants, constantRow{row.Name, name, row.Constants[name]})

@@ -14,7 +14,6 @@ type Optional = table.Optional
 
 // Measures sum up a policy's jobs: a row of summary.csv or episodes.csv.
 type Measures struct {
-	Policy     string   `csv:"policy"`
 	Episodes   int      `csv:"episodes"`
 	Jobs       int      `csv:"jobs"`
 	Unfinished int      `csv:"unfinished"`
@@ -47,17 +46,16 @@ func (m *Measures) numbers() []*Optional {
 	}
 }
 
-func blankMeasures(policy string, episodes int) Measures {
-	m := Measures{Policy: policy, Episodes: episodes}
+func blankMeasures(episodes int) Measures {
+	m := Measures{Episodes: episodes}
 	for _, x := range m.numbers() {
 		*x = table.None
 	}
 	return m
 }
 
-func meanMeasures(policy string, rows []*Row) Measures {
+func meanMeasures(rows []*Row) Measures {
 	mean := rows[0].Summary
-	mean.Policy = policy
 	for n, row := range rows[1:] {
 		mean.Unfinished = max(mean.Unfinished, row.Summary.Unfinished)
 		for i, x := range mean.numbers() {
@@ -78,7 +76,7 @@ func (ev *Evaluation) measure(row *Row) {
 
 // measures pools the jobs of a run of episodes.
 func (ev *Evaluation) measures(row *Row, first, end int) Measures {
-	m, s := blankMeasures(row.Name, end-first), ev.Scenario
+	m, s := blankMeasures(end-first), ev.Scenario
 	var jcts []float64
 	var jct, slowdown, queue, gpuSeconds, restarts, longest, unfairest, spans, scores float64
 	for i := first; i < end; i++ {
@@ -146,10 +144,10 @@ func worstFairness(c env.Config, jobs []job.Job, results []env.Result) (worst fl
 
 // addBound adds the row of the lower bound, and each policy's gap to it.
 func (ev *Evaluation) addBound(bounds []float64) {
-	row := &Row{Entrant: Entrant{Name: LowerBound, Kind: Reference}, Summary: blankMeasures(LowerBound, len(bounds))}
+	row := &Row{Entrant: Entrant{Name: LowerBound, Kind: Reference}, Summary: blankMeasures(len(bounds))}
 	total := 0.0
 	for i, b := range bounds {
-		m, played := blankMeasures(LowerBound, 1), ev.Subject().Played().Episodes[i]
+		m, played := blankMeasures(1), ev.Subject().Played().Episodes[i]
 		m.Jobs, m.Assumed, m.MeanJCT = played.Jobs, played.Assumed, Optional(b)
 		row.Episodes, total = append(row.Episodes, m), total+b*float64(m.Jobs)
 		row.Summary.Jobs, row.Summary.Assumed = row.Summary.Jobs+m.Jobs, row.Summary.Assumed+m.Assumed

@@ -128,3 +128,19 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 		}
 	}
 }
+
+func FuzzAnswer(f *testing.F) {
+	c := policytest.NewCase(4)
+	f.Add(fixture.Must(json.Marshal(env.New(c.Config).Reset(c.Jobs).Snapshot())))
+	f.Add([]byte(`{"now_s":90,"nodes":[{"name":"a","cpus":8,"gpus":2},{"gpus":1}],"jobs":[{"id":"x","request":{"workers":2},"remaining_s":9,"worker_nodes":["a"]}]}`))
+	p := newBid()
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var s env.Snapshot
+		if json.Unmarshal(text, &s) != nil {
+			return
+		}
+		if d, err := policy.Answer(p, c.Config, c.Sizer, &s); err == nil && len(d.Jobs) != len(s.Jobs) {
+			t.Errorf("answered %d of %d jobs", len(d.Jobs), len(s.Jobs))
+		}
+	})
+}

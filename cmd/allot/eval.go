@@ -97,6 +97,9 @@ func (f *evalFlags) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	if _, err := s.Heuristics(f.against); err != nil { // before any folder is made
+		return err
+	}
 	w, err := s.Load()
 	if err != nil {
 		return err

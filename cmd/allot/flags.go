@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"path/filepath"
@@ -98,18 +99,13 @@ func (f *outputFlags) bind(c *cobra.Command, help string) {
 }
 
 // folder returns --out, or else a new folder named after stem.
-func (f *outputFlags) folder(stem string) (string, error) {
-	if f.path != "" {
-		return f.path, nil
-	}
-	return output.Fresh(filepath.FromSlash(stem))
+func (f *outputFlags) folder(stem string) string {
+	return cmp.Or(f.path, output.Fresh(filepath.FromSlash(stem)))
 }
 
 // claim locks the folder, in which none of the named files may be left.
 func (f *outputFlags) claim(stem string, files ...string) (dir string, lock io.Closer, err error) {
-	if dir, err = f.folder(stem); err != nil {
-		return "", nil, err
-	}
+	dir = f.folder(stem)
 	if lock, err = output.Lock(dir); err != nil {
 		return "", nil, err
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/experiments/follow"
 	"github.com/allot-sched/allot/internal/mpi"
-	"github.com/allot-sched/allot/internal/output"
 	"github.com/allot-sched/allot/internal/settings"
 )
 
@@ -79,11 +78,12 @@ func (f *trainFlags) settings(args []string) (s experiments.Scenario, o agent.Op
 			return s, o, errors.New("--time or --iterations must be above 0")
 		}
 	}
-	o.Dir, o.Resume, o.Force = f.out.path, f.resume, f.out.force
+	o.Resume, o.Force = f.resume, f.out.force
 	if err := settings.Apply(f.training, &o); err != nil {
 		return s, o, err
 	}
 	s, err = f.scenario.open(args)
+	o.Dir = f.out.folder("runs/" + s.Base)
 	return s, o, err
 }
 
@@ -105,7 +105,7 @@ func (f *trainFlags) run(ctx context.Context, args []string) error {
 	if world != nil {
 		o.Group = world
 	}
-	w, learned, err := train(ctx, s, &o, leads)
+	w, learned, err := train(ctx, s, o, leads)
 	if world != nil {
 		failed := err != nil && !errors.Is(err, context.Canceled)
 		if failed {
@@ -130,15 +130,12 @@ func (f *trainFlags) run(ctx context.Context, args []string) error {
 	return nil
 }
 
-func train(ctx context.Context, s experiments.Scenario, o *agent.Options, leads bool) (*experiments.Workload, *agent.Policy, error) {
+func train(ctx context.Context, s experiments.Scenario, o agent.Options, leads bool) (*experiments.Workload, *agent.Policy, error) {
 	w, err := s.Load()
 	if err != nil {
 		return nil, nil, err
 	}
 	problem, err := w.Problem()
-	if err == nil && leads && o.Dir == "" {
-		o.Dir, err = output.Fresh(filepath.Join("runs", s.Base))
-	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -149,14 +146,11 @@ func train(ctx context.Context, s experiments.Scenario, o *agent.Options, leads 
 	shown := progress{budget: o.Budget.OrDefault()}
 	defer shown.finish()
 	o.Say, o.Progress = func(line string) { say(line) }, shown.update
-	learned, err := agent.Train(ctx, problem, *o)
+	learned, err := agent.Train(ctx, problem, o)
 	return w, learned, err
 }
 
 func (f *trainFlags) keepLearning(ctx context.Context, s experiments.Scenario, o agent.Options) (err error) {
-	if o.Dir, err = f.out.folder("runs/" + s.Base); err != nil {
-		return err
-	}
 	o.Say = func(line string) { say(line) }
 	if err = follow.Run(ctx, s, o, f.follow); errors.Is(err, context.Canceled) {
 		say("Stopped. The same command, with --out " + o.Dir + ", goes on from here.")

@@ -24,6 +24,7 @@ type Row struct {
 	Scenario string `csv:"scenario"`
 	Setting  string `csv:"setting"`
 	Value    string `csv:"value"`
+	Policy   string `csv:"policy"`
 	experiments.Measures
 
 	// How the cell's subject did against this row.
@@ -112,7 +113,7 @@ func (r Runner) cell(ctx context.Context, p *Plan, c Cell) (rows []Row, verdict 
 		if !compared {
 			versus = experiments.Comparison{Change: table.None, Low: table.None, High: table.None}
 		}
-		rows = append(rows, Row{Measures: row.Summary, Change: versus.Change, Low: versus.Low, High: versus.High, Verdict: versus.Verdict, Folder: filepath.ToSlash(folder)})
+		rows = append(rows, Row{Policy: row.Name, Measures: row.Summary, Change: versus.Change, Low: versus.Low, High: versus.High, Verdict: versus.Verdict, Folder: filepath.ToSlash(folder)})
 	}
 	if len(p.Seeds) > 0 {
 		rows[0].Policy = Learned

@@ -56,16 +56,15 @@ func Claim(dir string, force bool, names ...string) error {
 	return nil
 }
 
-// Fresh makes a folder named stem-1, stem-2 or the first such that is free.
-func Fresh(stem string) (string, error) {
-	err := os.MkdirAll(filepath.Dir(stem), 0o777)
-	for n := 1; err == nil || errors.Is(err, fs.ErrExist); n++ {
+// Fresh returns the first of the names stem-1, stem-2 and so on that is free. If
+// another process takes the same one, its lock and its files turn one of the two away.
+func Fresh(stem string) string {
+	for n := 1; ; n++ {
 		dir := fmt.Sprintf("%s-%d", stem, n)
-		if err = os.Mkdir(dir, 0o777); err == nil {
-			return dir, nil
+		if _, err := os.Lstat(dir); err != nil {
+			return dir
 		}
 	}
-	return "", err
 }
 
 // Write replaces a file with what fill writes, once that is all on disk.

@@ -42,7 +42,7 @@ type Problem struct {
 }
 
 func (p *Problem) sampler() traces.Sampler {
-	return traces.Sampler{Parts: p.Parts, Capacity: p.Config.Cluster().Capacity()}
+	return traces.NewSampler(p.Parts, p.Config.Cluster().Capacity())
 }
 
 // Validation returns fixed windows of about so many jobs in all.

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"math"
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/parallel"
@@ -39,7 +40,7 @@ func newCrew(c env.Config, threads int, g Group) *crew {
 }
 
 // An outcome is that of one episode.
-type outcome struct{ score, jobs, decisions float64 }
+type outcome struct{ score, decisions float64 }
 
 // A match is a policy and the jobs that it is to play.
 type match func(thread, task int) (policy.Policy, []job.Job, error)
@@ -48,7 +49,7 @@ type match func(thread, task int) (policy.Policy, []job.Job, error)
 // is computed once and summed with zeros, so the bits are those of one process.
 func (c *crew) play(tasks int, set match) ([]outcome, error) {
 	rank, size := c.group.Rank(), c.group.Size()
-	sums := make([]float64, 3*tasks)
+	sums := make([]float64, 2*tasks)
 	err := parallel.For(len(c.envs), (tasks-rank+size-1)/size, func(thread, n int) error {
 		task := rank + n*size
 		p, jobs, err := set(thread, task)
@@ -59,7 +60,7 @@ func (c *crew) play(tasks int, set match) ([]outcome, error) {
 			c.envs[thread] = env.New(c.config)
 		}
 		decisions, err := policy.Play(c.envs[thread], p, jobs)
-		copy(sums[3*task:], []float64{c.config.Score(c.envs[thread].Results()), float64(len(jobs)), float64(decisions)})
+		copy(sums[2*task:], []float64{c.config.Score(c.envs[thread].Results()), float64(decisions)})
 		return err
 	})
 	if err == nil {
@@ -67,17 +68,18 @@ func (c *crew) play(tasks int, set match) ([]outcome, error) {
 	}
 	outcomes := make([]outcome, tasks)
 	for i := range outcomes {
-		outcomes[i] = outcome{sums[3*i], sums[3*i+1], sums[3*i+2]}
+		outcomes[i] = outcome{sums[2*i], sums[2*i+1]}
 	}
 	return outcomes, err
 }
 
-// pool returns the outcome of all episodes together, each job counting alike.
+// pool returns the outcome of all episodes together. Its score is the geometric
+// mean, or the one window with the longest jobs would decide everything.
 func pool(outcomes []outcome) (all outcome) {
 	for _, o := range outcomes {
-		all = outcome{all.score + o.score*o.jobs, all.jobs + o.jobs, all.decisions + o.decisions}
+		all = outcome{all.score + math.Log(o.score), all.decisions + o.decisions}
 	}
-	all.score /= all.jobs
+	all.score = math.Exp(all.score / float64(len(outcomes)))
 	return all
 }
 

@@ -35,7 +35,7 @@ type evolution struct {
 }
 
 func (r *run) newEvolution() *evolution {
-	size, rng := r.spec().Size(), seed.Rand(r.checkpoint.Learning.Seed, streamNoise)
+	size, rng := r.spec().Size(), seed.Rand(r.options.Seed, streamNoise)
 	e := &evolution{
 		run: r, state: r.checkpoint.states[0], average: r.checkpoint.states[1],
 		noise: make([]float32, 1<<18+2*size), gradient: make([]float32, size),
@@ -49,7 +49,7 @@ func (r *run) newEvolution() *evolution {
 
 func (e *evolution) direction(iteration, pair int) []float32 {
 	size := len(e.gradient)
-	offset := seed.Mix(e.checkpoint.Learning.Seed, streamNoise, uint64(iteration), uint64(pair)) % uint64(len(e.noise)-size)
+	offset := seed.Mix(e.options.Seed, streamNoise, uint64(iteration), uint64(pair)) % uint64(len(e.noise)-size)
 	return e.noise[offset:][:size]
 }
 
@@ -58,14 +58,14 @@ func addScaled(dst []float32, factor float64, x []float32) {
 }
 
 func (e *evolution) step(iteration int, m *Metrics) (decisions float64, err error) {
-	pairs, sampler := e.checkpoint.Learning.Pairs, e.problem.sampler()
+	pairs := e.options.Pairs
 	// A wider layer sums more noise, so each weight gets less.
 	scale := min(math.Sqrt(32/float64(e.spec().Width)), 1)
 	outcomes, err := e.crew.play(2*pairs, func(thread, task int) (policy.Policy, []job.Job, error) {
 		pair, sign := task/2, float64(1-2*(task%2))
 		e.weights[thread] = append(e.weights[thread][:0], e.state.Weights...)
 		addScaled(e.weights[thread], sign*scale*noiseDeviation, e.direction(iteration, pair))
-		e.jobs[thread] = sampler.Draw(e.jobs[thread], seed.Rand(e.checkpoint.Learning.Seed, streamEpisode, uint64(iteration), uint64(pair)))
+		e.jobs[thread] = e.sampler.Draw(e.jobs[thread], seed.Rand(e.options.Seed, streamEpisode, uint64(iteration), uint64(pair)))
 		return e.policies[thread], e.jobs[thread], e.nets[thread].SetWeights(e.weights[thread])
 	})
 	if err != nil {

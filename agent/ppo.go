@@ -118,7 +118,7 @@ func (p *ppo) collect(iteration int, teacherShare float64) error {
 			return err
 		}
 		rng := seed.Rand(p.options.Seed, streamEpisode, uint64(iteration), uint64(p.options.Group.Rank()), uint64(i))
-		return p.squads[i].play(p.nets[thread], p.problem.sampler(), teacherShare, rng)
+		return p.squads[i].play(p.nets[thread], p.sampler, teacherShare, rng)
 	})
 	for i := 0; i < squads && err == nil; i++ {
 		q := &p.squads[i]
@@ -135,9 +135,9 @@ func (p *ppo) summarise(m *Metrics) (decisions float64) {
 	var advantages, targets []float64
 	lost := 0.0
 	for i := range p.squads {
-		decisions += float64(p.squads[i].decisions)
+		decisions, lost = decisions+float64(p.squads[i].decisions), lost+p.squads[i].lost
 		for _, s := range p.squads[i].samples {
-			advantages, targets, lost = append(advantages, s.advantage), append(targets, s.target), lost-s.reward
+			advantages, targets = append(advantages, s.advantage), append(targets, s.target)
 		}
 	}
 	mean, deviation := stat.MeanStdDev(advantages, nil)

@@ -59,16 +59,20 @@ type squad struct {
 	features []float32 // a row for each sample, then one for each state after a truncation
 	cut      []int     // the samples before those states
 
-	in        [squadSize * window.Features]float32
-	logits    [squadSize * window.Actions]float32
+	in     [squadSize * window.Features]float32
+	logits [squadSize * window.Actions]float32
+
+	// Of the rounds that were played to their end: their job-decisions, and the slots that jobs lost.
 	decisions int
+	lost      float64
+	unsettled [squadSize]float64 // the rewards of the present rounds
 }
 
 // restart begins an episode at a random moment. Rollouts are far shorter than
 // episodes, and would otherwise see only empty clusters.
 func (q *squad) restart(k int, sampler traces.Sampler, rng *rand.Rand) error {
 	q.jobs[k] = sampler.Draw(q.jobs[k], rng)
-	q.states[k] = q.envs[k].Reset(q.jobs[k])
+	q.states[k], q.unsettled[k] = q.envs[k].Reset(q.jobs[k]), 0
 	jobs := q.jobs[k]
 	return q.envs[k].Skip(jobs[min(rng.IntN(len(jobs)+len(jobs)/2), len(jobs)-1)].Submit)
 }
@@ -76,7 +80,7 @@ func (q *squad) restart(k int, sampler traces.Sampler, rng *rand.Rand) error {
 // play fills the samples. Each action is the teacher's with the given chance.
 func (q *squad) play(net nn.Network, sampler traces.Sampler, teacherShare float64, rng *rand.Rand) error {
 	q.samples, q.features = nn.Grow(q.samples, squadSize*horizon), nn.Grow(q.features, squadSize*horizon*window.Features)
-	q.cut, q.decisions = q.cut[:0], 0
+	q.cut, q.decisions, q.lost = q.cut[:0], 0, 0
 	for t := range horizon {
 		for k := range q.envs {
 			if t == 0 || q.samples[k*horizon+t-1].terminated || q.samples[k*horizon+t-1].truncated {
@@ -119,7 +123,10 @@ func (q *squad) act(k, t int, advised bool, rng *rand.Rand) error {
 	step, err := q.envs[k].Step(s.action)
 	s.logProbability, s.reward, s.discount = float64(logits[s.action])-logSum, step.Reward, math.Pow(discountPerSlot, step.Slots)
 	s.terminated, s.truncated = step.Terminated, !step.Terminated && (step.Truncated || t == horizon-1)
-	if q.decisions += step.Decisions; s.truncated {
+	if q.unsettled[k] += step.Reward; step.Decisions > 0 {
+		q.decisions, q.lost, q.unsettled[k] = q.decisions+step.Decisions, q.lost-q.unsettled[k], 0
+	}
+	if s.truncated {
 		q.cut, q.features = append(q.cut, k*horizon+t), append(q.features, q.states[k].Features[:]...)
 	}
 	return err

@@ -45,6 +45,7 @@ type run struct {
 	device     nn.Device
 	nets       []nn.Network // by thread
 	policies   []policy.Policy
+	sampler    traces.Sampler
 	validation [][]job.Job
 }
 
@@ -72,7 +73,7 @@ func Train(ctx context.Context, p *Problem, o Options) (best *Policy, err error)
 		o.Group = alone{}
 	}
 	o.Budget = o.OrDefault()
-	r := &run{problem: p, options: o, init: init, crew: newCrew(p.Config, o.threads(), o.Group)}
+	r := &run{problem: p, sampler: p.sampler(), options: o, init: init, crew: newCrew(p.Config, o.threads(), o.Group)}
 	spec := o.spec(p.Config.Lengths != "unknown")
 	device, choice, err := r.openDevice(spec)
 	if err != nil {

@@ -65,15 +65,21 @@ func (e Episode) Span() float64 { return e.Jobs[len(e.Jobs)-1].Submit - e.Jobs[0
 // Load returns the offered load of episodes: the share of the busier resource
 // that their jobs ask for while they arrive. It is infinite if all arrive at once.
 func Load(capacity job.Resources, episodes ...Episode) float64 {
-	var cpus, gpus, span float64
+	var busy, span float64
 	for _, e := range episodes {
-		span += e.Span()
-		for _, j := range e.Jobs {
-			cpus += float64(j.Class.Request.Demand.CPUs) * j.Duration
-			gpus += float64(j.Class.Request.Demand.GPUs) * j.Duration
-		}
+		busy, span = busy+busyTime(capacity, e.Jobs, math.Inf(1)), span+e.Span()
 	}
-	return max(cpus/float64(capacity.CPUs), gpus/float64(capacity.GPUs)) / span
+	return busy / span
+}
+
+// busyTime returns how long jobs would fill the cluster, each counting up to a limit.
+func busyTime(capacity job.Resources, jobs []job.Job, limit float64) float64 {
+	var cpus, gpus float64
+	for _, j := range jobs {
+		cpus += float64(j.Class.Request.Demand.CPUs) * min(j.Duration, limit)
+		gpus += float64(j.Class.Request.Demand.GPUs) * min(j.Duration, limit)
+	}
+	return max(cpus/float64(capacity.CPUs), gpus/float64(capacity.GPUs))
 }
 
 // AtLoad returns the episode with its arrivals stretched to an offered load.

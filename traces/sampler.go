@@ -9,28 +9,34 @@ import (
 
 // A Sampler cuts windows for training and validation out of training jobs.
 type Sampler struct {
-	Parts    []Episode
-	Capacity job.Resources
+	parts    []Episode
+	capacity job.Resources
+	load     float64 // of all parts
+}
+
+// NewSampler returns a sampler for a cluster's capacity.
+func NewSampler(parts []Episode, capacity job.Resources) Sampler {
+	return Sampler{parts, capacity, Load(capacity, parts...)}
 }
 
 // WindowJobs returns the most jobs in a window: enough to fill the cluster for a
 // while, if the parts are that long.
 func (s Sampler) WindowJobs() int {
 	longest := 0
-	for _, p := range s.Parts {
+	for _, p := range s.parts {
 		longest = max(longest, len(p.Jobs))
 	}
-	return min(max(320, 2*s.Capacity.GPUs), 2000, longest)
+	return min(max(320, 2*s.capacity.GPUs), 2000, longest)
 }
 
 // window returns the window at a position from 0 to 1 along all parts.
 func (s Sampler) window(position float64) (part, window Episode) {
 	total := 0
-	for _, p := range s.Parts {
+	for _, p := range s.parts {
 		total += len(p.Jobs)
 	}
 	at := int(position * float64(total))
-	for _, part = range s.Parts {
+	for _, part = range s.parts {
 		if at < len(part.Jobs) {
 			break
 		}
@@ -62,18 +68,36 @@ func (s Sampler) vary(dst []job.Job, position float64, rng *rand.Rand) []job.Job
 			}
 		}
 	}
-	stretch(jobs, math.Exp(0.3*rng.NormFloat64()))
+	factor := math.Exp(jitter * rng.NormFloat64())
+	if window.Span() > 0 && rng.Float64() < reload {
+		factor *= s.contendedSpan(jobs) / window.Span()
+	}
+	stretch(jobs, factor)
 	return jobs
 }
 
-// Validation returns n fixed windows, spread evenly over the parts. Once the
-// jobs have all been used as they are, further windows are varied.
+var jitter, reload = tune("JIT", 0.3), tune("RELOAD", 0.5)
+
+// contendedSpan returns the span over which jobs must arrive to offer the load
+// of all parts. Most of a real trace's load is in a few long jobs, so most windows
+// by themselves leave the cluster idle, and teach nothing. A job counts only up to
+// the span, or one long job would spread all the others thin.
+func (s Sampler) contendedSpan(jobs []job.Job) float64 {
+	span := math.Inf(1)
+	for range 8 {
+		span = busyTime(s.capacity, jobs, span) / s.load
+	}
+	return span
+}
+
+// Validation returns n fixed windows, spread evenly over the parts. Up to half
+// are as they happened, and the others are varied.
 func (s Sampler) Validation(n int, rng *rand.Rand) [][]job.Job {
 	plain := 0
-	for _, p := range s.Parts {
+	for _, p := range s.parts {
 		plain += (len(p.Jobs) + s.WindowJobs() - 1) / s.WindowJobs()
 	}
-	plain = min(plain, n)
+	plain = min(plain, n/2)
 	windows := make([][]job.Job, n)
 	for i := range windows {
 		if i < plain {

@@ -210,7 +210,7 @@ func TestTrainingNeverSeesTestJobs(t *testing.T) {
 	capacity := job.Resources{CPUs: 64, GPUs: 16}
 	train = fixture.Must(train.AtLoad(1.5, capacity))
 	fixture.Near(t, "the load", traces.Load(capacity, train), 1.5, 1e-9)
-	s := traces.Sampler{Parts: []traces.Episode{train}, Capacity: capacity}
+	s := traces.NewSampler([]traces.Episode{train}, capacity)
 	windows := s.Validation(20, seed.Rand(1))
 	for i := range uint64(50) {
 		windows = append(windows, s.Draw(nil, seed.Rand(i)))

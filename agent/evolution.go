@@ -28,7 +28,6 @@ type evolution struct {
 	*run
 	state, average *nn.State
 	noise          []float32 // a perturbation is a slice of it, so none is ever sent or stored
-	deviation      []float32 // for each weight
 	gradient       []float32
 	weights        [][]float32 // by thread
 	jobs           [][]job.Job

@@ -19,7 +19,7 @@ import (
 
 const (
 	saveEvery     = time.Second
-	validateEvery = 20 // iterations, and at each power of 2 before that
+	validateEvery = 50 // iterations, and at each power of 2 before that
 )
 
 // validationJobs is by agent: the window policy is far slower to play.

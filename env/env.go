@@ -58,7 +58,7 @@ type Env struct {
 type truth struct {
 	source *job.Job
 	seq    int // in the episode
-	group  int // in the archive
+	career career
 
 	length     float64 // in the unit of Done
 	pace       float64 // Done a second
@@ -96,12 +96,13 @@ func (s Step) Done() bool { return s.Terminated || s.Truncated }
 func New(c Config) *Env { return newEnv(c, slices.Repeat([]job.Resources{c.Cluster().Node}, c.Nodes)) }
 
 func newEnv(c Config, nodes []job.Resources) *Env {
-	e := &Env{config: c, pool: newPool(nodes), archive: archive{index: map[groupKey]int{}}}
+	e := &Env{config: c, pool: newPool(nodes), archive: archive{lookup: map[groupKey]int{}}}
 	e.obs = Observation{
 		Slot: float64(c.Slot), Restart: float64(c.Restart), LengthsKnown: c.Lengths != "unknown",
 		Nodes: nodes, Capacity: e.pool.total,
 	}
 	e.plan.obs = &e.obs
+	e.archive.reset()
 	e.plan.Clear()
 	return e
 }
@@ -220,7 +221,7 @@ func (e *Env) retire(j *Job, at float64) {
 	e.logAllocation(j, at)
 	e.pool.release(j.Class.Model, j.Placement)
 	if !e.obs.LengthsKnown {
-		e.archive.add(j.group, j.length)
+		e.archive.finish(&j.career, j.length)
 	}
 	j.source, e.spare = nil, append(e.spare, j)
 }
@@ -266,7 +267,7 @@ func (e *Env) admitNext() *Job {
 		},
 	}
 	if !e.obs.LengthsKnown {
-		j.group = e.archive.groupOf(source.Record)
+		j.career = e.archive.enrol(source.Record)
 	}
 	e.results[e.arrived] = Result{Submit: source.Submit, Alone: max(source.Duration, e.obs.Slot)}
 	e.obs.Jobs, e.obs.sorted = append(e.obs.Jobs, j), append(e.obs.sorted, j)
@@ -279,8 +280,8 @@ func (e *Env) observe() {
 		if j.Index = i; e.obs.LengthsKnown {
 			j.Remaining = (j.length - j.Done) * (1 + j.source.Misjudged)
 		} else {
-			j.Similar = e.archive.similar(j.group)
-			j.Remaining = j.Similar.Remaining(j.Done, e.obs.Slot)
+			e.archive.progress(&j.career, j.Done)
+			j.Remaining, j.Similar = e.archive.guess(j.career, j.Done)
 		}
 	}
 }

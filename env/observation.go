@@ -29,7 +29,8 @@ type Job struct {
 	Class *job.Class
 
 	// Remaining and Done are work, counted in seconds at the job's request.
-	// With unknown lengths, Remaining is a guess from Done and Similar.
+	// With unknown lengths, Remaining is a guess, from Done and from how
+	// long other jobs have lasted so far: the inverse of the Gittins index.
 	Remaining, Done float64
 
 	Submit     float64
@@ -43,7 +44,8 @@ type Job struct {
 	// is the first frontier point that costs more.
 	Held        job.Point
 	Placement   job.Placement
-	MostWorkers int // that it has ever held
+	Luck        float64 // Held's speed over its shape's planned speed, up to 2
+	MostWorkers int     // that it has ever held
 
 	Similar  History // with unknown lengths only
 	ID, User string
@@ -63,6 +65,9 @@ func (j *Job) TimeAt(speed float64) float64 { return j.Remaining * j.Class.Reque
 
 // RemainingTime returns how long a job would still need at its request.
 func RemainingTime(j *Job) float64 { return j.Remaining }
+
+// PeakTime returns how long a job would still need at its peak speed.
+func PeakTime(j *Job) float64 { return j.Remaining * j.Class.Request.Rate }
 
 // SortedBy returns the jobs by rising key, and by arrival where keys are equal.
 // The slice is valid until the next call.

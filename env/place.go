@@ -194,5 +194,6 @@ func (j *Job) hold(speed float64) {
 	}
 	j.Held.Speed, j.Held.Rate, j.Held.Next = speed, speed/c.Peak().Speed, c.Within(j.Held.Cost)+1
 	j.Held.LogRate = approx.Log2(j.Held.Rate)
+	j.Luck = min(speed/planned, 2)
 	j.pace, j.scattered = speed/c.Request.Speed, believed < moveBelow*planned
 }

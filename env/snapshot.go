@@ -18,6 +18,10 @@ type Snapshot struct {
 	Nodes []Node     `json:"nodes"`
 	Jobs  []JobState `json:"jobs"`
 
+	// Finished lists recent jobs, oldest first. With unknown lengths, it informs
+	// the guess for each job that has no remaining_s.
+	Finished []FinishedJob `json:"finished,omitempty"`
+
 	// These inform other schedulers, and [Restore] ignores them.
 	Slot    float64 `json:"slot_s,omitempty"`
 	Restart float64 `json:"restart_s,omitempty"`
@@ -58,6 +62,14 @@ type JobState struct {
 
 	Options  *Options        `json:"options,omitempty"`  // ignored by [Restore]
 	Manifest json.RawMessage `json:"manifest,omitempty"` // for those who patch Kubernetes objects
+}
+
+// A FinishedJob is one from which to guess the lengths of others.
+type FinishedJob struct {
+	Model    string    `json:"model,omitempty"`
+	User     string    `json:"user,omitempty"`
+	Request  job.Shape `json:"request,omitzero"`
+	Duration float64   `json:"duration_s"` // at its request
 }
 
 // Options tell another scheduler what a job can be given.
@@ -232,6 +244,10 @@ func Restore(c Config, z job.Sizer, s *Snapshot) (*Env, *Observation, error) {
 	slices.SortStableFunc(states, func(a, b *JobState) int { return cmp.Compare(a.Submit, b.Submit) })
 	e.jobs, e.results = make([]job.Job, len(states)), make([]Result, len(states))
 	z.Cluster = c.Cluster()
+	for _, f := range s.Finished {
+		c := e.archive.enrol(&job.Record{Model: f.Model, User: f.User, Request: f.Request})
+		e.archive.finish(&c, max(f.Duration, 1))
+	}
 	ids := make(map[string]bool, len(states))
 	for _, state := range states {
 		if state.ID == "" || ids[state.ID] {
@@ -240,6 +256,11 @@ func Restore(c Config, z job.Sizer, s *Snapshot) (*Env, *Observation, error) {
 		ids[state.ID] = true
 		if err := e.restoreJob(state, &z, numbers); err != nil {
 			return nil, nil, fmt.Errorf("job %.60q: %w", state.ID, err)
+		}
+	}
+	for _, j := range e.obs.Jobs {
+		if j.Remaining == 0 {
+			j.Remaining, j.Similar = e.archive.guess(j.career, j.Done)
 		}
 	}
 	return e, &e.obs, nil
@@ -262,8 +283,8 @@ func (e *Env) restoreJob(s *JobState, z *job.Sizer, numbers nodeNumbers) (err er
 	j := e.admitNext()
 	j.Index, j.Remaining, j.Done, j.Service, j.RunTime = j.seq, s.Remaining, s.Done, s.Service, s.RunTime
 	j.Progressed, j.Ready, j.Starts, j.MostWorkers, j.Similar = max(s.Progressed, s.Submit), s.Ready, s.Starts, s.MostWorkers, s.Similar
-	if j.Remaining == 0 {
-		j.Remaining = j.Similar.Remaining(j.Done, e.obs.Slot)
+	if !e.obs.LengthsKnown {
+		e.archive.progress(&j.career, j.Done)
 	}
 	if j.Placement, err = numbers.placement(s.WorkerNodes, s.PSNodes); err != nil {
 		return err

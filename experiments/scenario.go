@@ -25,7 +25,7 @@ import (
 	"github.com/allot-sched/allot/traces"
 )
 
-//go:embed scenarios
+//go:embed scenarios/*.yaml
 var builtins embed.FS
 
 // Builtins are the names of the built-in scenarios; the first is the default.

@@ -14,8 +14,9 @@ type Point struct {
 	Cost   float64 // dominant share, counted in GPUs
 	Speed  float64 // packed on as few nodes as hold it
 
+	Rate float64 // Speed over the peak speed; not set by [Class.At]
+
 	// The rest is set on a frontier only.
-	Rate     float64 // Speed over the frontier's peak speed
 	LogRate  float64 // to base 2
 	Next     int     // the later point with the steepest gain for its cost; the frontier's length at its peak
 	Previous int     // the point before this one on the concave hull, or -1 if there is none or this one is not on it
@@ -83,6 +84,7 @@ func NewClass(m *Model, least, most, request Shape, cluster Cluster) *Class {
 	} else if c.Request.Speed == 0 {
 		c.Request = c.Frontier[c.Within(c.Request.Cost)]
 	}
+	c.Request.Rate = c.Request.Speed / c.Peak().Speed
 	return c
 }
 

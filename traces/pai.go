@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/allot-sched/allot/internal/table"
@@ -14,7 +15,7 @@ import (
 func paiLayout(header string, required ...string) *table.Layout {
 	names := strings.Split(header, ",")
 	return &table.Layout{Required: required, Unheaded: func(cells []string) []string {
-		if len(cells) == len(names) && strings.Contains(" Terminated Failed Running Waiting ", " "+strings.TrimSpace(cells[3])+" ") && cells[3] != "" {
+		if len(cells) == len(names) && slices.Contains([]string{"Terminated", "Failed", "Running", "Waiting"}, strings.TrimSpace(cells[3])) {
 			return names
 		}
 		return nil

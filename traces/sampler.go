@@ -54,9 +54,9 @@ func (s Sampler) Draw(dst []job.Job, rng *rand.Rand) []job.Job {
 	return s.vary(dst, rng.Float64(), rng)
 }
 
-func (s Sampler) vary(dst []job.Job, position float64, rng *rand.Rand) []job.Job {
+func (s Sampler) vary(jobs []job.Job, position float64, rng *rand.Rand) []job.Job {
 	part, window := s.window(position)
-	jobs := append(dst[:0], window.Jobs...)
+	jobs = append(jobs[:0], window.Jobs...)
 	if rng.IntN(2) == 0 {
 		// Runs of neighbours move together, since users submit like jobs in a row.
 		for i := 0; i < len(jobs); {
@@ -68,15 +68,13 @@ func (s Sampler) vary(dst []job.Job, position float64, rng *rand.Rand) []job.Job
 			}
 		}
 	}
-	factor := math.Exp(jitter * rng.NormFloat64())
-	if window.Span() > 0 && rng.Float64() < reload {
+	factor := math.Exp(0.3 * rng.NormFloat64())
+	if window.Span() > 0 && rng.IntN(2) == 0 {
 		factor *= s.contendedSpan(jobs) / window.Span()
 	}
 	stretch(jobs, factor)
 	return jobs
 }
-
-var jitter, reload = tune("JIT", 0.3), tune("RELOAD", 0.5)
 
 // contendedSpan returns the span over which jobs must arrive to offer the load
 // of all parts. Most of a real trace's load is in a few long jobs, so most windows

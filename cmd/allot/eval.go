@@ -73,7 +73,7 @@ func evalCommand() *cobra.Command {
 		RunE: func(c *cobra.Command, args []string) error { return f.run(c.Context(), args) },
 	}
 	f.out.bind(c, "the results' `DIR` (default a new one under results/)")
-	f.policyFlags.bind(c)
+	f.bind(c)
 	c.Flags().StringSliceVar(&f.against, "against", nil, "heuristics to compare with: all, none or `NAMES` (default all)")
 	c.Flags().BoolVar(&f.options.Allocations, "allocations", false, "also write allocations.csv: who held what, and where")
 	c.Flags().BoolVar(&f.timeline, "timeline", false, "also write timeline.json, a Chrome trace for Perfetto")

@@ -33,7 +33,7 @@ func (o override) Set(value string) error {
 	if i := given.index(o.Key); i >= 0 && o.IsList() {
 		given[i].Values = append(given[i].Values, value)
 	} else {
-		*o.given = append(given, settings.Assignment{Key: o.Key, Values: []string{value}, Origin: "--" + o.Key})
+		*o.given = append(*o.given, settings.Assignment{Key: o.Key, Values: []string{value}, Origin: "--" + o.Key})
 	}
 	return nil
 }

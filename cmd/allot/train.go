@@ -143,7 +143,7 @@ func train(ctx context.Context, s experiments.Scenario, o agent.Options, leads b
 		say(w.Notes...)
 		w.Notes = nil
 	}
-	shown := progress{budget: o.Budget.OrDefault()}
+	shown := progress{budget: o.OrDefault()}
 	defer shown.finish()
 	o.Say, o.Progress = func(line string) { say(line) }, shown.update
 	learned, err := agent.Train(ctx, problem, o)

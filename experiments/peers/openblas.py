@@ -6,10 +6,20 @@ import numpy as np
 
 
 def gflops(width: int, rows: int) -> float:
-    sizes = [(rows, 32, width), (rows, width, width), (rows // 64, width, width), (rows, width, 8), (rows, 32, 8)]
+    sizes = [
+        (rows, 32, width),
+        (rows, width, width),
+        (rows // 64, width, width),
+        (rows, width, 8),
+        (rows, 32, 8),
+    ]
     rng = np.random.default_rng(1)
-    operands = [[rng.random(shape, dtype=np.float32) for shape in ((m, k), (k, n), (m, n))] for m, k, n in sizes]
-    seconds = min(timeit.repeat(lambda: [np.matmul(a, b, out=c) for a, b, c in operands], number=1, repeat=100))
+    operands = [
+        [rng.random(shape, dtype=np.float32) for shape in ((m, k), (k, n), (m, n))] for m, k, n in sizes
+    ]
+    seconds = min(
+        timeit.repeat(lambda: [np.matmul(a, b, out=c) for a, b, c in operands], number=1, repeat=100)
+    )
     return float(sum(2 * m * k * n for m, k, n in sizes) / seconds / 1e9)
 
 

@@ -43,11 +43,12 @@ func sweepPanel(rows []sweep.Row) *plot.Plot {
 	lines := map[string]plotter.XYs{}
 	for _, row := range rows {
 		score := row.Score
-		if !slices.Contains(values, row.Value) {
+		switch {
+		case !slices.Contains(values, row.Value):
 			values, subject = append(values, row.Value), score
-		} else if row.Policy == experiments.LowerBound {
+		case row.Policy == experiments.LowerBound:
 			score = row.MeanJCT
-		} else if row.Verdict == "" && rows[0].Policy == sweep.Learned {
+		case row.Verdict == "" && rows[0].Policy == sweep.Learned:
 			continue // one of its seeds
 		}
 		if lines[row.Policy] == nil {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"unsafe"
 
@@ -27,9 +28,9 @@ type World struct {
 // the libraries that may go with it.
 func launched() (size int, libraries []string) {
 	openMPI, mpich := []string{"libmpi.so.40", "libmpi.40.dylib"}, []string{"libmpich.so.12", "libmpi.so.12", "libmpi.12.dylib"}
-	libraries = append(openMPI, mpich...)
+	libraries = slices.Concat(openMPI, mpich)
 	if os.Getenv("OMPI_COMM_WORLD_SIZE") == "" && os.Getenv("PMI_SIZE") != "" {
-		libraries = append(mpich, openMPI...)
+		libraries = slices.Concat(mpich, openMPI)
 	}
 	if chosen := os.Getenv("ALLOT_MPI_LIBRARY"); chosen != "" {
 		libraries = []string{chosen}

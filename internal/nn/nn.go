@@ -62,7 +62,8 @@ func (s Spec) Layers() []Layer {
 		l, in, out := &layers[i], s.Width, s.Width
 		if i == 0 {
 			in = s.Inputs
-		} else if i == s.Depth {
+		}
+		if i == s.Depth {
 			out = s.Outputs
 		}
 		next := func(name string, rows int) Tensor {

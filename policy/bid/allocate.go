@@ -50,13 +50,13 @@ type climber struct {
 // Allocate fills an empty plan from a bid for each of the observation's jobs.
 func (a *Allocator) Allocate(obs *env.Observation, bids []Bid, plan *env.Plan) {
 	a.climbers = nn.Grow(a.climbers, len(obs.Jobs))
-	climbers, logRestart := a.climbers, -math.Log2E*obs.Restart/obs.Slot
+	climbers, perSlot, logRestart := a.climbers, 1/obs.Slot, -math.Log2E*obs.Restart/obs.Slot
 	var wanted job.Resources
 	for i, j := range obs.Jobs {
 		c := &climbers[i]
 		c.start(j, &bids[i], a.shelf.of(j.Class), logRestart)
 		if c.enough = 1; obs.LengthsKnown {
-			c.enough = peakTime(j) / obs.Slot
+			c.enough = env.PeakTime(j) * perSlot
 		}
 		wanted = wanted.Add(c.at.Demand)
 	}
@@ -96,7 +96,7 @@ func (a *Allocator) climb(free job.Resources, needCPUs bool) {
 
 // start sets a climber at the shape that is worth most to it, which it keeps if
 // there is room for all.
-func (c *climber) start(j *env.Job, b *Bid, l *ladders, logRestart float64) {
+func (c *climber) start(j *env.Job, b *Bid, d *dossier, logRestart float64) {
 	level := min(max(int(b.Curvature*levels-0.5), 0), levels-1)
 	curvature, logMoved := float64(level+1)/levels, b.Inertia*logRestart
 	if logMoved < -64 {
@@ -110,7 +110,7 @@ func (c *climber) start(j *env.Job, b *Bid, l *ladders, logRestart float64) {
 	for top.Previous >= 0 && frontier[top.Previous].Rate*thrift(top) > top.Rate*thrift(&frontier[top.Previous]) {
 		last, top = top.Previous, &frontier[top.Previous]
 	}
-	c.rungs, c.scale, c.held.Point = l.at(level)[:last+2], approx.Exp2(b.LogWeight+curvature*logMoved), nil
+	c.rungs, c.scale, c.held.Point = d.ladder(level)[:last+2], approx.Exp2(b.LogWeight+curvature*logMoved), nil
 	c.at = &c.rungs[last+1]
 
 	held := &j.Held

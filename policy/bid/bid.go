@@ -57,7 +57,7 @@ func New(s nn.Spec, net nn.Network, gpuPrice float64) *Policy {
 func (p *Policy) Decide(obs *env.Observation, plan *env.Plan) {
 	n := len(obs.Jobs)
 	p.in, p.out, p.bids, p.group[0] = nn.Grow(p.in, n*p.inputs), nn.Grow(p.out, n*outputs), nn.Grow(p.bids, n), n
-	describe(p.in, p.inputs, obs)
+	describe(p.in, p.inputs, obs, &p.allocator.shelf)
 	if err := p.net.Forward(p.out, p.in, p.group[:]); err != nil {
 		plan.Abort(err)
 		return
@@ -101,7 +101,7 @@ type Tuned struct {
 func (t *Tuned) Decide(obs *env.Observation, plan *env.Plan) {
 	t.bids = nn.Grow(t.bids, len(obs.Jobs))
 	for i, j := range obs.Jobs {
-		logWeight := -t.Urgency * weightScale * float64(logTime(peakTime(j), 1/obs.Slot))
+		logWeight := -t.Urgency * weightScale * float64(logTime(env.PeakTime(j), 1/obs.Slot))
 		t.bids[i] = Bid{logWeight, t.Curvature, t.Inertia, basePrice + t.GPUPrice/3600}
 	}
 	t.allocator.Allocate(obs, t.bids, plan)

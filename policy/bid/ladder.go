@@ -20,19 +20,22 @@ type rung struct {
 	above int     // the first rung that costs more
 }
 
-// ladders holds a class's rungs for each level of curvature that has been asked for.
-type ladders struct {
-	class   *job.Class
-	byLevel [levels][]rung
+// A dossier holds what a policy has worked out about a class, with rungs for
+// each level of curvature that has been asked for.
+type dossier struct {
+	class                 *job.Class
+	features              classFeatures
+	thriftyCost, kneeCost float32
+	byLevel               [levels][]rung
 }
 
 var nothing job.Point
 
-func (l *ladders) at(level int) []rung {
-	if l.byLevel[level] == nil {
-		l.byLevel[level] = newLadder(l.class.Frontier, float64(level+1)/levels)
+func (d *dossier) ladder(level int) []rung {
+	if d.byLevel[level] == nil {
+		d.byLevel[level] = newLadder(d.class.Frontier, float64(level+1)/levels)
 	}
-	return l.byLevel[level]
+	return d.byLevel[level]
 }
 
 func newLadder(frontier []job.Point, curvature float64) []rung {
@@ -51,16 +54,16 @@ func newLadder(frontier []job.Point, curvature float64) []rung {
 	return rungs
 }
 
-// A shelf finds the ladders of a class, mostly without hashing.
+// A shelf finds the dossier of a class, mostly without hashing.
 type shelf struct {
-	recent [256]*ladders
-	all    map[*job.Class]*ladders
+	recent [256]*dossier
+	all    map[*job.Class]*dossier
 }
 
 // maxShelved keeps a long-lived policy, which meets new classes in every snapshot, from growing.
 const maxShelved = 4096
 
-func (s *shelf) of(c *job.Class) *ladders {
+func (s *shelf) of(c *job.Class) *dossier {
 	slot := &s.recent[uint8(c.Serial)]
 	if *slot == nil || (*slot).class != c {
 		*slot = s.fetch(c)
@@ -68,12 +71,12 @@ func (s *shelf) of(c *job.Class) *ladders {
 	return *slot
 }
 
-func (s *shelf) fetch(c *job.Class) *ladders {
+func (s *shelf) fetch(c *job.Class) *dossier {
 	if s.all == nil || len(s.all) > maxShelved {
-		s.all = map[*job.Class]*ladders{}
+		s.all = map[*job.Class]*dossier{}
 	}
 	if s.all[c] == nil {
-		s.all[c] = &ladders{class: c}
+		s.all[c] = &dossier{class: c, features: describeClass(c), thriftyCost: float32(c.Frontier[c.Thriftiest].Cost), kneeCost: float32(c.Frontier[c.Knee].Cost)}
 	}
 	return s.all[c]
 }

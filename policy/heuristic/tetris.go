@@ -10,9 +10,9 @@ import (
 )
 
 var tetrisKnobs = []Knob{
-	{Name: "weight", Default: 1, Values: []float64{1, 10, 1000}},      // of little remaining work, against alignment
-	{Name: "enough", Default: 1, Values: []float64{0.3, 0.5, 0.7, 1}}, // the share of peak speed at which a job stops growing
-	{Name: "repack", Default: 1, Values: onOrOff},                     // name the nodes; else unchanged jobs stay where they are
+	{Name: "weight", Default: 1, Values: []float64{1, 10, 1000}},           // of little remaining work, against alignment
+	{Name: "enough", Default: 1, Values: []float64{0.3, 0.5, 0.7, 0.9, 1}}, // the share of peak speed at which a job stops growing
+	{Name: "repack", Default: 1, Values: onOrOff},                          // name the nodes; else unchanged jobs stay where they are
 }
 
 // tetris (Grandl et al., 2014) fills node after node with the frontier step that
@@ -27,12 +27,12 @@ type tetris struct {
 
 // A packing is a job's next step.
 type packing struct {
-	job       *env.Job
-	point     int
-	tasks     job.Shape
-	cpus      float64 // that the step needs, as a share of a node
-	gpus      float64
-	remaining float64 // work
+	job         *env.Job
+	point, goal int // on its frontier
+	tasks       job.Shape
+	cpus        float64 // that the step needs, as a share of a node
+	gpus        float64
+	remaining   float64 // work
 }
 
 func newTetris(c Constants, _ env.Objective) policy.Policy {
@@ -44,7 +44,9 @@ func (t *tetris) Decide(obs *env.Observation, plan *env.Plan) {
 	t.placements = slices.Grow(t.placements[:0], len(obs.Jobs))[:len(obs.Jobs)]
 	var alignment, remaining float64
 	for i, j := range obs.Jobs {
-		step := stepTo(j, 0, job.Shape{}, obs.Nodes[0])
+		goal := slices.IndexFunc(j.Class.Frontier, func(p job.Point) bool { return p.Rate >= t.enough })
+		step := packing{job: j, point: -1, goal: goal, remaining: j.Remaining * j.Class.Request.Cost}
+		step.advance(job.Shape{}, obs.Nodes[0])
 		t.steps, t.placements[i] = append(t.steps, step), t.placements[i][:0]
 		alignment, remaining = alignment+step.cpus+step.gpus, remaining+step.remaining
 	}
@@ -64,10 +66,16 @@ func (t *tetris) Decide(obs *env.Observation, plan *env.Plan) {
 	}
 }
 
-func stepTo(j *env.Job, point int, from job.Shape, node job.Resources) packing {
-	tasks := j.Class.Frontier[point].Sub(from)
-	demand := j.Class.Model.Demand(tasks)
-	return packing{j, point, tasks, share(demand.CPUs, node.CPUs), share(demand.GPUs, node.GPUs), j.Remaining * j.Class.Request.Cost}
+// advance sets the step from a shape to the next frontier point on the way to the
+// goal. Placed tasks stay, so that point contains the shape and is contained in the goal.
+func (s *packing) advance(from job.Shape, node job.Resources) {
+	frontier := s.job.Class.Frontier
+	for s.point++; !frontier[s.point].Holds(from) || !frontier[s.goal].Holds(frontier[s.point].Shape); {
+		s.point++
+	}
+	s.tasks = frontier[s.point].Sub(from)
+	demand := s.job.Class.Model.Demand(s.tasks)
+	s.cpus, s.gpus = share(demand.CPUs, node.CPUs), share(demand.GPUs, node.GPUs)
 }
 
 func share(part, whole int) float64 { return min(float64(part)/float64(max(whole, 1)), 1) }
@@ -85,16 +93,9 @@ func (t *tetris) placeBest(node int, capacity job.Resources, weight float64) boo
 	if best < 0 {
 		return false
 	}
-	s := t.steps[best]
-	frontier := s.job.Class.Frontier
-	if t.spill(node, s) && frontier[s.point].Rate < t.enough {
-		// Placed tasks stay, so the next step is to a point that contains this one.
-		for next := s.point + 1; next < len(frontier); next++ {
-			if from := frontier[s.point].Shape; frontier[next].Holds(from) {
-				t.steps[best] = stepTo(s.job, next, from, capacity)
-				return true
-			}
-		}
+	if s := &t.steps[best]; t.spill(node, *s) && s.point < s.goal {
+		s.advance(s.job.Class.Frontier[s.point].Shape, capacity)
+		return true
 	}
 	t.steps = slices.Delete(t.steps, best, best+1)
 	return true

@@ -20,7 +20,7 @@ func TestCatchesFaults(t *testing.T) {
 	rounds := 0
 	for says, faulty := range map[string]policy.Func{
 		"finished: false": func(*env.Observation, *env.Plan) {},
-		"changed its observation": func(obs *env.Observation, plan *env.Plan) {
+		"changed its observation": func(obs *env.Observation, _ *env.Plan) {
 			obs.Jobs[0].Service++
 		},
 		"second play": func(obs *env.Observation, plan *env.Plan) {

@@ -44,7 +44,7 @@ func NewEnv(c env.Config) *Env {
 	e.sim.OnPlaced = func(obs *env.Observation) {
 		e.running = e.running[:0]
 		for _, j := range obs.Jobs {
-			e.running = append(e.running, progress{max(obs.Now, j.Ready), j.Held.Rate, peakTime(j)})
+			e.running = append(e.running, progress{max(obs.Now, j.Ready), j.Held.Rate, env.PeakTime(j)})
 		}
 	}
 	return e

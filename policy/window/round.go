@@ -41,10 +41,8 @@ type round struct {
 	window []*env.Job
 }
 
-func peakTime(j *env.Job) float64 { return j.TimeAt(j.Class.Peak().Speed) }
-
 func (r *round) start(obs *env.Observation, plan *env.Plan) {
-	r.obs, r.plan, r.jobs = obs, plan, append(r.jobs[:0], obs.SortedBy(peakTime)...)
+	r.obs, r.plan, r.jobs = obs, plan, append(r.jobs[:0], obs.SortedBy(env.PeakTime)...)
 	r.open(0)
 }
 
@@ -108,7 +106,7 @@ func (r *round) describe(slot int) {
 	}
 	*f = [jobFeatures]float32{
 		featurePresent:     0.5,
-		featureTime:        float32(approx.Log2(peakTime(j)/r.obs.Slot+0.25))/4 - 1,
+		featureTime:        float32(approx.Log2(env.PeakTime(j)/r.obs.Slot+0.25))/4 - 1,
 		featureWorkers:     float32(approx.Log2(float64(1+at.Workers))) / 3,
 		featurePS:          float32(approx.Log2(float64(1+at.PS))) / 3,
 		featureRate:        float32(at.Speed/c.Peak().Speed) - 0.5,

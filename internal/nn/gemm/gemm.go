@@ -97,7 +97,9 @@ func (k *Kernel) Run(p *Product) {
 		for ; col+pan.cols <= p.N; col += pan.cols {
 			t.b = &p.B.Data[col]
 			for row, rows := 0, min(height, p.M); row < p.M; row, rows = row+t.count*rows, p.M-row-t.count*rows {
-				t.count = int(uint32(p.M-row) / uint32(rows))
+				if t.count = 1; p.M-row >= 2*rows {
+					t.count = int(uint32(p.M-row) / uint32(rows))
+				}
 				t.a, t.c, t.init = &p.A.Data[row*aRow], &p.C.Data[row*p.C.Stride+col], &p.Init.Data[row*p.Init.Stride+col]
 				if p.Gate != nil {
 					t.gate = &p.Gate[row*p.C.Stride+col]

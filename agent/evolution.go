@@ -12,12 +12,12 @@ import (
 )
 
 // The settings of evolution strategies, for every scenario.
-var (
-	noiseDeviation = tune("SIGMA", 0.05)
-	firstRate      = tune("LR", 0.01)
-	rateHalfLife   = tune("HALF", 200) // iterations until the rate has halved; it then falls as 1/iteration
-	averaging      = tune("AVG", 0.1)  // the newest weights' share of the running average
-	signalCap      = tune("CAP", 3)    // times the mean size of an iteration's signals
+const (
+	noiseDeviation = 0.05
+	firstRate      = 0.01
+	rateHalfLife   = 200 // iterations until the rate has halved; it then falls as 1/iteration
+	averaging      = 0.1 // the newest weights' share of the running average
+	signalCap      = 3   // times the mean size of an iteration's signals
 )
 
 // evolution is evolution strategies (Salimans et al., 2017). Each pair of
@@ -84,7 +84,7 @@ func (e *evolution) step(iteration int, m *Metrics) (decisions float64, err erro
 	}
 	e.state.Descend(e.gradient, float32(scale*firstRate/(1+float64(iteration)/rateHalfLife)))
 	for i, w := range e.state.Weights {
-		e.average.Weights[i] += float32(averaging) * (w - e.average.Weights[i])
+		e.average.Weights[i] += averaging * (w - e.average.Weights[i])
 	}
 	all := pool(outcomes)
 	m.TrainScore = Optional(all.score)

@@ -45,7 +45,7 @@ const slowFLOPs = 2e9
 
 // Run returns the rates.
 func (b Bench) Run(ctx context.Context) (rates []Rate, err error) {
-	devices, trainOn := []nn.Device{graph.Device{}}, []string{"gorgonia", "cpu"}
+	devices, trainOn := []nn.Device{graph.Device{}}, []string{"cpu"}
 	for _, kernel := range gemm.Kernels() {
 		devices = append(devices, cpu.Device{Kernel: kernel})
 	}

@@ -25,7 +25,7 @@ import (
 	"github.com/allot-sched/allot/traces"
 )
 
-//go:embed scenarios/*.yaml
+//go:embed scenarios/*.yaml scenarios/*.safetensors
 var builtins embed.FS
 
 // Builtins are the names of the built-in scenarios; the first is the default.

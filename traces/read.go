@@ -15,6 +15,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -150,6 +151,9 @@ func (t *Trace) add(r job.Record, skip string) {
 		return
 	}
 	r.ID, r.Model, r.User = strings.Clone(r.ID), t.intern(r.Model), t.intern(r.User)
+	if len(t.Records) == cap(t.Records) {
+		t.Records = slices.Grow(t.Records, len(t.Records)) // append would grow it by quarters, and copy it five times over
+	}
 	t.Records = append(t.Records, r)
 }
 
@@ -167,12 +171,13 @@ func (t *Trace) order() error {
 	if len(t.Records) == 0 {
 		return nil
 	}
-	slices.SortFunc(t.Records, func(a, b job.Record) int {
+	sort.Slice(t.Records, func(i, k int) bool { // which, unlike slices.SortFunc, copies no record to compare it
+		a, b := &t.Records[i], &t.Records[k]
 		if a.Submit != b.Submit {
-			return cmp.Compare(a.Submit, b.Submit)
+			return a.Submit < b.Submit
 		}
 		return cmp.Or(len(a.ID)-len(b.ID), strings.Compare(a.ID, b.ID), cmp.Compare(a.Duration, b.Duration), cmp.Compare(a.Work, b.Work),
-			a.Request.Workers-b.Request.Workers, a.Request.PS-b.Request.PS, strings.Compare(a.Model, b.Model), strings.Compare(a.User, b.User))
+			a.Request.Workers-b.Request.Workers, a.Request.PS-b.Request.PS, strings.Compare(a.Model, b.Model), strings.Compare(a.User, b.User)) < 0
 	})
 	first := &t.Records[0]
 	lines := make(map[string]int32, len(t.Records))

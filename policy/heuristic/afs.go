@@ -1,10 +1,11 @@
 package heuristic
 
 import (
+	"cmp"
 	"math"
-	"slices"
 
 	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/internal/nn"
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/policy"
 )
@@ -16,21 +17,25 @@ var afsKnobs = []Knob{
 }
 
 // afs is apathetic future share (Hwang et al., 2021): AFS-L if lengths are
-// known, AFS-P if not. A unit is a step along a job's frontier.
+// known, AFS-P if not. A unit is a step along a job's frontier. Jobs meet in a
+// knockout, not one after the other, so that a unit costs log n pairings.
 type afs struct {
 	ladder
 	hull, guess bool
 	quantum     float64
-	walk        []contender
+
+	byLength   bool
+	coin       uint64
+	contenders []contender  // by job
+	bracket    []*contender // entry i is the winner of 2i and 2i+1, and the jobs are its second half
 }
 
 // A contender is a job that could take one more step.
 type contender struct {
-	job    *env.Job
-	next   int
-	time   float64 // remaining, at its present share
-	u, v   float64 // the step's gain for its cost, relative to the speed before and after
-	winner int     // of the walk up to here
+	job  *env.Job
+	next int
+	time float64 // remaining, at its present share
+	u, v float64 // the step's gain for its cost, relative to the speed before and after
 }
 
 func newAFS(c Constants, _ env.Objective) policy.Policy {
@@ -50,21 +55,20 @@ func (a *afs) Decide(obs *env.Observation, plan *env.Plan) {
 	for _, j := range obs.SortedBy(order) {
 		a.move(plan, j, 0)
 	}
-	a.walk = a.walk[:0]
-	for _, j := range obs.Jobs {
-		if c, ok := a.contend(j, plan); ok {
-			a.walk = append(a.walk, c)
-		}
+	n := len(obs.Jobs)
+	a.byLength, a.coin, a.bracket, a.contenders = byLength, math.Float64bits(obs.Now), nn.Grow(a.bracket, 2*n), nn.Grow(a.contenders, n)
+	for i, j := range obs.Jobs {
+		a.bracket[n+i] = a.contend(j, plan)
 	}
-	// Only the winner changes, so each walk goes on from where it stands.
-	for from := 0; len(a.walk) > 0; {
-		from = a.winner(from, byLength, math.Float64bits(obs.Now))
-		j := a.walk[from].job
-		a.move(plan, j, a.walk[from].next)
-		if c, ok := a.contend(j, plan); ok {
-			a.walk[from] = c
-		} else if a.walk = slices.Delete(a.walk, from, from+1); plan.Free().GPUs == 0 && plan.Free().CPUs == obs.Capacity.CPUs {
-			return
+	for i := n - 1; i > 0; i-- {
+		a.bracket[i] = a.winner(a.bracket[2*i], a.bracket[2*i+1])
+	}
+	for a.bracket[1] != nil {
+		j := a.bracket[1].job
+		a.move(plan, j, a.bracket[1].next)
+		a.bracket[n+j.Index] = a.contend(j, plan)
+		for i := (n + j.Index) / 2; i > 0; i /= 2 {
+			a.bracket[i] = a.winner(a.bracket[2*i], a.bracket[2*i+1])
 		}
 	}
 }
@@ -79,10 +83,11 @@ func (a *afs) turn(j *env.Job) float64 {
 	return quanta
 }
 
-func (a *afs) contend(j *env.Job, plan *env.Plan) (contender, bool) {
+// contend returns a job's next step, or nil if it has none that fits.
+func (a *afs) contend(j *env.Job, plan *env.Plan) *contender {
 	at, frontier := a.at[j.Index], j.Class.Frontier
 	if at < 0 || at+1 == len(frontier) {
-		return contender{}, false
+		return nil
 	}
 	p, next := &frontier[at], at+1
 	budget := plan.Free().Add(p.Demand)
@@ -90,24 +95,25 @@ func (a *afs) contend(j *env.Job, plan *env.Plan) (contender, bool) {
 		next = p.Next
 	}
 	q := &frontier[next]
+	if !budget.Holds(q.Demand) {
+		return nil
+	}
 	gain := (q.Speed - p.Speed) / (q.Cost - p.Cost)
-	return contender{job: j, next: next, time: j.TimeAt(p.Speed), u: gain / p.Speed, v: gain / q.Speed}, budget.Holds(q.Demand)
+	a.contenders[j.Index] = contender{job: j, next: next, time: j.TimeAt(p.Speed), u: gain / p.Speed, v: gain / q.Speed}
+	return &a.contenders[j.Index]
 }
 
-func (a *afs) winner(from int, byLength bool, coin uint64) (winner int) {
-	if from > 0 {
-		winner = a.walk[from-1].winner
+// winner is the rule: the shorter job wins, unless the longer gains clearly more.
+// With no lengths, a coin decides which is shorter.
+func (a *afs) winner(short, long *contender) *contender {
+	if short == nil || long == nil {
+		return cmp.Or(short, long)
 	}
-	for i := from; i < len(a.walk); i++ {
-		w, c := &a.walk[winner], &a.walk[i]
-		switch {
-		case c.v >= w.u: // whichever is shorter
-			winner = i
-		case w.v >= c.u:
-		case byLength && c.time < w.time, !byLength && seed.Mix(coin, uint64(i))&1 == 0:
-			winner = i
-		}
-		c.winner = winner
+	if a.byLength && long.time < short.time || !a.byLength && seed.Mix(a.coin, uint64(short.next+long.job.Index))&1 == 0 {
+		short, long = long, short
 	}
-	return winner
+	if long.v >= short.u {
+		return long
+	}
+	return short
 }

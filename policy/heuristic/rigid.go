@@ -43,7 +43,7 @@ func newTiresias(c Constants, _ env.Objective) policy.Policy {
 		for threshold := first; queue < queues && j.Service >= threshold; threshold *= 4 {
 			queue++
 		}
-		remaining := j.Remaining * j.Class.Request.Cost
+		remaining := remainingService(j)
 		place := 2*queue + byRemaining*remaining/(remaining+first)
 		if !j.Running() {
 			place += runningFirst

@@ -21,18 +21,23 @@ type tetris struct {
 	weight, enough float64
 	repack         bool
 	free           []job.Resources
-	steps          []packing       // of the jobs that can still grow
+	groups         []group
 	placements     []job.Placement // by job
 }
 
 // A packing is a job's next step.
 type packing struct {
 	job         *env.Job
-	point, goal int // on its frontier
-	tasks       job.Shape
-	cpus        float64 // that the step needs, as a share of a node
-	gpus        float64
+	point, goal int     // on its frontier
 	remaining   float64 // work
+}
+
+// A group holds the steps that need the same tasks. They align alike, so only the
+// last, which has least remaining work, can be the best.
+type group struct {
+	model *job.Model
+	tasks job.Shape
+	steps []packing
 }
 
 func newTetris(c Constants, _ env.Objective) policy.Policy {
@@ -40,15 +45,14 @@ func newTetris(c Constants, _ env.Objective) policy.Policy {
 }
 
 func (t *tetris) Decide(obs *env.Observation, plan *env.Plan) {
-	t.free, t.steps = append(t.free[:0], obs.Nodes...), t.steps[:0]
+	t.free, t.groups = append(t.free[:0], obs.Nodes...), t.groups[:0]
 	t.placements = slices.Grow(t.placements[:0], len(obs.Jobs))[:len(obs.Jobs)]
 	var alignment, remaining float64
-	for i, j := range obs.Jobs {
+	for _, j := range slices.Backward(obs.SortedBy(remainingService)) {
 		goal := slices.IndexFunc(j.Class.Frontier, func(p job.Point) bool { return p.Rate >= t.enough })
-		step := packing{job: j, point: -1, goal: goal, remaining: j.Remaining * j.Class.Request.Cost}
-		step.advance(job.Shape{}, obs.Nodes[0])
-		t.steps, t.placements[i] = append(t.steps, step), t.placements[i][:0]
-		alignment, remaining = alignment+step.cpus+step.gpus, remaining+step.remaining
+		t.placements[j.Index] = t.placements[j.Index][:0]
+		g := t.offer(packing{j, -1, goal, remainingService(j)}, job.Shape{})
+		alignment, remaining = alignment+g.alignment(obs.Nodes[0], obs.Nodes[0]), remaining+remainingService(j)
 	}
 	for node := range t.free {
 		for more := true; more; {
@@ -66,54 +70,72 @@ func (t *tetris) Decide(obs *env.Observation, plan *env.Plan) {
 	}
 }
 
-// advance sets the step from a shape to the next frontier point on the way to the
+func remainingService(j *env.Job) float64 { return j.Remaining * j.Class.Request.Cost }
+
+// offer files the step from a shape to the next frontier point on the way to the
 // goal. Placed tasks stay, so that point contains the shape and is contained in the goal.
-func (s *packing) advance(from job.Shape, node job.Resources) {
-	frontier := s.job.Class.Frontier
+func (t *tetris) offer(s packing, from job.Shape) *group {
+	frontier, m := s.job.Class.Frontier, s.job.Class.Model
 	for s.point++; !frontier[s.point].Holds(from) || !frontier[s.goal].Holds(frontier[s.point].Shape); {
 		s.point++
 	}
-	s.tasks = frontier[s.point].Sub(from)
-	demand := s.job.Class.Model.Demand(s.tasks)
-	s.cpus, s.gpus = share(demand.CPUs, node.CPUs), share(demand.GPUs, node.GPUs)
+	tasks, i := frontier[s.point].Sub(from), 0
+	for i < len(t.groups) && (t.groups[i].tasks != tasks || t.groups[i].model.Worker != m.Worker) {
+		i++
+	}
+	if i == len(t.groups) {
+		t.groups = slices.Grow(t.groups, 1)[:i+1]
+		t.groups[i] = group{m, tasks, t.groups[i].steps[:0]}
+	}
+	g, at := &t.groups[i], len(t.groups[i].steps)
+	for at > 0 && g.steps[at-1].remaining < s.remaining {
+		at--
+	}
+	g.steps = slices.Insert(g.steps, at, s)
+	return g
 }
 
-func share(part, whole int) float64 { return min(float64(part)/float64(max(whole, 1)), 1) }
+// alignment is the product of the group's demand and what is free, both as shares of a node.
+func (g *group) alignment(free, node job.Resources) float64 {
+	demand := g.model.Demand(g.tasks)
+	term := func(need, free, all int) float64 { return float64(min(need, all)*free) / float64(max(all*all, 1)) }
+	return term(demand.CPUs, free.CPUs, node.CPUs) + term(demand.GPUs, free.GPUs, node.GPUs)
+}
 
 // placeBest tries the best step of which the node holds a task, and reports whether there was one.
 func (t *tetris) placeBest(node int, capacity job.Resources, weight float64) bool {
-	free, best, score := t.free[node], -1, math.Inf(-1)
-	cpus, gpus := share(free.CPUs, capacity.CPUs), share(free.GPUs, capacity.GPUs)
-	for i := range t.steps {
-		s := &t.steps[i]
-		if x := s.cpus*cpus + s.gpus*gpus - weight*s.remaining; x > score && s.job.Class.Model.Fill(free, s.tasks) != (job.Shape{}) {
-			best, score = i, x
+	var best *group
+	free, score := t.free[node], math.Inf(-1)
+	for i := range t.groups {
+		if g := &t.groups[i]; len(g.steps) > 0 {
+			if x := g.alignment(free, capacity) - weight*g.steps[len(g.steps)-1].remaining; x > score && g.model.Fill(free, g.tasks) != (job.Shape{}) {
+				best, score = g, x
+			}
 		}
 	}
-	if best < 0 {
+	if best == nil {
 		return false
 	}
-	if s := &t.steps[best]; t.spill(node, *s) && s.point < s.goal {
-		s.advance(s.job.Class.Frontier[s.point].Shape, capacity)
-		return true
+	s := best.steps[len(best.steps)-1]
+	if best.steps = best.steps[:len(best.steps)-1]; t.spill(node, s.job, best.tasks) && s.point < s.goal {
+		t.offer(s, s.job.Class.Frontier[s.point].Shape)
 	}
-	t.steps = slices.Delete(t.steps, best, best+1)
 	return true
 }
 
 // spill places a step on a node and, if need be, the following ones. It places all of it or none.
-func (t *tetris) spill(first int, s packing) bool {
-	m, left, end := s.job.Class.Model, s.tasks, first
+func (t *tetris) spill(first int, j *env.Job, tasks job.Shape) bool {
+	m, left, end := j.Class.Model, tasks, first
 	for ; left != (job.Shape{}); end++ {
 		if end == len(t.free) {
 			return false
 		}
 		left = left.Sub(m.Fill(t.free[end], left))
 	}
-	for node, left := first, s.tasks; node < end; node++ {
+	for node, left := first, tasks; node < end; node++ {
 		if taken := m.Fill(t.free[node], left); taken != (job.Shape{}) {
 			t.free[node], left = t.free[node].Sub(m.Demand(taken)), left.Sub(taken)
-			t.placements[s.job.Index] = t.placements[s.job.Index].With(node, taken)
+			t.placements[j.Index] = t.placements[j.Index].With(node, taken)
 		}
 	}
 	return true

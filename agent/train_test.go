@@ -85,9 +85,12 @@ func TestThreadsAndResumesChangeNoByte(t *testing.T) {
 }
 
 func TestLearningImproves(t *testing.T) {
-	for l, iterations := range map[agent.Learning]int{learners[0]: 60, {Agent: "window", Width: 32, Imitate: 8}: 8} {
-		o := options(t, l, iterations)
-		learned := fixture.Must(agent.Train(t.Context(), smallProblem(t), o))
+	for l, p := range map[agent.Learning]*agent.Problem{
+		learners[0]: smallProblem(t),
+		{Agent: "window", Width: 32, Imitate: 50}: problem(t, "dl2", "jobs", "12", "nodes", "12"),
+	} {
+		o := options(t, l, 50)
+		learned := fixture.Must(agent.Train(t.Context(), p, o))
 		if first := fixture.Must(agent.ReadMetrics(o.Dir))[0].ValidationScore; learned.Validation > 0.99*float64(first) {
 			t.Errorf("%s went from %g only to %g", l.Agent, first, learned.Validation)
 		}
@@ -187,7 +190,7 @@ func TestOneWriter(t *testing.T) {
 // The runs in testdata were written with format version 1. Every later release
 // must run their policies as that one did, and resume them.
 func TestFormatVersion1(t *testing.T) {
-	for name, want := range map[string]float64{"bid": 1, "window": 1} {
+	for name, want := range map[string]float64{"bid": 3311.592, "window": 4293.402} {
 		dir := t.TempDir()
 		fixture.Check(t, os.CopyFS(dir, os.DirFS("testdata/version1/"+name)))
 		w := fixture.Must(fixture.Must(experiments.Open(filepath.Join(dir, agent.ScenarioFile))).Load())

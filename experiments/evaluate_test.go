@@ -179,7 +179,7 @@ func TestIntervals(t *testing.T) {
 }
 
 func TestMeasures(t *testing.T) {
-	trace := fixture.File(t, "two.csv", "submit,duration,gpus,start\n0,600,8,0\n0,300,8,1000\n")
+	trace := fixture.File(t, "two.csv", "job_id,submit,duration,gpus,start\n1,0,600,8,0\n2,0,300,8,1000\n")
 	ev := compare(t, load(t, "allreduce", "trace", trace, "split", "all", "nodes", "1", "restart", "0", "elastic-range", "1"), "fifo")
 	m := ev.Row("fifo").Summary
 	for name, c := range map[string][2]Optional{

@@ -56,11 +56,12 @@ func ReadSpeeds(path string, o SpeedOptions) (models Catalog, failed int, err er
 	return models, failed, nil
 }
 
-// ByModel groups measurements by model, in order of name.
+// ByModel groups measurements by model, whatever its case, in order of name.
 func ByModel(points []Measurement) (groups [][]Measurement) {
 	byName := map[string][]Measurement{}
 	for _, p := range points {
-		byName[p.Model] = append(byName[p.Model], p)
+		name := strings.ToLower(p.Model)
+		byName[name] = append(byName[name], p)
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		groups = append(groups, byName[name])

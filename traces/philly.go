@@ -8,6 +8,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/allot-sched/allot/internal/table"
@@ -97,7 +98,7 @@ func (t *Trace) addPhillyJob(jobs *json.Decoder, where filter, line int) error {
 // record sums the job's attempts, at the most GPUs that any had.
 func (j *phillyJob) record() (r job.Record, skip string, err error) {
 	unix := func(s string) float64 {
-		at, bad := time.Parse(time.DateTime, s)
+		at, bad := time.Parse(time.DateTime, strings.Replace(s, "T", " ", 1))
 		if bad != nil && err == nil {
 			err = fmt.Errorf("job %.60q has the time %.60q; write it as 2017-10-07 01:12:09", j.ID, s)
 		}

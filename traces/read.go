@@ -13,12 +13,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"sort"
 	"strconv"
 	"strings"
 
+	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
 )
@@ -33,6 +35,7 @@ type Options struct {
 	Where     []string `yaml:"where" help:"keep only rows with COLUMN=VALUE; repeat it for more columns, or more values of one"`
 	Decimal   string   `yaml:"decimal" help:"decimal mark, if a file leaves it ambiguous" choices:"point|comma"`
 	DateOrder string   `yaml:"date-order" help:"order of day and month, if a file leaves it ambiguous" choices:"dmy|mdy"`
+	TimeUnit  string   `yaml:"time-unit" help:"unit of numeric times, if they could be a spreadsheet's dates" choices:"seconds|days"`
 }
 
 func (o Options) locale() table.Locale {
@@ -95,6 +98,9 @@ func Read(path string, o Options) (*Trace, error) {
 		return nil, err
 	}
 	t.names = nil
+	if err := t.convertDays(o.TimeUnit); err != nil {
+		return nil, err
+	}
 	return t, t.order()
 }
 
@@ -176,8 +182,7 @@ func (t *Trace) order() error {
 		if a.Submit != b.Submit {
 			return a.Submit < b.Submit
 		}
-		return cmp.Or(len(a.ID)-len(b.ID), strings.Compare(a.ID, b.ID), cmp.Compare(a.Duration, b.Duration), cmp.Compare(a.Work, b.Work),
-			a.Request.Workers-b.Request.Workers, a.Request.PS-b.Request.PS, strings.Compare(a.Model, b.Model), strings.Compare(a.User, b.User)) < 0
+		return cmp.Or(len(a.ID)-len(b.ID), strings.Compare(a.ID, b.ID), cmp.Compare(scrambled(a), scrambled(b))) < 0
 	})
 	first := &t.Records[0]
 	lines := make(map[string]int32, len(t.Records))
@@ -198,6 +203,27 @@ func (t *Trace) order() error {
 		lines[r.ID] = r.Line
 	}
 	return nil
+}
+
+// convertDays turns a spreadsheet's dates, which count days from 1900, into Unix times.
+func (t *Trace) convertDays(unit string) error {
+	const unixEpoch, year2010, year2050, day = 25569, 40179, 54789, 86400
+	fractional := func(r job.Record) bool { return r.Submit != math.Trunc(r.Submit) }
+	noDate := func(r job.Record) bool { return r.Submit < year2010 || r.Submit > year2050 }
+	if unit == "" && !slices.ContainsFunc(t.Records, noDate) && slices.ContainsFunc(t.Records, fractional) {
+		return t.fault(&t.Records[0], errors.New("the times could be seconds, or a spreadsheet's dates; pass --time-unit seconds or --time-unit days"))
+	}
+	for i := 0; i < len(t.Records) && unit == "days"; i++ {
+		r := &t.Records[i]
+		r.Submit, r.Queued = math.Round((r.Submit-unixEpoch)*day), math.Round(r.Queued*day)
+	}
+	return nil
+}
+
+// scrambled orders jobs that have no ids and came at the same time. The order must
+// not depend on that of the rows, nor tell policies which job is shorter.
+func scrambled(r *job.Record) uint64 {
+	return seed.Mix(math.Float64bits(r.Duration), math.Float64bits(r.Work), uint64(r.Request.Workers), uint64(r.Request.PS), seed.Text(r.Model), seed.Text(r.User))
 }
 
 func (t *Trace) fault(r *job.Record, err error) error {

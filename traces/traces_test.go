@@ -51,6 +51,7 @@ var asPeopleSaveIt = map[string]string{
 	"bom.csv":          "\ufeff" + clean,
 	"utf16.csv":        fixture.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
 	"crlf.csv":         strings.ReplaceAll(clean, "\n", "\r\n"),
+	"cr.csv":           strings.ReplaceAll(clean, "\n", "\r"),
 	"tabs.txt":         strings.ReplaceAll(clean, ",", "\t"),
 	"german.csv":       "job_id;submit;duration;gpus\n007;0;93.784;8,0\n1e3;3.600;1.234,5;1\n",
 	"grouped.csv":      "job_id,submit,duration,gpus\n007,0,\"93,784\",8\n1e3,3600,\"1,234.5\",1\n",
@@ -86,6 +87,9 @@ func TestRefusals(t *testing.T) {
 		header + "1,03/04/2024,5\n":                  {"line 2", "--date-order"},
 		"job_id;submit;duration\n1;0;1.234":          {"line 2", "--decimal"},
 		header + "1,0,5\n2,9e9,5\n":                  {"line 3", "20 years"},
+		header + "1,45355.25,5\n":                    {"line 2", "--time-unit"},
+		header + "1,0,5\nTotal,0,5\n":                {"line 3", "totals"},
+		"JobID     Submit\n----- ------\n":           {"--parsable2"},
 		"submit,duration,duration\n0,1,2\n":          {"two columns"},
 		header + "1,0," + strings.Repeat("1", 2<<20): {"line 2", "limit"},
 	} {
@@ -96,6 +100,11 @@ func TestRefusals(t *testing.T) {
 	if got := summary(trace); got != "1@0+5:0/0 2@86400+1.5:0/0" {
 		t.Errorf("with the order of dates given, read %s", got)
 	}
+}
+
+func TestSpreadsheetDates(t *testing.T) {
+	trace := fixture.Must(traces.Read(fixture.File(t, "jobs.csv", "submit,duration\n45355.3854166667,5\n"), traces.Options{TimeUnit: "days"}))
+	fixture.Near(t, "2024-03-04 09:15", trace.Records[0].Submit, 1709543700, 0)
 }
 
 const sacctRows = `10|ann|gpu|2024-03-01T00:00:00|2024-03-01T00:01:00|2024-03-02T00:01:05|1-00:00:05|COMPLETED|cpu=8,gres/gpu:a100=2,gres/gpu=2,gres/gpumem=80G

@@ -18,7 +18,7 @@ import (
 	"github.com/allot-sched/allot/traces"
 )
 
-var readerKeys = []string{"trace", "format", "where", "decimal", "date-order"}
+var readerKeys = []string{"trace", "format", "where", "decimal", "date-order", "time-unit"}
 
 func traceCommand() *cobra.Command {
 	c := &cobra.Command{

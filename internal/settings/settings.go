@@ -122,8 +122,11 @@ func (f Field) set(a Assignment) error {
 			values = append(values, v)
 		}
 	}
-	if f.value.SetZero(); !f.IsList() && len(values) > 1 {
+	switch text := f.value.Kind() == reflect.String; {
+	case !f.IsList() && (len(values) > 1 || len(values) == 0 && !text):
 		return fmt.Errorf("%s takes one value, not %d", f.Key, len(values))
+	case len(values) > 0 || len(f.Choices) == 0: // no choice leaves the earlier one
+		f.value.SetZero()
 	}
 	for _, text := range values {
 		v := f.value

@@ -31,7 +31,7 @@ func ReadFile(path string) ([]Entry, error) {
 
 // Parse is like [ReadFile] for the text of a file.
 func Parse(path string, text []byte) ([]Entry, error) {
-	file, err := parser.ParseBytes([]byte(strings.ReplaceAll(string(text), "\r\n", "\n")), 0)
+	file, err := parser.ParseBytes(text, 0)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not valid YAML: %s", path, yaml.FormatError(err, false, false))
 	}

@@ -72,14 +72,14 @@ func findHead(path, start string, layouts []*Layout) (head, error) {
 		h.bytes, h.lines = h.bytes+len(line), h.lines+1
 	}
 	if h.lines == 1 && len(start) == headBytes {
-		return h, &Error{path, 1, fmt.Errorf("%w of %d KiB for the first line; lines must end in LF or CRLF", ErrLimit, headBytes>>10)}
+		return h, &Error{path, 1, fmt.Errorf("%w of %d KiB for the first line; is this the right file?", ErrLimit, headBytes>>10)}
 	}
 	return h, closest
 }
 
 func missingColumn(names, line string) error {
-	if strings.Contains(strings.TrimSpace(line), "\r") {
-		return errors.New("lines end in a bare carriage return; save the file with LF or CRLF line ends")
+	if strings.HasPrefix(strings.ToLower(strings.Join(strings.Fields(line), " ")), "jobid ") && !strings.ContainsAny(line, ",;\t|") {
+		return errors.New("this looks like sacct's padded output, which cuts values short; run sacct again with --parsable2")
 	}
 	return fmt.Errorf("%w: add one named %s, or rename one; the header is %.200q",
 		ErrColumn, strings.ReplaceAll(names, "|", " or "), strings.TrimSpace(line))

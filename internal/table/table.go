@@ -159,9 +159,12 @@ func (r *Reader) Next() bool {
 		for used > 0 && strings.TrimSpace(cells[used-1]) == "" {
 			used--
 		}
-		if used > len(r.head.names) {
+		switch first := r.Text(0); {
+		case used > len(r.head.names):
 			r.Failf("%d cells under a header of %d; quote any cell that holds a %q", used, len(r.head.names), r.head.separator)
-		} else if used > 0 && !r.repeatsHeader(used) {
+		case strings.EqualFold(first, "total"), strings.EqualFold(first, "totals"), strings.EqualFold(first, "grand total"):
+			r.Reject(0, "this looks like a row of totals; remove it, or give it another name")
+		case used > 0 && !r.repeatsHeader(used):
 			return true
 		}
 	}

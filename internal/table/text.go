@@ -56,9 +56,10 @@ func ReadText(path string) ([]byte, error) {
 	return io.ReadAll(t)
 }
 
-// Decode turns bytes into UTF-8, following a byte-order mark if there is one.
+// Decode turns bytes into UTF-8, following a byte-order mark if there is one,
+// with lines that end in LF.
 func Decode(r io.Reader) *bufio.Reader {
-	return bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder())), headBytes)
+	return bufio.NewReaderSize(&lineEnds{r: transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder()))}, headBytes)
 }
 
 // EachLine calls do with each line of a text file that is not blank. The flag
@@ -91,6 +92,29 @@ func EachLine(path string, do func(line string, whole bool) error) error {
 }
 
 var errTooManyRows = fmt.Errorf("%w of %d rows; split the file", ErrLimit, MaxRows)
+
+// lineEnds turns CRLF and CR into LF.
+type lineEnds struct {
+	r       io.Reader
+	afterCR bool
+}
+
+func (l *lineEnds) Read(p []byte) (int, error) {
+	n, err := l.r.Read(p)
+	if !l.afterCR && bytes.IndexByte(p[:n], '\r') < 0 {
+		return n, err
+	}
+	kept := p[:0]
+	for _, b := range p[:n] {
+		if b == '\r' {
+			kept = append(kept, '\n')
+		} else if b != '\n' || !l.afterCR {
+			kept = append(kept, b)
+		}
+		l.afterCR = b == '\r'
+	}
+	return len(kept), err
+}
 
 // sizeGuard fails once more than left bytes have passed.
 type sizeGuard struct {

@@ -1,0 +1,45 @@
+scenario: ps
+trace: []
+test-trace: []
+format: ""
+where: []
+decimal: ""
+date-order: ""
+speeds: ""
+gpu-type: ""
+split: time
+load: 0.0
+constant: []
+nodes: 3
+gpus-per-node: 4
+cpus-per-node: 16
+slot: 60s
+restart: 30s
+hold: 10
+lengths: known
+max-wait: 0s
+objective: jct
+gpu-price: 0.0
+elastic-range: 4.0
+elastic-share: 1.0
+curves: mixed
+length-error: 0.0
+speed-error: 0.0
+workload-seed: 0
+jobs: 30
+arrivals: bursty
+gap: 180s
+tick: 0s
+sizes: heavy
+typical: 240s
+models:
+  - resnet-50
+  - vgg-16
+  - resnext-110
+  - inception-bn
+  - seq2seq
+  - cnn-text-classification
+  - dssm
+  - wlm
+requests: []
+episodes: 1

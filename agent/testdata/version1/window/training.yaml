@@ -1,0 +1,9 @@
+agent: window
+seed: 0
+width: 4
+depth: 2
+pairs: 0
+teacher: tuned
+imitate: 3
+iterations: 4
+time: 0s

@@ -1,48 +1,6 @@
 package job
 
-import (
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
-)
-
-// A Catalog holds models by name.
-type Catalog map[string]*Model
-
-// Names returns the models' names in order.
-func (c Catalog) Names() []string { return slices.Sorted(maps.Keys(c)) }
-
-// Find returns the model of a name, whatever its case.
-func (c Catalog) Find(name string) (*Model, error) {
-	if m, ok := c[name]; ok {
-		return m, nil
-	}
-	for _, known := range c.Names() {
-		if strings.EqualFold(known, name) {
-			return c[known], nil
-		}
-	}
-	return nil, fmt.Errorf("unknown model %.60q: give its speeds with --speeds, leave it empty to assume a curve, or use one of %s",
-		name, strings.Join(c.Names(), ", "))
-}
-
-// With returns c and the measured models, which replace any of the same name.
-// Curves are then assumed from the measured models alone.
-func (c Catalog) With(measured Catalog) Catalog {
-	all := maps.Clone(measured)
-	for name, m := range c {
-		if all[name] == nil {
-			named := *m
-			named.Assumable = m.Assumable && len(measured) == 0
-			all[name] = &named
-		}
-	}
-	return all
-}
-
-// BatchName returns the name of a network's model at a global batch size.
-func BatchName(network string, batch int) string { return fmt.Sprintf("%s/%d", network, batch) }
+import ()
 
 // dl2Models are the eight models of DL2 (Peng et al., 2021), with its constants.
 var dl2Models = []struct {

@@ -110,6 +110,7 @@ func TestSizes(t *testing.T) {
 		{Record{Request: Shape{Workers: 6}}, 2, 24, 6},
 		{Record{Request: Shape{Workers: 64}}, 16, 64, 32},
 		{Record{Request: Shape{Workers: 4}, MinGPUs: 3, MaxGPUs: 5}, 3, 5, 4},
+		{Record{Model: "wlm/160", Request: Shape{Workers: 2}}, 1, 16, 2},
 		{Record{Model: "VGG16/256", Request: Shape{Workers: 2}}, 1, 64, 2},
 	} {
 		c.record.Duration = 100

@@ -10,17 +10,12 @@ package traces
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"path/filepath"
 	"slices"
-	"sort"
-	"strconv"
 	"strings"
 
-	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
 )
@@ -172,94 +167,6 @@ func (t *Trace) intern(name string) string {
 	return kept
 }
 
-// order sorts the records and gives each an id of its own.
-func (t *Trace) order() error {
-	if len(t.Records) == 0 {
-		return nil
-	}
-	sort.Slice(t.Records, func(i, k int) bool { // which, unlike slices.SortFunc, copies no record to compare it
-		a, b := &t.Records[i], &t.Records[k]
-		if a.Submit != b.Submit {
-			return a.Submit < b.Submit
-		}
-		return cmp.Or(len(a.ID)-len(b.ID), strings.Compare(a.ID, b.ID), cmp.Compare(scrambled(a), scrambled(b))) < 0
-	})
-	first := &t.Records[0]
-	lines := make(map[string]int32, len(t.Records))
-	for i := range t.Records {
-		r := &t.Records[i]
-		if r.Submit-first.Submit > MaxSpan || r.Duration > MaxSpan {
-			return t.fault(r, fmt.Errorf("it lasts, or comes after the job on line %d, more than 20 years, which is %w", first.Line, table.ErrLimit))
-		}
-		if r.ID == "" {
-			r.ID = strconv.Itoa(i + 1)
-		}
-		for id, attempt := r.ID, 2; lines[r.ID] != 0; attempt++ {
-			if t.Format != "sacct" {
-				return t.fault(r, fmt.Errorf("the job on line %d has the same id; give each job its own", lines[id]))
-			}
-			r.ID = fmt.Sprintf("%s#%d", id, attempt) // Slurm requeues jobs and reuses ids
-		}
-		lines[r.ID] = r.Line
-	}
-	return nil
-}
-
-// convertDays turns a spreadsheet's dates, which count days from 1900, into Unix times.
-func (t *Trace) convertDays(unit string) error {
-	const unixEpoch, year2010, year2050, day = 25569, 40179, 54789, 86400
-	fractional := func(r job.Record) bool { return r.Submit != math.Trunc(r.Submit) }
-	noDate := func(r job.Record) bool { return r.Submit < year2010 || r.Submit > year2050 }
-	if unit == "" && !slices.ContainsFunc(t.Records, noDate) && slices.ContainsFunc(t.Records, fractional) {
-		return t.fault(&t.Records[0], errors.New("the times could be seconds, or a spreadsheet's dates; pass --time-unit seconds or --time-unit days"))
-	}
-	for i := 0; i < len(t.Records) && unit == "days"; i++ {
-		r := &t.Records[i]
-		r.Submit, r.Queued = math.Round((r.Submit-unixEpoch)*day), math.Round(r.Queued*day)
-	}
-	return nil
-}
-
-// scrambled orders jobs that have no ids and came at the same time. The order must
-// not depend on that of the rows, nor tell policies which job is shorter.
-func scrambled(r *job.Record) uint64 {
-	return seed.Mix(math.Float64bits(r.Duration), math.Float64bits(r.Work), uint64(r.Request.Workers), uint64(r.Request.PS), seed.Text(r.Model), seed.Text(r.User))
-}
-
 func (t *Trace) fault(r *job.Record, err error) error {
 	return &table.Error{Path: t.Path, Line: int(r.Line), Err: fmt.Errorf("job %.60q: %w", r.ID, err)}
-}
-
-// A filter holds the values that each column may have.
-type filter map[string][]string
-
-func parseWhere(terms []string) (filter, error) {
-	f := filter{}
-	for _, term := range terms {
-		column, value, ok := strings.Cut(term, "=")
-		if column = strings.ToLower(strings.TrimSpace(column)); !ok || column == "" {
-			return nil, errors.New("--where " + term + ": write COLUMN=VALUE")
-		}
-		f[column] = append(f[column], strings.TrimSpace(value))
-	}
-	return f, nil
-}
-
-// bind returns a function that reports whether a table's present row passes.
-func (f filter) bind(rows *table.Reader) func() bool {
-	names := slices.Sorted(maps.Keys(f))
-	columns := make([]table.Column, len(names))
-	for i, name := range names {
-		if columns[i] = rows.Column(name); columns[i] == table.Absent {
-			rows.Failf("--where: there is no column %q; use one of %s", name, strings.Join(rows.Header(), ", "))
-		}
-	}
-	return func() bool {
-		for i, c := range columns {
-			if !slices.Contains(f[names[i]], rows.Name(c)) {
-				return false
-			}
-		}
-		return true
-	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"time"
@@ -20,20 +21,20 @@ func benchCommand() *cobra.Command {
 		Example: `  allot bench
   allot bench --width 512 --depth 3 --rows 4096,262144`,
 		Args: cobra.NoArgs,
-		RunE: func(c *cobra.Command, _ []string) error {
+		RunE: interruptible(func(ctx context.Context, _ []string) error {
 			dir, lock, err := out.claim("results/bench", "bench.csv")
 			if err != nil {
 				return err
 			}
 			defer lock.Close()
-			rates, err := b.Run(c.Context())
+			rates, err := b.Run(ctx)
 			if err != nil {
 				return err
 			}
 			printRates(rates)
 			say("", "Wrote "+filepath.Join(dir, "bench.csv")+".")
 			return output.WriteCSV(filepath.Join(dir, "bench.csv"), rates)
-		},
+		}),
 	}
 	out.bind(c, "the results' `DIR` (default a new one under results/)")
 	c.Flags().IntSliceVar(&b.Widths, "width", []int{32, 64, 256}, "widths of the networks")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,45 +11,6 @@ import (
 	"github.com/allot-sched/allot/experiments/report"
 	"github.com/allot-sched/allot/internal/output"
 )
-
-// policyFlags name policies, and the scenario in which to run them.
-type policyFlags struct {
-	names    []string
-	timeout  time.Duration
-	scenario scenarioFlags
-}
-
-func (f *policyFlags) bind(c *cobra.Command) {
-	c.Flags().StringArrayVar(&f.names, "policy", nil, "a `RUN`'s folder, builtin, or exec:COMMAND for a scheduler in another process")
-	c.Flags().DurationVar(&f.timeout, "exec-timeout", experiments.ExecTimeout, "how long such a scheduler may take over one answer")
-}
-
-// open returns the policies and the scenario: the one named, or else that of the first run.
-func (f *policyFlags) open(args []string) (entrants []experiments.Entrant, s experiments.Scenario, err error) {
-	if s, err = f.scenario.open(args); err != nil {
-		return nil, s, err
-	}
-	inherit := f.scenario.name == ""
-	entrants = make([]experiments.Entrant, len(f.names))
-	for _, builtin := range []bool{false, true} { // which policy is built in depends on the scenario
-		for i, name := range f.names {
-			if builtin != (name == experiments.Builtin) {
-				continue
-			}
-			if entrants[i], err = experiments.OpenEntrant(name, s.Base, f.timeout); err != nil {
-				return nil, s, err
-			}
-			if inherit && !builtin && entrants[i].Learned != nil {
-				if s, err = experiments.ScenarioOf(entrants[i].Learned); err != nil {
-					return nil, s, err
-				}
-				inherit = false
-			}
-		}
-	}
-	s, err = f.scenario.over(s)
-	return entrants, s, err
-}
 
 type evalFlags struct {
 	policyFlags
@@ -70,7 +30,7 @@ func evalCommand() *cobra.Command {
   allot eval --scenario allreduce --trace jobs.sacct --against fifo,afs --timeline
   allot eval --policy "exec:python3 scheduler.py"`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(c *cobra.Command, args []string) error { return f.run(c.Context(), args) },
+		RunE: interruptible(f.run),
 	}
 	f.out.bind(c, "the results' `DIR` (default a new one under results/)")
 	f.bind(c)

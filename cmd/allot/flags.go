@@ -1,17 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"errors"
-	"io"
-	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/allot-sched/allot/experiments"
-	"github.com/allot-sched/allot/internal/output"
 	"github.com/allot-sched/allot/internal/settings"
 )
 
@@ -86,31 +83,41 @@ func (f *scenarioFlags) over(s experiments.Scenario) (experiments.Scenario, erro
 	return s, err
 }
 
-// outputFlags say where a command writes.
-type outputFlags struct {
-	path  string
-	force bool
+// policyFlags name policies, and the scenario in which to run them.
+type policyFlags struct {
+	names    []string
+	timeout  time.Duration
+	scenario scenarioFlags
 }
 
-func (f *outputFlags) bind(c *cobra.Command, help string) {
-	c.Flags().SortFlags = false
-	c.Flags().StringVar(&f.path, "out", "", help)
-	c.Flags().BoolVar(&f.force, "force", false, "replace what an earlier command wrote there")
+func (f *policyFlags) bind(c *cobra.Command) {
+	c.Flags().StringArrayVar(&f.names, "policy", nil, "a `RUN`'s folder, builtin, or exec:COMMAND for a scheduler in another process")
+	c.Flags().DurationVar(&f.timeout, "exec-timeout", experiments.ExecTimeout, "how long such a scheduler may take over one answer")
 }
 
-// folder returns --out, or else a new folder named after stem.
-func (f *outputFlags) folder(stem string) string {
-	return cmp.Or(f.path, output.Fresh(filepath.FromSlash(stem)))
-}
-
-// claim locks the folder, in which none of the named files may be left.
-func (f *outputFlags) claim(stem string, files ...string) (dir string, lock io.Closer, err error) {
-	dir = f.folder(stem)
-	if lock, err = output.Lock(dir); err != nil {
-		return "", nil, err
+// open returns the policies and the scenario: the one named, or else that of the first run.
+func (f *policyFlags) open(args []string) (entrants []experiments.Entrant, s experiments.Scenario, err error) {
+	if s, err = f.scenario.open(args); err != nil {
+		return nil, s, err
 	}
-	if err := output.Claim(dir, f.force, files...); err != nil {
-		return "", nil, errors.Join(err, lock.Close())
+	inherit := f.scenario.name == ""
+	entrants = make([]experiments.Entrant, len(f.names))
+	for _, builtin := range []bool{false, true} { // which policy is built in depends on the scenario
+		for i, name := range f.names {
+			if builtin != (name == experiments.Builtin) {
+				continue
+			}
+			if entrants[i], err = experiments.OpenEntrant(name, s.Base, f.timeout); err != nil {
+				return nil, s, err
+			}
+			if inherit && !builtin && entrants[i].Learned != nil {
+				if s, err = experiments.ScenarioOf(entrants[i].Learned); err != nil {
+					return nil, s, err
+				}
+				inherit = false
+			}
+		}
 	}
-	return dir, lock, nil
+	s, err = f.scenario.over(s)
+	return entrants, s, err
 }

@@ -15,15 +15,24 @@ import (
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal kills at once
-	err := rootCommand().ExecuteContext(ctx)
+	err := rootCommand().Execute()
 	if errors.Is(err, context.Canceled) {
 		fmt.Fprintln(os.Stderr, "allot: interrupted")
 		os.Exit(130)
 	} else if err != nil {
 		printError(err)
 		os.Exit(1)
+	}
+}
+
+// interruptible makes a command whose context ends on Ctrl-C or SIGTERM, so that
+// it can save and clean up. A second signal kills it at once.
+func interruptible(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(c *cobra.Command, args []string) error {
+		ctx, stop := signal.NotifyContext(c.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop)
+		return run(ctx, args)
 	}
 }
 

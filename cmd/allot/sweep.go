@@ -29,15 +29,15 @@ func sweepCommand() *cobra.Command {
   vary: {load: [0.5, 1, 2]}`,
 		Example: "  allot sweep experiments/sensitivity.yaml --out results/sensitivity",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(c *cobra.Command, args []string) error {
+		RunE: interruptible(func(ctx context.Context, args []string) error {
 			if err := settings.Apply(hardware, &runner.Hardware); err != nil {
 				return err
 			}
 			if runner.Dir = out.path; out.path == "" {
 				runner.Dir = filepath.Join("results", strings.TrimSuffix(filepath.Base(args[0]), filepath.Ext(args[0])))
 			}
-			return runSweep(c.Context(), args[0], runner, out.force)
-		},
+			return runSweep(ctx, args[0], runner, out.force)
+		}),
 	}
 	out.bind(c, "the results' `DIR` (default results/FILE)")
 	hardware.bind(c, &runner.Hardware)

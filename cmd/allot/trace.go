@@ -7,13 +7,11 @@ import (
 	"io"
 	"math"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/experiments"
-	"github.com/allot-sched/allot/internal/output"
 	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/traces"
 )
@@ -149,17 +147,4 @@ func generateCommand() *cobra.Command {
 
 func (f *outputFlags) writeTrace(records []job.Record) error {
 	return f.writeFile(func(w io.Writer) error { return traces.Write(w, records) })
-}
-
-// writeFile writes to --out, or else to standard output.
-func (f *outputFlags) writeFile(fill func(io.Writer) error) error {
-	if f.path == "" {
-		return fill(os.Stdout)
-	}
-	if !f.force {
-		if err := output.Claim(filepath.Dir(f.path), false, filepath.Base(f.path)); err != nil {
-			return err
-		}
-	}
-	return output.Write(f.path, fill)
 }

@@ -39,7 +39,7 @@ func trainCommand() *cobra.Command {
   allot train --scenario allreduce --nodes 16 --follow logs/ --out runs/live
   mpirun -np 4 allot train --iterations 2000 --out runs/wide`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(c *cobra.Command, args []string) error { return f.run(c.Context(), args) },
+		RunE: interruptible(f.run),
 	}
 	f.out.bind(c, "the run's `DIR` (default a new one under runs/)")
 	c.Flags().BoolVar(&f.resume, "resume", false, "go on from the checkpoint in --out, with its settings")

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/experiments"
@@ -84,6 +85,17 @@ func (r Runner) Save(rows []Row, force bool) error {
 
 func hash(inputs ...any) string { return fmt.Sprintf("%016x", seed.Text(fmt.Sprintf("%+v", inputs))) }
 
+// filesIn returns a key of the files that a command names, so that an edited
+// scheduler is run again.
+func filesIn(command string) (keys []uint64) {
+	for word := range strings.FieldsSeq(strings.TrimPrefix(command, "exec:")) {
+		if data, err := os.ReadFile(strings.Trim(word, `"'`)); err == nil {
+			keys = append(keys, seed.Text(string(data)))
+		}
+	}
+	return keys
+}
+
 func (r Runner) cell(ctx context.Context, p *Plan, c Cell) (rows []Row, verdict string, err error) {
 	candidates, err := r.candidates(ctx, p, c)
 	if err != nil {
@@ -95,7 +107,7 @@ func (r Runner) cell(ctx context.Context, p *Plan, c Cell) (rows []Row, verdict 
 	}
 	inputs := []any{p.Against, w.Scenario.Base, w.Fingerprint()}
 	for _, e := range candidates {
-		if inputs = append(inputs, e.Name); e.Learned != nil {
+		if inputs = append(inputs, e.Name, filesIn(e.Name)); e.Learned != nil {
 			inputs = append(inputs, e.Learned.Weights)
 		}
 	}
@@ -156,7 +168,15 @@ func (r Runner) candidates(ctx context.Context, p *Plan, c Cell) (all []experime
 }
 
 func (r Runner) train(ctx context.Context, problem *agent.Problem, o agent.Options) (*agent.Policy, error) {
-	o.Dir, o.Resume = filepath.Join(r.Dir, "runs", hash(problem.Fingerprints(), o.Learning, o.Budget, o.Init)), true
+	start := ""
+	if o.Init != "" {
+		init, err := agent.LoadPolicy(o.Init)
+		if err != nil {
+			return nil, err
+		}
+		start = hash(init.Weights)
+	}
+	o.Dir, o.Resume = filepath.Join(r.Dir, "runs", hash(problem.Fingerprints(), o.Learning, o.Budget, start)), true
 	if r.Hardware != (agent.Hardware{}) {
 		o.Hardware = r.Hardware
 	}

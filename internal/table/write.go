@@ -2,13 +2,10 @@ package table
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/csv"
 	"fmt"
 	"io"
-	"math"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/gocarina/gocsv"
@@ -50,30 +47,6 @@ func (r *Reader) Name(c Column) string {
 		return s[1:]
 	}
 	return s
-}
-
-// An Optional is a number in a CSV file, where NaN is an empty cell.
-type Optional float64
-
-// None is the Optional that has no value.
-var None = Optional(math.NaN())
-
-// Valid reports whether x has a value.
-func (x Optional) Valid() bool { return !math.IsNaN(float64(x)) }
-
-// MarshalCSV implements gocsv.TypeMarshaller.
-func (x Optional) MarshalCSV() (string, error) {
-	if !x.Valid() {
-		return "", nil
-	}
-	return strconv.FormatFloat(float64(x), 'f', -1, 64), nil
-}
-
-// UnmarshalCSV implements gocsv.TypeUnmarshaller.
-func (x *Optional) UnmarshalCSV(cell string) error {
-	value, err := strconv.ParseFloat(cmp.Or(cell, "NaN"), 64)
-	*x = Optional(value)
-	return err
 }
 
 // ReadBack reads the rows of a file that [Write] and [Append] wrote, leaving out

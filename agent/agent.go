@@ -68,7 +68,7 @@ type Learning struct {
 	Depth   int    `yaml:"depth" json:"depth" help:"hidden layers (default 2)"`
 	Pairs   int    `yaml:"pairs" json:"pairs" help:"bid: pairs of perturbed policies in an iteration (default 16)"`
 	Teacher string `yaml:"teacher" json:"teacher" help:"window: the heuristic to imitate (default tuned)"`
-	Imitate int    `yaml:"imitate" json:"imitate" help:"window: iterations of imitation before PPO (default 300)"`
+	Imitate int    `yaml:"imitate" json:"imitate" help:"window: iterations of imitation before PPO (default 150)"`
 }
 
 // A Budget says when a run stops. If both limits are set, the first one reached counts.
@@ -125,7 +125,7 @@ func (l Learning) complete(init *Policy) (Learning, error) {
 		if init != nil {
 			l.Imitate = cmp.Or(l.Imitate, 1) // gives the new critic a start
 		}
-		l.Imitate = cmp.Or(l.Imitate, 300)
+		l.Imitate = cmp.Or(l.Imitate, 150)
 		if _, err := heuristic.Find(l.Teacher); err != nil {
 			return l, fmt.Errorf("--teacher: %w", err)
 		}

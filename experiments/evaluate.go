@@ -194,7 +194,7 @@ func (ev *Evaluation) addSeedMeans() {
 	}
 	for _, g := range groups {
 		if len(g) > 1 {
-			mean := &Row{Entrant: Entrant{Name: fmt.Sprintf("%s and %d more seeds", g[0].Name, len(g)-1)}, seeds: g}
+			mean := &Row{Entrant: Entrant{Name: fmt.Sprintf("%s (mean of %d seeds)", g[0].Name, len(g))}, seeds: g}
 			mean.Summary = meanMeasures(g)
 			ev.Rows = slices.Insert(ev.Rows, slices.Index(ev.Rows, g[0]), mean)
 		}

@@ -88,6 +88,15 @@ func TestLearnsPhilly(t *testing.T) {
 	}
 }
 
+func TestLogsGoThroughTrainAndEval(t *testing.T) {
+	for path, logged := range map[string]bool{"helios/cluster_log.head44.csv": true, "tiresias/60_job.csv": false, "itp/cluster01.csv": false} {
+		w := load(t, "allreduce", "trace", fixture.Data(t, path), "hold", "120")
+		if ev := compare(t, w, "fifo", train(t, w, 2)); ev.Subject().Summary.Unfinished > 0 || (ev.Row(AsLogged) != nil) != logged {
+			t.Errorf("%s: %v", path, ev.Table())
+		}
+	}
+}
+
 // With one power law for all jobs and no later arrivals, heSRPT's total JCT has a closed form.
 func TestTrainingNearsHeSRPTsOptimum(t *testing.T) {
 	const gpus, exponent = 128, 0.5

@@ -41,7 +41,7 @@ type Allocator struct {
 // A climber is one job on its way up its frontier.
 type climber struct {
 	rungs    []rung // up to the last that is worth its price
-	held     rung   // no Point if keeping it is no option
+	held     rung   // costs 0 if keeping it is no option
 	at, next *rung
 	scale    float64 // of the rungs' values
 	enough   float64 // the rate that finishes the job in this slot
@@ -58,13 +58,13 @@ func (a *Allocator) Allocate(obs *env.Observation, bids []Bid, plan *env.Plan) {
 		if c.enough = 1; obs.LengthsKnown {
 			c.enough = env.PeakTime(j) * perSlot
 		}
-		wanted = wanted.Add(c.at.Demand)
+		wanted = wanted.Add(c.at.demand)
 	}
 	if !obs.Capacity.Holds(wanted) {
 		a.climb(obs.Capacity, wanted.CPUs > 0)
 	}
 	for i, j := range obs.Jobs {
-		if at := climbers[i].at; at.Point != &nothing {
+		if at := climbers[i].at; at.cost > 0 {
 			plan.Grant(j, at.Shape)
 		}
 	}
@@ -80,8 +80,8 @@ func (a *Allocator) climb(free job.Resources, needCPUs bool) {
 	for i := a.steepest.Winner(); i >= 0 && (free.CPUs > 0 || !needCPUs) && (free.GPUs > 0 || needCPUs); i = a.steepest.Winner() {
 		c := &a.climbers[i]
 		var slope float64
-		if budget := free.Add(c.at.Demand); budget.Holds(c.next.Demand) {
-			free, c.at = budget.Sub(c.next.Demand), c.next
+		if budget := free.Add(c.at.demand); budget.Holds(c.next.demand) {
+			free, c.at = budget.Sub(c.next.demand), c.next
 			slope = c.propose()
 		} else {
 			slope = c.proposeWithin(budget)
@@ -110,14 +110,16 @@ func (c *climber) start(j *env.Job, b *Bid, d *dossier, logRestart float64) {
 	for top.Previous >= 0 && frontier[top.Previous].Rate*thrift(top) > top.Rate*thrift(&frontier[top.Previous]) {
 		last, top = top.Previous, &frontier[top.Previous]
 	}
-	c.rungs, c.scale, c.held.Point = d.ladder(level)[:last+2], approx.Exp2(b.LogWeight+curvature*logMoved), nil
+	c.rungs, c.scale, c.held.cost = d.ladder(level)[:last+2], approx.Exp2(b.LogWeight+curvature*logMoved), 0
 	c.at = &c.rungs[last+1]
 
 	held := &j.Held
 	if !j.Running() || held.Cost > top.Cost && held.Rate*thrift(top) < approx.Exp2(logMoved)*top.Rate*thrift(held) {
 		return
 	}
-	c.held = rung{Point: held, value: approx.Exp2(curvature*(held.LogRate-logMoved)) / curvature, above: held.Next + 1}
+	h := &c.held
+	h.Shape, h.demand, h.cost, h.rate, h.above = held.Shape, held.Demand, held.Cost, held.Rate, held.Next+1
+	h.value = approx.Exp2(curvature*(held.LogRate-logMoved)) / curvature
 	if c.held.value >= c.at.value {
 		c.at = &c.held
 	}
@@ -139,7 +141,7 @@ func (c *climber) propose() (slope float64) {
 	if at.next > 0 && at.next < len(c.rungs) {
 		c.next, slope = &c.rungs[at.next], at.slope
 	}
-	if c.held.Point != nil && c.held.Cost > at.Cost {
+	if c.held.cost > at.cost {
 		slope = c.consider(&c.held, slope)
 	}
 	return c.weigh(slope)
@@ -147,13 +149,13 @@ func (c *climber) propose() (slope float64) {
 
 // proposeWithin is like propose, among the cheaper steps that a budget holds.
 func (c *climber) proposeWithin(budget job.Resources) (slope float64) {
-	limit := c.next.Cost
-	for i := c.at.above; i < len(c.rungs) && c.rungs[i].Cost <= limit && c.rungs[i].Demand.GPUs <= budget.GPUs; i++ {
-		if c.rungs[i].Demand.CPUs <= budget.CPUs {
+	limit := c.next.cost
+	for i := c.at.above; i < len(c.rungs) && c.rungs[i].cost <= limit && c.rungs[i].demand.GPUs <= budget.GPUs; i++ {
+		if c.rungs[i].demand.CPUs <= budget.CPUs {
 			slope = c.consider(&c.rungs[i], slope)
 		}
 	}
-	if c.held.Point != nil && c.held.Cost > c.at.Cost && budget.Holds(c.held.Demand) {
+	if c.held.cost > c.at.cost && budget.Holds(c.held.demand) {
 		slope = c.consider(&c.held, slope)
 	}
 	return c.weigh(slope)
@@ -161,7 +163,7 @@ func (c *climber) proposeWithin(budget job.Resources) (slope float64) {
 
 // consider makes a rung the next if the step to it is steeper than slope.
 func (c *climber) consider(r *rung, slope float64) float64 {
-	if s := (r.value - c.at.value) / (r.Cost - c.at.Cost); s > slope {
+	if s := (r.value - c.at.value) / (r.cost - c.at.cost); s > slope {
 		c.next = r
 		return s
 	}
@@ -169,7 +171,7 @@ func (c *climber) consider(r *rung, slope float64) float64 {
 }
 
 func (c *climber) weigh(slope float64) float64 {
-	if c.at.Rate >= c.enough {
+	if c.at.rate >= c.enough {
 		slope *= beyondFinish
 	}
 	return slope * c.scale

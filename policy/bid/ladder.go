@@ -13,11 +13,13 @@ const levels = 32
 // A rung is a frontier point at one curvature. Rung 0 is having nothing, and
 // rung i is point i-1.
 type rung struct {
-	*job.Point
-	value float64 // at a weight of 1
-	slope float64 // to next
-	next  int     // the later rung with the steepest gain; 0 from the last
-	above int     // the first rung that costs more
+	job.Shape
+	demand     job.Resources
+	cost, rate float64
+	value      float64 // at a weight of 1
+	slope      float64 // to next
+	next       int     // the later rung with the steepest gain; 0 from the last
+	above      int     // the first rung that costs more
 }
 
 // A dossier holds what a policy has worked out about a class, with rungs for
@@ -29,8 +31,6 @@ type dossier struct {
 	byLevel               [levels][]rung
 }
 
-var nothing job.Point
-
 func (d *dossier) ladder(level int) []rung {
 	if d.byLevel[level] == nil {
 		d.byLevel[level] = newLadder(d.class.Frontier, float64(level+1)/levels)
@@ -39,14 +39,14 @@ func (d *dossier) ladder(level int) []rung {
 }
 
 func newLadder(frontier []job.Point, curvature float64) []rung {
-	rungs := []rung{{Point: &nothing, above: 1}}
-	for i := range frontier {
-		rungs = append(rungs, rung{Point: &frontier[i], value: math.Pow(frontier[i].Rate, curvature) / curvature, above: i + 2})
+	rungs := []rung{{above: 1}}
+	for i, p := range frontier {
+		rungs = append(rungs, rung{Shape: p.Shape, demand: p.Demand, cost: p.Cost, rate: p.Rate, value: math.Pow(p.Rate, curvature) / curvature, above: i + 2})
 	}
 	for i := len(rungs) - 2; i >= 0; i-- {
 		r := &rungs[i]
 		for k := i + 1; k > 0; k = rungs[k].next {
-			if slope := (rungs[k].value - r.value) / (rungs[k].Cost - r.Cost); slope > r.slope*(1+1e-9) {
+			if slope := (rungs[k].value - r.value) / (rungs[k].cost - r.cost); slope > r.slope*(1+1e-9) {
 				r.slope, r.next = slope, k
 			}
 		}

@@ -15,17 +15,19 @@ import (
 
 func builtinPolicy() policy.Policy { return fixture.Must(BuiltinPolicy("allreduce")).New() }
 
+func timePlay(b *testing.B, w *Workload, p policy.Policy) {
+	e, decisions := env.New(w.Scenario.Config), 0
+	for b.Loop() {
+		decisions += fixture.Must(policy.Play(e, p, w.Test[0].Jobs))
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(decisions), "ns/job-decision")
+}
+
 // playAll times the first test episode under the bid policy, each heuristic and the bound.
 func playAll(b *testing.B, w *Workload, replicas bool) {
 	jobs, c := w.Test[0].Jobs, w.Scenario.Config
 	play := func(name string, p policy.Policy) {
-		b.Run(name, func(b *testing.B) {
-			e, decisions := env.New(c), 0
-			for b.Loop() {
-				decisions += fixture.Must(policy.Play(e, p, jobs))
-			}
-			b.ReportMetric(float64(b.Elapsed())/float64(decisions), "ns/job-decision")
-		})
+		b.Run(name, func(b *testing.B) { timePlay(b, w, p) })
 	}
 	for _, h := range heuristic.All {
 		if h.Replica == replicas {
@@ -66,9 +68,7 @@ func BenchmarkGrowth(b *testing.B) {
 		b.Run(fmt.Sprintf("jobs=%s/nodes=%s", size[0], size[1]), func(b *testing.B) {
 			w := load(b, "allreduce", "jobs", size[0], "nodes", size[1], "gap", size[2], "episodes", "1")
 			b.ReportAllocs()
-			for b.Loop() {
-				fixture.Must(policy.Play(env.New(w.Scenario.Config), builtinPolicy(), w.Test[0].Jobs))
-			}
+			timePlay(b, w, builtinPolicy())
 		})
 	}
 }

@@ -3,6 +3,7 @@ package traces
 import (
 	"cmp"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -101,16 +102,23 @@ func Write(w io.Writer, records []job.Record) error {
 		}
 		return strconv.FormatFloat(x, 'f', -1, 64)
 	}
-	rows := make([]row, len(records))
-	for i, r := range records {
-		rows[i] = row{
-			ID: r.ID, Submit: r.Submit, Duration: unlessZero(r.Duration), Work: unlessZero(r.Work), Model: r.Model, User: r.User,
-			Workers: unlessZero(float64(r.Request.Workers)), PS: unlessZero(float64(r.Request.PS)),
-			MinGPUs: unlessZero(float64(r.MinGPUs)), MaxGPUs: unlessZero(float64(r.MaxGPUs)),
+	rows, err := make([]row, 0, 1024), table.Write(w, []row{})
+	for chunk := range slices.Chunk(records, cap(rows)) { // all rows at once would double the memory
+		rows = rows[:0]
+		for _, r := range chunk {
+			start := ""
+			if r.Logged {
+				start = cmp.Or(unlessZero(r.Submit+r.Queued), "0")
+			}
+			rows = append(rows, row{
+				ID: r.ID, Submit: r.Submit, Duration: unlessZero(r.Duration), Work: unlessZero(r.Work), Model: r.Model, User: r.User, Start: start,
+				Workers: unlessZero(float64(r.Request.Workers)), PS: unlessZero(float64(r.Request.PS)),
+				MinGPUs: unlessZero(float64(r.MinGPUs)), MaxGPUs: unlessZero(float64(r.MaxGPUs)),
+			})
 		}
-		if r.Logged {
-			rows[i].Start = cmp.Or(unlessZero(r.Submit+r.Queued), "0")
+		if err == nil {
+			err = table.Append(w, rows)
 		}
 	}
-	return table.Write(w, rows)
+	return err
 }

@@ -1,14 +1,12 @@
 package traces
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"sort"
 	"strconv"
-	"strings"
 
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/internal/table"
@@ -22,10 +20,15 @@ func (t *Trace) order() error {
 	}
 	sort.Slice(t.Records, func(i, k int) bool { // which, unlike slices.SortFunc, copies no record to compare it
 		a, b := &t.Records[i], &t.Records[k]
-		if a.Submit != b.Submit {
+		switch {
+		case a.Submit != b.Submit:
 			return a.Submit < b.Submit
+		case len(a.ID) != len(b.ID): // puts numbers in their order
+			return len(a.ID) < len(b.ID)
+		case a.ID != b.ID:
+			return a.ID < b.ID
 		}
-		return cmp.Or(len(a.ID)-len(b.ID), strings.Compare(a.ID, b.ID), cmp.Compare(scrambled(a), scrambled(b))) < 0
+		return scrambled(a) < scrambled(b)
 	})
 	first := &t.Records[0]
 	lines := make(map[string]int32, len(t.Records))

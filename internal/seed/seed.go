@@ -35,5 +35,8 @@ func Uniform(keys ...uint64) float64 { return (float64(Mix(keys...)>>12) + 0.5) 
 
 // LogNormal returns a factor whose logarithm is normal with deviation sigma.
 func LogNormal(sigma float64, keys ...uint64) float64 {
+	if sigma == 0 {
+		return 1
+	}
 	return math.Exp(sigma * math.Sqrt2 * math.Erfinv(2*Uniform(keys...)-1))
 }

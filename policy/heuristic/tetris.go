@@ -35,9 +35,10 @@ type packing struct {
 // A group holds the steps that need the same tasks. They align alike, so only the
 // last, which has least remaining work, can be the best.
 type group struct {
-	model *job.Model
-	tasks job.Shape
-	steps []packing
+	model  *job.Model
+	tasks  job.Shape
+	demand job.Resources
+	steps  []packing
 }
 
 func newTetris(c Constants, _ env.Objective) policy.Policy {
@@ -49,7 +50,10 @@ func (t *tetris) Decide(obs *env.Observation, plan *env.Plan) {
 	t.placements = slices.Grow(t.placements[:0], len(obs.Jobs))[:len(obs.Jobs)]
 	var alignment, remaining float64
 	for _, j := range slices.Backward(obs.SortedBy(remainingService)) {
-		goal := slices.IndexFunc(j.Class.Frontier, func(p job.Point) bool { return p.Rate >= t.enough })
+		goal := len(j.Class.Frontier) - 1
+		for goal > 0 && j.Class.Frontier[goal-1].Rate >= t.enough {
+			goal--
+		}
 		t.placements[j.Index] = t.placements[j.Index][:0]
 		g := t.offer(packing{j, -1, goal, remainingService(j)}, job.Shape{})
 		alignment, remaining = alignment+g.alignment(obs.Nodes[0], obs.Nodes[0]), remaining+remainingService(j)
@@ -85,21 +89,25 @@ func (t *tetris) offer(s packing, from job.Shape) *group {
 	}
 	if i == len(t.groups) {
 		t.groups = slices.Grow(t.groups, 1)[:i+1]
-		t.groups[i] = group{m, tasks, t.groups[i].steps[:0]}
+		t.groups[i] = group{m, tasks, m.Demand(tasks), t.groups[i].steps[:0]}
 	}
 	g, at := &t.groups[i], len(t.groups[i].steps)
-	for at > 0 && g.steps[at-1].remaining < s.remaining {
-		at--
+	for g.steps = append(g.steps, s); at > 0 && g.steps[at-1].remaining < s.remaining; at-- {
+		g.steps[at] = g.steps[at-1]
 	}
-	g.steps = slices.Insert(g.steps, at, s)
+	g.steps[at] = s
 	return g
 }
 
 // alignment is the product of the group's demand and what is free, both as shares of a node.
 func (g *group) alignment(free, node job.Resources) float64 {
-	demand := g.model.Demand(g.tasks)
-	term := func(need, free, all int) float64 { return float64(min(need, all)*free) / float64(max(all*all, 1)) }
-	return term(demand.CPUs, free.CPUs, node.CPUs) + term(demand.GPUs, free.GPUs, node.GPUs)
+	term := func(need, free, all int) float64 {
+		if need == 0 || free == 0 {
+			return 0
+		}
+		return float64(min(need, all)*free) / float64(all*all)
+	}
+	return term(g.demand.CPUs, free.CPUs, node.CPUs) + term(g.demand.GPUs, free.GPUs, node.GPUs)
 }
 
 // placeBest tries the best step of which the node holds a task, and reports whether there was one.
@@ -107,8 +115,8 @@ func (t *tetris) placeBest(node int, capacity job.Resources, weight float64) boo
 	var best *group
 	free, score := t.free[node], math.Inf(-1)
 	for i := range t.groups {
-		if g := &t.groups[i]; len(g.steps) > 0 {
-			if x := g.alignment(free, capacity) - weight*g.steps[len(g.steps)-1].remaining; x > score && g.model.Fill(free, g.tasks) != (job.Shape{}) {
+		if g := &t.groups[i]; len(g.steps) > 0 && (free.Holds(g.model.Worker) && g.tasks.Workers > 0 || free.Holds(g.model.PS) && g.tasks.PS > 0) {
+			if x := g.alignment(free, capacity) - weight*g.steps[len(g.steps)-1].remaining; x > score {
 				best, score = g, x
 			}
 		}
@@ -126,6 +134,10 @@ func (t *tetris) placeBest(node int, capacity job.Resources, weight float64) boo
 // spill places a step on a node and, if need be, the following ones. It places all of it or none.
 func (t *tetris) spill(first int, j *env.Job, tasks job.Shape) bool {
 	m, left, end := j.Class.Model, tasks, first
+	if t.free[first].Holds(m.Demand(tasks)) {
+		t.take(first, j, tasks)
+		return true
+	}
 	for ; left != (job.Shape{}); end++ {
 		if end == len(t.free) {
 			return false
@@ -134,9 +146,13 @@ func (t *tetris) spill(first int, j *env.Job, tasks job.Shape) bool {
 	}
 	for node, left := first, tasks; node < end; node++ {
 		if taken := m.Fill(t.free[node], left); taken != (job.Shape{}) {
-			t.free[node], left = t.free[node].Sub(m.Demand(taken)), left.Sub(taken)
-			t.placements[j.Index] = t.placements[j.Index].With(node, taken)
+			t.take(node, j, taken)
+			left = left.Sub(taken)
 		}
 	}
 	return true
+}
+
+func (t *tetris) take(node int, j *env.Job, tasks job.Shape) {
+	t.free[node], t.placements[j.Index] = t.free[node].Sub(j.Class.Model.Demand(tasks)), t.placements[j.Index].With(node, tasks)
 }

@@ -28,6 +28,9 @@ type Problem struct {
 	Parts  []traces.Episode
 	Seed   uint64 // of the validation windows, which all training seeds share
 
+	// ValidationJobs is about how many jobs to validate on, if not the agent's default.
+	ValidationJobs int
+
 	// Pinned holds the constants of heuristics that are not to be fitted.
 	Pinned map[string]heuristic.Constants
 

@@ -22,11 +22,11 @@ const (
 
 	imitationRate = 1e-3
 	teacherFade   = 30 // iterations over which the teacher stops acting
-	actorRate     = 5e-5
+	actorRate     = 2e-5
 	criticRate    = 1e-3
 	epochs        = 2
 	clipRange     = 0.2
-	entropyBonus  = 0.001
+	entropyBonus  = 0.0001
 	valueScale    = 50 // slots of reward for each unit of the critic's output
 )
 

@@ -28,7 +28,7 @@ type sample struct {
 // made to look long.
 const (
 	discountPerSlot = 0.95
-	traceDecay      = 0.9 // GAE's lambda, for each action
+	traceDecay      = 0.99 // GAE's lambda, for each action; near 1, since a round has hundreds
 )
 
 // estimateAdvantages is generalised advantage estimation (Schulman et al., 2016)

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -117,7 +118,7 @@ func (r *run) prepare(ctx context.Context, saved []byte) (err error) {
 		r.policies = append(r.policies, r.checkpoint.Best.on(net))
 	}
 	r.crew = newCrew(r.problem.Config, len(r.nets), r.options.Group)
-	r.validation = r.problem.Validation(validationJobs[r.options.Agent])
+	r.validation = r.problem.Validation(cmp.Or(r.problem.ValidationJobs, validationJobs[r.options.Agent]))
 	return err
 }
 
@@ -197,7 +198,7 @@ func (r *run) learn(ctx context.Context, resumed bool) (err error) {
 	}
 	start := time.Now()
 	for savedAt := (time.Time{}); err == nil; iteration++ {
-		spent := budget.Iterations > 0 && iteration > budget.Iterations || budget.Time > 0 && time.Since(start).Seconds() >= float64(budget.Time)
+		spent := budget.Iterations > 0 && iteration > budget.Iterations || iteration > 1 && budget.Time > 0 && time.Since(start).Seconds() >= float64(budget.Time)
 		if spent, err = r.crew.any(iteration > 0 && (spent || ctx.Err() != nil)); spent || err != nil {
 			break
 		}

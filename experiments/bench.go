@@ -125,7 +125,7 @@ func unfittedProblem() (*agent.Problem, error) {
 	}
 	problem, err := w.Problem()
 	if err == nil {
-		problem.Fitted = heuristic.Defaults()
+		problem.Fitted, problem.ValidationJobs = heuristic.Defaults(), 1 // a short run validates far more often than a long one
 	}
 	return problem, err
 }

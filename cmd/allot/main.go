@@ -15,6 +15,7 @@ import (
 )
 
 func main() {
+	debug.SetGCPercent(40) // the heap is mostly a trace, and the hot loops make no garbage
 	err := rootCommand().Execute()
 	if errors.Is(err, context.Canceled) {
 		fmt.Fprintln(os.Stderr, "allot: interrupted")

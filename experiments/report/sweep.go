@@ -1,8 +1,10 @@
 package report
 
 import (
+	"image/color"
 	"io"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -19,14 +21,20 @@ import (
 func WriteSweep(w io.Writer, rows []sweep.Row) error {
 	const columns, width, height = 3, 340, 240
 	var panels []*plot.Plot
+	var policies []string // so that each has one colour throughout
+	for _, row := range rows {
+		if !slices.Contains(policies, row.Policy) && !strings.HasPrefix(row.Policy, "seed-") {
+			policies = append(policies, row.Policy)
+		}
+	}
 	for len(rows) > 0 {
 		n := 1
 		for n < len(rows) && rows[n].Scenario == rows[0].Scenario {
 			n++
 		}
-		panels, rows = append(panels, sweepPanel(rows[:n])), rows[n:]
+		panels, rows = append(panels, sweepPanel(rows[:n], policies)), rows[n:]
 	}
-	tiles := draw.Tiles{Cols: min(len(panels), columns), Rows: (len(panels) + columns - 1) / columns, PadX: 14, PadY: 14, PadRight: 8}
+	tiles := draw.Tiles{Cols: min(len(panels), columns), Rows: (len(panels) + columns - 1) / columns, PadX: 14, PadY: 14, PadTop: 6, PadLeft: 6, PadRight: 8}
 	canvas := vgsvg.New(vg.Length(tiles.Cols*width), vg.Length(tiles.Rows*height))
 	for i, p := range panels {
 		p.Draw(tiles.At(draw.New(canvas), i%columns, i/columns))
@@ -35,7 +43,7 @@ func WriteSweep(w io.Writer, rows []sweep.Row) error {
 	return err
 }
 
-func sweepPanel(rows []sweep.Row) *plot.Plot {
+func sweepPanel(rows []sweep.Row, everyPolicy []string) *plot.Plot {
 	const worst = 1.6 // rows above this are off the chart
 	p := newChart(rows[0].Scenario, rows[0].Setting, "score, relative to "+label(rows[0].Policy))
 	var values, policies []string
@@ -56,11 +64,18 @@ func sweepPanel(rows []sweep.Row) *plot.Plot {
 		}
 		lines[row.Policy] = append(lines[row.Policy], plotter.XY{X: float64(len(values) - 1), Y: float64(score / subject)})
 	}
-	for i, name := range policies {
-		if slices.ContainsFunc(lines[name], func(point plotter.XY) bool { return point.Y < worst }) {
-			addLine(p, name, colour(i), lines[name])
-			addDots(p, colour(i), lines[name], func(int) vg.Length { return 2.2 })
+	for _, name := range policies {
+		if !slices.ContainsFunc(lines[name], func(point plotter.XY) bool { return point.Y < worst }) {
+			continue
 		}
+		ink, i := color.NRGBA{A: 255}, max(slices.Index(everyPolicy, name), 0)
+		if name != experiments.LowerBound {
+			ink = colour(i)
+		}
+		if line := addLine(p, name, ink, lines[name]); i >= len(colours) {
+			line.Dashes = []vg.Length{3, 2}
+		}
+		addDots(p, ink, lines[name], func(int) vg.Length { return 2.2 })
 	}
 	for i := range values {
 		values[i] = label(values[i])

@@ -100,7 +100,7 @@ func (ev *Evaluation) Verdict() string {
 		verb := map[string]string{Better: "beats", Tie: "ties with", Worse: "loses to"}[c.Verdict]
 		text = fmt.Sprintf("On %d jobs, %s %s the best heuristic, %s, in %s: %v", m.Jobs, subject.Name, verb, best.Name, name, c)
 	}
-	if m.Gap.Valid() {
+	if m.Gap.Valid() && ev.Scenario.GPUPrice == 0 {
 		text += fmt.Sprintf("; no scheduler could lower its mean JCT by more than %.1f%%", 100*m.Gap/(1+m.Gap))
 	}
 	if m.TrainedOn > 0 {

@@ -14,6 +14,7 @@ var afsKnobs = []Knob{
 	{Name: "hull", Default: 1, Values: onOrOff},                                                   // step over flat stretches of the frontier
 	{Name: "guess", Values: onOrOff, Matters: lengthsUnknown},                                     // use AFS-L on guessed lengths
 	{Name: "quantum", Default: 7200, Values: []float64{300, 1800, 7200}, Matters: lengthsUnknown}, // seconds
+	thriftyKnob,
 }
 
 // afs is apathetic future share (Hwang et al., 2021): AFS-L if lengths are
@@ -39,7 +40,7 @@ type contender struct {
 }
 
 func newAFS(c Constants, _ env.Objective) policy.Policy {
-	return &afs{hull: c["hull"] > 0, guess: c["guess"] > 0, quantum: c["quantum"]}
+	return &afs{ladder: newLadder(c), hull: c["hull"] > 0, guess: c["guess"] > 0, quantum: c["quantum"]}
 }
 
 func (a *afs) Decide(obs *env.Observation, plan *env.Plan) {
@@ -48,12 +49,12 @@ func (a *afs) Decide(obs *env.Observation, plan *env.Plan) {
 	}
 	a.reset(obs)
 	byLength := obs.LengthsKnown || a.guess
-	order := func(j *env.Job) float64 { return j.TimeAt(j.Class.Frontier[0].Speed) }
+	order := func(j *env.Job) float64 { return j.TimeAt(j.Class.Frontier[a.first(j.Class)].Speed) }
 	if !byLength {
 		order = a.turn
 	}
 	for _, j := range obs.SortedBy(order) {
-		a.move(plan, j, 0)
+		a.start(plan, j)
 	}
 	n := len(obs.Jobs)
 	a.byLength, a.coin, a.bracket, a.contenders = byLength, math.Float64bits(obs.Now), nn.Grow(a.bracket, 2*n), nn.Grow(a.contenders, n)

@@ -11,6 +11,7 @@ import (
 
 var heSRPTKnobs = []Knob{
 	{Name: "exponent", Values: []float64{0, 0.2, 0.4, 0.6, 0.75, 0.9}}, // 0 fits it to the jobs' curves
+	thriftyKnob,
 }
 
 // heSRPT (Berg, Vesilo and Harchol-Balter, 2020) is optimal when every job's
@@ -21,7 +22,9 @@ type heSRPT struct {
 	exponent float64
 }
 
-func newHeSRPT(c Constants, _ env.Objective) policy.Policy { return &heSRPT{exponent: c["exponent"]} }
+func newHeSRPT(c Constants, _ env.Objective) policy.Policy {
+	return &heSRPT{newLadder(c), c["exponent"]}
+}
 
 func (h *heSRPT) Decide(obs *env.Observation, plan *env.Plan) {
 	if grantPeaks(obs, plan) {
@@ -32,7 +35,10 @@ func (h *heSRPT) Decide(obs *env.Observation, plan *env.Plan) {
 	if h.exponent == 0 {
 		power = 1 / (1 - fitExponent(obs.Jobs))
 	}
-	jobs := obs.SortedBy(func(j *env.Job) float64 { return j.TimeAt(j.Class.Frontier[0].Speed) * j.Class.Frontier[0].Cost })
+	jobs := obs.SortedBy(func(j *env.Job) float64 {
+		first := &j.Class.Frontier[h.first(j.Class)]
+		return j.TimeAt(first.Speed) * first.Cost
+	})
 	// Each job takes its share of what the smaller ones left, which passes on
 	// any surplus from rounding or from a job at its peak.
 	for rank, j := range jobs {
@@ -41,7 +47,7 @@ func (h *heSRPT) Decide(obs *env.Observation, plan *env.Plan) {
 		free, m := plan.Free(), j.Class.Model
 		budget := job.Resources{CPUs: part(free.CPUs, m.Worker.CPUs), GPUs: part(free.GPUs, m.Worker.GPUs)}
 		point := len(j.Class.Frontier) - 1
-		for point > 0 && !budget.Holds(j.Class.Frontier[point].Demand) {
+		for point > h.first(j.Class) && !budget.Holds(j.Class.Frontier[point].Demand) {
 			point--
 		}
 		h.move(plan, j, point)

@@ -54,7 +54,7 @@ func lengthsUnknown(c env.Config) bool { return c.Lengths == "unknown" }
 var All = []Heuristic{
 	{Name: "fifo", build: func(Constants, env.Objective) policy.Policy { return policy.Func(FIFO) }},
 	{Name: "srtf", build: func(Constants, env.Objective) policy.Policy { return policy.Func(SRTF) }},
-	{Name: "drf", build: func(Constants, env.Objective) policy.Policy { return &drf{} }},
+	{Name: "drf", Knobs: drfKnobs, build: newDRF},
 	{Name: "tetris", Knobs: tetrisKnobs, build: newTetris},
 	{Name: "optimus", Knobs: optimusKnobs, build: newOptimus},
 	{Name: "tiresias", Knobs: tiresiasKnobs, build: newTiresias},

@@ -10,6 +10,7 @@ import (
 var optimusKnobs = []Knob{
 	{Name: "fitted", Default: 1, Values: onOrOff}, // else it climbs the frontier that learned policies see
 	{Name: "shortest-first", Values: onOrOff},     // for the first tasks, when not all jobs fit
+	thriftyKnob,
 }
 
 // optimus (Peng et al., 2018) gives each job its minimum, and then adds the task
@@ -22,7 +23,7 @@ type optimus struct {
 }
 
 func newOptimus(c Constants, _ env.Objective) policy.Policy {
-	return &optimus{fitted: c["fitted"] > 0, shortestFirst: c["shortest-first"] > 0, paths: map[*job.Class][]job.Point{}}
+	return &optimus{ladder: newLadder(c), fitted: c["fitted"] > 0, shortestFirst: c["shortest-first"] > 0, paths: map[*job.Class][]job.Point{}}
 }
 
 func (o *optimus) Decide(obs *env.Observation, plan *env.Plan) {
@@ -62,9 +63,9 @@ func (o *optimus) pathOf(c *job.Class) []job.Point {
 		return path
 	}
 	if o.fitted {
-		path = fittedPath(c)
+		path = fittedPath(c, o.first(c))
 	} else {
-		for i := 0; i < len(c.Frontier); i = c.Frontier[i].Next {
+		for i := o.first(c); i < len(c.Frontier); i = c.Frontier[i].Next {
 			path = append(path, c.Frontier[i])
 		}
 	}
@@ -74,7 +75,7 @@ func (o *optimus) pathOf(c *job.Class) []job.Point {
 
 // fittedPath profiles eight shapes, fits the speed model to them, and adds one
 // task at a time while the fit promises a gain.
-func fittedPath(c *job.Class) []job.Point {
+func fittedPath(c *job.Class, first int) []job.Point {
 	var samples []job.Measurement
 	for _, eighths := range [][2]int{{0, 0}, {1, 1}, {2, 1}, {1, 4}, {4, 2}, {3, 8}, {6, 4}, {8, 8}} {
 		span := c.Max.Sub(c.Min)
@@ -82,7 +83,7 @@ func fittedPath(c *job.Class) []job.Point {
 		samples = append(samples, job.Measurement{Workers: s.Workers, PS: s.PS, Speed: c.Speed(s)})
 	}
 	samples, _ = job.Clean(samples)
-	path := []job.Point{c.Frontier[0]}
+	path := []job.Point{c.Frontier[first]}
 	if len(samples) < 2 {
 		return path
 	}

@@ -4,8 +4,8 @@
 // Allot's own format is a table with the columns job_id, submit (seconds, or a
 // date and time) and either work or duration (seconds at the requested size).
 // The columns model, batch_size, gpus or workers, ps, min_gpus, max_gpus, user
-// and start are optional, and others are ignored. [Formats] lists the logs that
-// [Read] takes as they are.
+// and start are optional, and others are ignored. [Read] also takes, as they are,
+// the logs of Slurm, Philly, Helios, Alibaba PAI, Tiresias and Pollux.
 package traces
 
 import (
@@ -19,9 +19,6 @@ import (
 	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
 )
-
-// Formats are the values of [Options.Format].
-var Formats = []string{"allot", "sacct", "philly", "helios", "pai", "tiresias", "pollux"}
 
 // Options say how to read a trace. The zero value recognises the format and
 // takes every row.
@@ -118,7 +115,7 @@ func (t *Trace) readFile(o Options, where filter) error {
 		}
 	}
 	if len(layouts) == 0 {
-		return fmt.Errorf("--format %s: use one of %s", o.Format, strings.Join(Formats, ", "))
+		return fmt.Errorf("there is no trace format %q", o.Format)
 	}
 	rows, err := table.NewReader(t.Path, text, o.locale(), layouts...)
 	if err != nil {

@@ -44,7 +44,7 @@ func (o *overrides) bind(c *cobra.Command, target any, keys ...string) {
 	c.Flags().SortFlags = false
 	for _, f := range settings.Fields(target) {
 		if len(keys) == 0 || slices.Contains(keys, f.Key) {
-			c.Flags().Var(override{f, o}, f.Key, f.Help)
+			c.Flags().Var(override{f, o}, f.Key, f.Usage())
 		}
 	}
 }

@@ -56,13 +56,21 @@ func (f Field) Kind() string {
 	case f.path:
 		return "PATH"
 	case len(f.Choices) > 0:
-		return strings.Join(f.Choices, "|")
+		return "NAME"
 	case t.Name() == "Seconds":
 		return "TIME"
 	case t.Kind() == reflect.String:
 		return "TEXT"
 	}
 	return "N"
+}
+
+// Usage returns the setting's help, with its choices.
+func (f Field) Usage() string {
+	if len(f.Choices) == 0 {
+		return f.Help
+	}
+	return strings.Join(f.Choices, "|") + ": " + f.Help
 }
 
 // An Assignment gives a setting its values.

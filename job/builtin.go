@@ -1,7 +1,5 @@
 package job
 
-import ()
-
 // dl2Models are the eight models of DL2 (Peng et al., 2021), with its constants.
 var dl2Models = []struct {
 	name                     string

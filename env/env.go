@@ -107,9 +107,6 @@ func newEnv(c Config, nodes []job.Resources) *Env {
 	return e
 }
 
-// Config returns the simulator's settings.
-func (e *Env) Config() Config { return e.config }
-
 // Reset starts an episode of jobs, which are in order of submission, and runs
 // to the first decision. The observation is the same one for every round.
 func (e *Env) Reset(jobs []job.Job) *Observation {

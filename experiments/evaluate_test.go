@@ -213,7 +213,7 @@ func TestScenarioSurvivesItsFile(t *testing.T) {
 func FuzzScenario(f *testing.F) {
 	f.Add(fixture.Must(fixture.Must(Open("dl2")).YAML()))
 	f.Fuzz(func(t *testing.T, text string) {
-		if s, err := parseScenario("s.yaml", []byte(text)); err == nil && !IsBuiltin(s.Base) {
+		if s, err := parseScenario("s.yaml", []byte(text)); err == nil && !isBuiltin(s.Base) {
 			t.Errorf("accepted the scenario %q", s.Base)
 		}
 	})

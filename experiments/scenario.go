@@ -90,7 +90,7 @@ func FromEntries(entries []settings.Entry) (Scenario, error) {
 	for _, e := range entries {
 		if e.Key != "scenario" {
 			rest = append(rest, e)
-		} else if name := strings.Join(e.Values, ","); !IsBuiltin(name) {
+		} else if name := strings.Join(e.Values, ","); !isBuiltin(name) {
 			return s, fmt.Errorf("%s: scenario cannot be %q; use one of %s", e.Origin, name, strings.Join(Builtins, ", "))
 		} else {
 			s, err = Open(name)
@@ -102,8 +102,8 @@ func FromEntries(entries []settings.Entry) (Scenario, error) {
 	return s.withEntries(rest)
 }
 
-// IsBuiltin reports whether a name is that of a built-in scenario.
-func IsBuiltin(name string) bool {
+// isBuiltin reports whether a name is that of a built-in scenario.
+func isBuiltin(name string) bool {
 	_, err := builtins.Open("scenarios/" + name + ".yaml")
 	return err == nil
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -97,13 +98,18 @@ func filesIn(command string) (keys []uint64) {
 }
 
 func (r Runner) cell(ctx context.Context, p *Plan, c Cell) (rows []Row, verdict string, err error) {
-	candidates, err := r.candidates(ctx, p, c)
+	w, err := c.Train.Load()
 	if err != nil {
 		return nil, "", err
 	}
-	w, err := c.Test.Load()
+	candidates, err := r.candidates(ctx, p, c, w)
 	if err != nil {
 		return nil, "", err
+	}
+	if !reflect.DeepEqual(c.Test, c.Train) {
+		if w, err = c.Test.Load(); err != nil {
+			return nil, "", err
+		}
 	}
 	inputs := []any{p.Against, w.Scenario.Base, w.Fingerprint()}
 	for _, e := range candidates {
@@ -139,12 +145,8 @@ func (r Runner) cell(ctx context.Context, p *Plan, c Cell) (rows []Row, verdict 
 	return rows, ev.Verdict(), err
 }
 
-func (r Runner) candidates(ctx context.Context, p *Plan, c Cell) (all []experiments.Entrant, err error) {
-	w, err := c.Train.Load()
-	if err != nil {
-		return nil, err
-	}
-	problem, err := w.Problem()
+func (r Runner) candidates(ctx context.Context, p *Plan, c Cell, training *experiments.Workload) (all []experiments.Entrant, err error) {
+	problem, err := training.Problem()
 	if err != nil {
 		return nil, err
 	}

@@ -161,9 +161,9 @@ func (r *run) begin(ctx context.Context) error {
 	default:
 		best.Weights = best.Spec.Init(rng)
 	}
-	for _, part := range p.Parts {
-		for _, j := range part.Jobs {
-			if !p.Generated {
+	if !p.Generated {
+		for _, part := range p.Parts {
+			for _, j := range part.Jobs {
 				best.trained = append(best.trained, traces.Fingerprint(j))
 			}
 		}

@@ -19,7 +19,8 @@ func Restore(c Config, z job.Sizer, s *Snapshot) (*Env, *Observation, error) {
 			return nil, nil, fmt.Errorf("node %.60q has a negative capacity", n.Name)
 		}
 	}
-	c.Nodes, c.GPUsPerNode, c.CPUsPerNode = len(nodes), largest(nodes).GPUs, max(largest(nodes).CPUs, 1)
+	most := largest(nodes)
+	c.Nodes, c.GPUsPerNode, c.CPUsPerNode = len(nodes), most.GPUs, max(most.CPUs, 1)
 	if err := c.Validate(); err != nil {
 		return nil, nil, fmt.Errorf("the snapshot's nodes: %w", err)
 	}

@@ -3,7 +3,6 @@ package experiments
 import (
 	"context"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -129,7 +128,7 @@ func (w *Workload) baselines(ctx context.Context, heuristics []heuristic.Heurist
 	inputs, same := problem.Fingerprints(), false
 	for _, c := range slices.Backward(candidates) {
 		if c.Learned != nil && !same {
-			constants, same = maps.Clone(c.Learned.Constants), c.Learned.Inputs == inputs
+			constants, same = c.Learned.Constants, c.Learned.Inputs == inputs
 			note = fmt.Sprintf("With no training jobs at hand, the heuristics use the constants stored with %s.", c.Name)
 		}
 	}

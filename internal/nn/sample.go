@@ -19,6 +19,9 @@ func Sample(s Spec, groups []int, rng *rand.Rand) (weights, in []float32) {
 	return weights, in
 }
 
+// HalfSquare is the loss that is half the sum of the squared outputs.
+func HalfSquare(_ int, out, dOut []float32) { copy(dOut, out) }
+
 // Distance returns the largest difference between got and want, relative to
 // the largest magnitude in want.
 func Distance(got, want []float32) float64 {

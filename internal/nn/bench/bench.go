@@ -50,9 +50,8 @@ func Network(d nn.Device, s nn.Spec, rows int, duration time.Duration) (timings 
 			timings = append(timings, timing)
 		}
 	}
-	halfSquare := func(_ int, out, dOut []float32) { copy(dOut, out) }
 	measure("inference", flops, func() error { return t.Forward(out, in, groups) })
-	measure("training step", 3*flops, func() error { return t.Step(in, groups, halfSquare, 1e-6, nil) })
+	measure("training step", 3*flops, func() error { return t.Step(in, groups, nn.HalfSquare, 1e-6, nil) })
 	if gpu, ok := t.(interface{ Replay(whole bool) error }); ok {
 		measure("inference, no transfers", flops, func() error { return gpu.Replay(false) })
 		measure("training step, no transfers", 3*flops, func() error { return gpu.Replay(true) })

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/allot-sched/allot/internal/fixture"
 	"github.com/allot-sched/allot/internal/nn"
 	"github.com/allot-sched/allot/internal/nn/graph"
 	"github.com/allot-sched/allot/internal/seed"
@@ -28,30 +29,27 @@ var Cases = []Case{
 	{nn.Spec{Inputs: 20, Width: 512, Depth: 3, Outputs: 4, Pooled: true}, []int{11, 2}},
 }
 
-// HalfSquare is the loss that is half the sum of the squared outputs.
-func HalfSquare(_ int, out, dOut []float32) { copy(dOut, out) }
-
 // Run returns a device's outputs, gradient and state after one step of Adam.
 func Run(t *testing.T, d nn.Device, c Case, threads int) (out, gradient []float32, after nn.State) {
 	t.Helper()
 	weights, in := nn.Sample(c.Spec, c.Groups, seed.Rand(1))
 	out = make([]float32, len(in)/c.Spec.Inputs*c.Spec.Outputs)
 	nets, err := d.Networks(c.Spec, 1)
-	must(t, err)
-	must(t, nets[0].SetWeights(weights))
-	must(t, nets[0].Forward(out, in, c.Groups))
+	fixture.Check(t, err)
+	fixture.Check(t, nets[0].SetWeights(weights))
+	fixture.Check(t, nets[0].Forward(out, in, c.Groups))
 
 	trainer, err := d.Trainer(c.Spec, threads)
-	must(t, err)
-	must(t, trainer.Load(nn.NewState(weights)))
+	fixture.Check(t, err)
+	fixture.Check(t, trainer.Load(nn.NewState(weights)))
 	again := make([]float32, len(out))
-	must(t, trainer.Forward(again, in, c.Groups))
+	fixture.Check(t, trainer.Forward(again, in, c.Groups))
 	agree(t, "the trainer's outputs", again, out, 1e-4)
-	must(t, trainer.Step(in, c.Groups, HalfSquare, 0.01, func(g []float32) error {
+	fixture.Check(t, trainer.Step(in, c.Groups, nn.HalfSquare, 0.01, func(g []float32) error {
 		gradient = slices.Clone(g)
 		return nil
 	}))
-	must(t, trainer.Save(&after))
+	fixture.Check(t, trainer.Save(&after))
 	want := nn.NewState(weights)
 	want.Descend(gradient, 0.01)
 	agree(t, "the weights after Adam", after.Weights, want.Weights, 1e-5)
@@ -69,13 +67,6 @@ func Test(t *testing.T, d nn.Device) {
 				agree(t, "gradient of "+tensor.Name, tensor.Of(gradient), tensor.Of(wantGradient), 1e-3)
 			}
 		})
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 

@@ -8,6 +8,7 @@ package agent
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -37,11 +38,19 @@ type Problem struct {
 	// Fitted, if set, holds the constants that [Fit] gives for this problem, which saves fitting them again.
 	Fitted map[string]heuristic.Constants
 
-	// Scenario describes the problem, and is stored with the policy.
+	// Scenario describes the problem, and Speeds holds its measured speeds. Both are stored with the policy.
 	Scenario string
+	Speeds   json.RawMessage
 
 	// Generated tells that no test trace can contain the jobs.
 	Generated bool
+}
+
+// trainingConfig returns the settings under which the training jobs are played.
+func (p *Problem) trainingConfig() env.Config {
+	c := p.Config
+	c.Prior = c.Prior.ForTraining()
+	return c
 }
 
 func (p *Problem) sampler() traces.Sampler {
@@ -98,10 +107,11 @@ type Options struct {
 	Hardware `yaml:",inline"`
 	Init     string `yaml:"init" path:"true" help:"fine-tune the policy of this run, in place of starting from the tuned heuristic"`
 
-	Dir    string `yaml:"-"` // the run's folder
-	Resume bool   `yaml:"-"` // go on from the folder's checkpoint
-	Force  bool   `yaml:"-"` // replace an earlier run in the folder
-	Group  Group  `yaml:"-"` // the processes that share the work; nil for this one alone
+	Dir    string   `yaml:"-"` // the run's folder
+	Resume bool     `yaml:"-"` // go on from the folder's checkpoint
+	Force  bool     `yaml:"-"` // replace an earlier run in the folder, once this one is complete
+	Inputs []string `yaml:"-"` // files that were read, which must not be replaced
+	Group  Group    `yaml:"-"` // the processes that share the work; nil for this one alone
 
 	Say      func(string)  `yaml:"-"` // is told what the run is doing
 	Progress func(Metrics) `yaml:"-"` // is told of each iteration

@@ -59,11 +59,11 @@ func (c *checkpoint) encode() ([]byte, error) {
 
 func decodeCheckpoint(data []byte) (*checkpoint, error) {
 	c := &checkpoint{}
-	f, err := tensorfile.Decode(data, c)
+	f, version, err := tensorfile.Decode(data, c)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.Best.setTensors(f); err != nil {
+	if err := c.Best.load(f, version); err != nil {
 		return nil, err
 	}
 	c.states = [2]*nn.State{{Steps: c.Steps[0]}, {Steps: c.Steps[1]}}

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"math"
 
 	"github.com/allot-sched/allot/env"
@@ -14,6 +15,7 @@ import (
 // the same calls in the same order, and only rank 0 touches the run's folder.
 type Group interface {
 	Rank() int
+	LocalRank() int // among the processes of its machine
 	Size() int
 	Sum(values []float64) error // over all ranks, in place
 	Sum32(values []float32) error
@@ -23,6 +25,7 @@ type Group interface {
 type alone struct{}
 
 func (alone) Rank() int                             { return 0 }
+func (alone) LocalRank() int                        { return 0 }
 func (alone) Size() int                             { return 1 }
 func (alone) Sum([]float64) error                   { return nil }
 func (alone) Sum32([]float32) error                 { return nil }
@@ -91,6 +94,23 @@ func (c *crew) any(here bool) (bool, error) {
 	}
 	err := c.group.Sum(votes)
 	return votes[0] > 0, err
+}
+
+// agree returns an error on every rank unless all ranks give the same description of something.
+func (c *crew) agree(what, description string) error {
+	var mine []byte
+	if c.group.Rank() == 0 {
+		mine = []byte(description)
+	}
+	first, err := c.group.Broadcast(mine)
+	if err != nil {
+		return err
+	}
+	differs, err := c.any(string(first) != description)
+	if err == nil && differs {
+		err = fmt.Errorf("the ranks differ in their %s; start every rank with the same program, flags and files", what)
+	}
+	return err
 }
 
 // cancelled returns an error on every rank if the context has ended on any.

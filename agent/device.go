@@ -25,9 +25,13 @@ func (r *run) openDevice(s nn.Spec) (nn.Device, string, error) {
 	case "gorgonia":
 		return graph.Device{}, graph.Device{}.Name(), nil
 	}
-	gpu, unusable := cuda.Open(r.options.Group.Rank())
+	gpu, unusable := cuda.Open(r.options.Group.LocalRank())
 	if unusable == nil {
-		if unusable = gpu.Check(s); unusable == nil && r.options.Device != "cuda" {
+		unusable = gpu.Check(s)
+		if unusable == nil && r.options.Agent == "window" {
+			unusable = gpu.Check(criticSpec)
+		}
+		if unusable == nil && r.options.Device != "cuda" {
 			unusable = r.race(gpu, host, s)
 		}
 		if unusable != nil {

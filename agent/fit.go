@@ -16,7 +16,7 @@ const fitJobs = 3000
 // Fit returns the constants with which each heuristic scores best on a problem's
 // training jobs, by name.
 func Fit(ctx context.Context, p *Problem, heuristics []heuristic.Heuristic, h Hardware) (map[string]heuristic.Constants, error) {
-	return newCrew(p.Config, h.threads(), alone{}).fitAll(ctx, p, heuristics)
+	return newCrew(p.trainingConfig(), h.threads(), alone{}).fitAll(ctx, p, heuristics)
 }
 
 func (c *crew) fitAll(ctx context.Context, p *Problem, heuristics []heuristic.Heuristic) (map[string]heuristic.Constants, error) {

@@ -10,93 +10,35 @@ import (
 	"slices"
 	"time"
 
-	"github.com/goccy/go-yaml"
-
 	"github.com/allot-sched/allot/internal/output"
-	"github.com/allot-sched/allot/internal/settings"
 	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/internal/tensorboard"
 )
 
-// Optional is a number that may be missing, and is then NaN.
-type Optional = table.Optional
-
-// Metrics describe one iteration: a row of metrics.csv.
-type Metrics struct {
-	Iteration       int      `csv:"iteration"`
-	Elapsed         float64  `csv:"elapsed_s"`
-	Decisions       int64    `csv:"job_decisions"` // so far, in training episodes
-	TrainScore      Optional `csv:"train_score"`
-	ValidationScore Optional `csv:"validation_score"`
-
-	// Of the window agent.
-	ImitationLoss     Optional `csv:"imitation_loss"`
-	Entropy           Optional `csv:"entropy"`
-	KL                Optional `csv:"kl"`
-	ClipFraction      Optional `csv:"clip_fraction"`
-	ExplainedVariance Optional `csv:"explained_variance"`
-}
-
-func (m *Metrics) scalars() map[string]*Optional {
-	return map[string]*Optional{
-		"train_score": &m.TrainScore, "validation_score": &m.ValidationScore, "imitation_loss": &m.ImitationLoss,
-		"entropy": &m.Entropy, "kl": &m.KL, "clip_fraction": &m.ClipFraction, "explained_variance": &m.ExplainedVariance,
-	}
-}
-
-func newMetrics(iteration int) Metrics {
-	m := Metrics{Iteration: iteration}
-	for _, x := range m.scalars() {
-		*x = table.None
-	}
-	return m
-}
-
-// ReadMetrics returns the metrics in a run's folder.
-func ReadMetrics(dir string) ([]Metrics, error) {
-	return table.ReadBack[Metrics](filepath.Join(dir, MetricsFile))
-}
-
-// ReadOptions returns the settings and the budget that a run was last given.
-func ReadOptions(dir string) (o Options, err error) {
-	entries, err := settings.ReadFile(filepath.Join(dir, optionsFile))
-	if err != nil {
-		return o, err
-	}
-	assignments, err := settings.Flat(entries)
-	if err != nil {
-		return o, err
-	}
-	return o, settings.Apply(assignments, &o)
-}
-
 // A folder is the one writer of a run's files.
 type folder struct {
 	dir             string
-	lock            io.Closer
+	locks           []io.Closer
 	metrics, events *os.File
-	origin          float64 // the Unix time at which no time had elapsed
-	savedBest       int     // the iteration of the policy on disk
+	origin          float64 // The origin is the Unix time at which no time had elapsed.
+	savedBest       int     // This is the iteration of the policy on disk, or -1.
+
+	// If the run is to replace an earlier one, dir is a subfolder of that run's
+	// folder until the new run is complete, and earlier guards that run's files.
+	earlier *output.Batch
 }
 
 // openFolder locks a run's folder. On a resume it returns the checkpoint's bytes,
 // or nothing if the run was stopped before its first.
-func openFolder(o *Options) (f *folder, saved []byte, err error) {
-	f = &folder{dir: o.Dir, savedBest: -1}
-	if f.lock, err = output.Lock(o.Dir); err != nil {
+func openFolder(o *Options) (_ *folder, saved []byte, err error) {
+	f := &folder{savedBest: -1}
+	if err := f.enter(o.Dir); err != nil {
 		return nil, nil, err
 	}
-	if !o.Resume {
-		err = output.Claim(o.Dir, o.Force, CheckpointFile, PolicyFile, MetricsFile, ScenarioFile, optionsFile, tensorboard.FileName)
-		if errors.Is(err, output.ErrExists) {
-			err = fmt.Errorf("%w, or --resume to go on with it", err)
-		}
-	} else if saved, err = os.ReadFile(f.path(CheckpointFile)); errors.Is(err, fs.ErrNotExist) {
-		if err = nil; output.Claim(o.Dir, false, PolicyFile) != nil {
-			err = fmt.Errorf("%s has a policy but no %s to resume from; fine-tune it into another folder with --init", o.Dir, CheckpointFile)
-		}
-	} else if err == nil && len(saved) == 0 {
-		saved = []byte{0} // is refused as damaged
+	if o.Resume {
+		saved, err = f.claimForResume()
+	} else {
+		err = f.claim(o)
 	}
 	if err != nil {
 		return nil, nil, errors.Join(err, f.close())
@@ -104,22 +46,85 @@ func openFolder(o *Options) (f *folder, saved []byte, err error) {
 	return f, saved, nil
 }
 
-func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
-
-// describe writes what a resume starts from, before there is a checkpoint.
-func (f *folder) describe(scenario string, o *Options) error {
-	text, err := yaml.Marshal(struct {
-		Learning `yaml:",inline"`
-		Budget   `yaml:",inline"`
-		Init     string `yaml:"init,omitempty"`
-	}{o.Learning, o.Budget, o.Init})
+func (f *folder) enter(dir string) error {
+	lock, err := output.Lock(dir)
 	if err == nil {
-		err = output.WriteBytes(f.path(optionsFile), text)
-	}
-	if err == nil {
-		err = output.WriteBytes(f.path(ScenarioFile), []byte(scenario))
+		f.dir = dir
+		f.locks = append(f.locks, lock)
 	}
 	return err
+}
+
+func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
+
+func (f *folder) has(name string) bool {
+	_, err := os.Lstat(f.path(name))
+	return err == nil
+}
+
+func (f *folder) claim(o *Options) error {
+	files := newBatch(f.dir, o.Force, runFiles...)
+	files.Inputs = o.Inputs
+	if o.Init != "" {
+		files.Inputs = append(slices.Clip(o.Inputs), policyPath(o.Init))
+	}
+	if err := files.Check(); errors.Is(err, output.ErrExists) {
+		return fmt.Errorf("%w, or --resume to go on with it", err)
+	} else if err != nil {
+		return err
+	}
+	if !f.has(PolicyFile) && !f.has(CheckpointFile) {
+		return nil
+	}
+	f.earlier = files
+	return f.enter(output.Fresh(f.path("unfinished")))
+}
+
+func (f *folder) claimForResume() (saved []byte, err error) {
+	if !f.has(CheckpointFile) {
+		if f.has(PolicyFile) {
+			return nil, fmt.Errorf("%s has a policy but no %s to resume from; fine-tune it into another folder with --init",
+				f.dir, CheckpointFile)
+		}
+		return nil, newBatch(f.dir, true, runFiles...).Check()
+	}
+	if saved, err = os.ReadFile(f.path(CheckpointFile)); err != nil {
+		return nil, err
+	}
+	if len(saved) == 0 {
+		saved = []byte{0} // This is refused as damaged, where nothing would mean a fresh start.
+	}
+	return saved, newBatch(f.dir, true, PolicyFile, MetricsFile, tensorboard.FileName).Check()
+}
+
+// replaceEarlier puts a complete run in the place of the one that it was to replace, if any.
+func (f *folder) replaceEarlier() error {
+	if f.earlier == nil {
+		return nil
+	}
+	defer f.earlier.Discard()
+	for _, name := range runFiles {
+		data, err := os.ReadFile(f.path(name))
+		if err != nil {
+			return err
+		}
+		if err := f.earlier.Write(name, output.Bytes(data)); err != nil {
+			return err
+		}
+	}
+	if err := f.earlier.Check(); err != nil {
+		return fmt.Errorf("%w; the new run is in %s", err, f.dir)
+	}
+	// A resume after a crash must not find the old checkpoint beside the new policy.
+	err := os.Remove(filepath.Join(f.earlier.Dir, CheckpointFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := f.earlier.Commit(); err != nil {
+		return err
+	}
+	f.savedBest = -1 // The subfolder now holds nothing worth keeping.
+	return nil
 }
 
 // rewind cuts the logs back to a number of rows, since those after the
@@ -139,7 +144,7 @@ func (f *folder) rewind(keep int) (elapsed float64, err error) {
 	for i := range rows {
 		events = f.appendEvents(events, &rows[i])
 	}
-	if err := errors.Join(output.WriteCSV(f.path(MetricsFile), rows), output.WriteBytes(f.path(tensorboard.FileName), events)); err != nil {
+	if err := errors.Join(output.Write(f.path(MetricsFile), output.CSV(rows)), output.Write(f.path(tensorboard.FileName), output.Bytes(events))); err != nil {
 		return 0, err
 	}
 	if f.metrics, err = os.OpenFile(f.path(MetricsFile), os.O_WRONLY|os.O_APPEND, 0); err == nil {
@@ -173,7 +178,7 @@ func (f *folder) save(c *checkpoint) error {
 		err = f.metrics.Sync()
 	}
 	if err == nil {
-		err = output.WriteBytes(f.path(CheckpointFile), data)
+		err = output.Write(f.path(CheckpointFile), output.Bytes(data))
 	}
 	if err == nil && f.savedBest != c.Best.Iteration {
 		err, f.savedBest = c.Best.Save(f.path(PolicyFile)), c.Best.Iteration
@@ -187,5 +192,11 @@ func (f *folder) close() (err error) {
 			err = errors.Join(err, file.Close())
 		}
 	}
-	return errors.Join(err, f.lock.Close())
+	for _, lock := range slices.Backward(f.locks) {
+		err = errors.Join(err, lock.Close())
+	}
+	if len(f.locks) > 1 && f.savedBest < 0 {
+		err = errors.Join(err, RemoveRun(f.dir))
+	}
+	return err
 }

@@ -57,7 +57,7 @@ func (r *run) newPPO() (_ *ppo, err error) {
 	}
 	for i := range p.squads {
 		for k := range squadSize {
-			e := window.NewEnv(r.problem.Config)
+			e := window.NewEnv(r.crew.config)
 			e.Teacher = teacher.New(r.checkpoint.Best.Constants[teacher.Name], r.problem.Config.Objective)
 			p.squads[i].envs[k] = e
 		}

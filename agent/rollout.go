@@ -122,7 +122,7 @@ func (q *squad) act(k, t int, advised bool, rng *rand.Rand) error {
 	}
 	step, err := q.envs[k].Step(s.action)
 	s.logProbability, s.reward, s.discount = float64(logits[s.action])-logSum, step.Reward, math.Pow(discountPerSlot, step.Slots)
-	s.terminated, s.truncated = step.Terminated, !step.Terminated && (step.Truncated || t == horizon-1)
+	s.terminated, s.truncated = step.Done(), !step.Done() && t == horizon-1
 	if q.unsettled[k] += step.Reward; step.Decisions > 0 {
 		q.decisions, q.lost, q.unsettled[k] = q.decisions+step.Decisions, q.lost-q.unsettled[k], 0
 	}

@@ -1,11 +1,14 @@
 package agent
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/nn"
 	"github.com/allot-sched/allot/internal/nn/cpu"
 	"github.com/allot-sched/allot/internal/output"
@@ -16,15 +19,6 @@ import (
 	"github.com/allot-sched/allot/policy/heuristic"
 	"github.com/allot-sched/allot/policy/window"
 	"github.com/allot-sched/allot/traces"
-)
-
-// The files of a run's folder.
-const (
-	PolicyFile     = "policy.safetensors"
-	CheckpointFile = "checkpoint.safetensors"
-	ScenarioFile   = "scenario.yaml"
-	MetricsFile    = "metrics.csv"
-	optionsFile    = "training.yaml"
 )
 
 // A Policy is a learned policy as it is stored, with all that is needed to run it.
@@ -42,6 +36,17 @@ type Policy struct {
 	// whose fingerprints are in Inputs.
 	Constants map[string]heuristic.Constants `json:"constants"`
 	Inputs    Fingerprints                   `json:"inputs"`
+
+	// Build identifies the build of Allot that began the run, and so fitted the constants.
+	Build string `json:"build,omitempty"`
+
+	// Prior is what the training jobs tell of lengths. NoPrior marks a policy of
+	// format version 1 that learned to guess lengths without one, and plays so.
+	Prior   *env.Prior `json:"prior,omitempty"`
+	NoPrior bool       `json:"no_prior,omitempty"`
+
+	// Speeds holds the measured speeds of the scenario, if any, for [job.DecodeSpeeds].
+	Speeds json.RawMessage `json:"speeds,omitempty"`
 
 	Weights []float32 `json:"-"`
 	trained []uint64  // the fingerprint of each job that it learned from, sorted
@@ -80,7 +85,11 @@ func (p *Policy) tensors() tensorfile.File {
 	return f
 }
 
-func (p *Policy) setTensors(f tensorfile.File) error {
+// load completes a policy whose header has been decoded from a file of a format version.
+func (p *Policy) load(f tensorfile.File, version int) error {
+	if version == 1 {
+		p.NoPrior = strings.Contains(p.Scenario, "\nlengths: unknown\n")
+	}
 	l := Learning{Agent: p.Agent, Width: p.Spec.Width, Depth: p.Spec.Depth}
 	if p.Spec.Validate() != nil || p.Spec != l.spec(true) && p.Spec != l.spec(false) {
 		return fmt.Errorf("it does not hold a policy that this Allot can run")
@@ -104,24 +113,30 @@ func (p *Policy) Save(path string) error {
 	if err != nil {
 		return err
 	}
-	return output.WriteBytes(path, data)
+	return output.Write(path, output.Bytes(data))
 }
 
 // DecodePolicy reads the contents of a policy's file.
 func DecodePolicy(data []byte) (*Policy, error) {
 	p := &Policy{}
-	f, err := tensorfile.Decode(data, p)
+	f, version, err := tensorfile.Decode(data, p)
 	if err != nil {
 		return nil, err
 	}
-	return p, p.setTensors(f)
+	return p, p.load(f, version)
+}
+
+// policyPath returns the file of a policy that is named by its file or by its run's folder.
+func policyPath(path string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return filepath.Join(path, PolicyFile)
+	}
+	return path
 }
 
 // LoadPolicy reads a policy from a run's folder, or from its file.
 func LoadPolicy(path string) (*Policy, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, PolicyFile)
-	}
+	path = policyPath(path)
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("%w; name a folder that allot train wrote", err)

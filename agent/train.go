@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot-sched/allot/internal/build"
 	"github.com/allot-sched/allot/internal/nn"
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/job"
@@ -58,8 +59,18 @@ func (r *run) say(format string, args ...any) {
 	}
 }
 
+// A StoppedError tells that a run was interrupted, and was saved. It wraps [context.Canceled].
+type StoppedError struct {
+	// Dir is the folder from which the run can be resumed. For a run that was to
+	// replace an earlier one it is a subfolder, and the earlier run is untouched.
+	Dir string
+}
+
+func (e *StoppedError) Error() string { return "the run was stopped, and is saved in " + e.Dir }
+func (e *StoppedError) Unwrap() error { return context.Canceled }
+
 // Train learns a policy into a run's folder and returns the one that validated
-// best. If the context ends, it saves and returns the context's error.
+// best. If the context ends once learning has begun, it saves and returns a [*StoppedError].
 func Train(ctx context.Context, p *Problem, o Options) (best *Policy, err error) {
 	var init *Policy
 	if o.Init != "" {
@@ -74,7 +85,10 @@ func Train(ctx context.Context, p *Problem, o Options) (best *Policy, err error)
 		o.Group = alone{}
 	}
 	o.Budget = o.OrDefault()
-	r := &run{problem: p, sampler: p.sampler(), options: o, init: init, crew: newCrew(p.Config, o.threads(), o.Group)}
+	r := &run{problem: p, sampler: p.sampler(), options: o, init: init, crew: newCrew(p.trainingConfig(), o.threads(), o.Group)}
+	if err := r.checkRanksAgree(); err != nil {
+		return nil, err
+	}
 	spec := o.spec(p.Config.Lengths != "unknown")
 	device, choice, err := r.openDevice(spec)
 	if err != nil {
@@ -97,7 +111,35 @@ func Train(ctx context.Context, p *Problem, o Options) (best *Policy, err error)
 		return nil, err
 	}
 	err = r.learn(ctx, saved != nil)
+	if r.folder != nil && errors.Is(err, context.Canceled) {
+		err = &StoppedError{r.folder.dir}
+	} else if r.folder != nil && err == nil {
+		err = r.folder.replaceEarlier()
+	}
 	return &r.checkpoint.Best, err
+}
+
+// checkRanksAgree refuses ranks that were started differently, whose outcomes would be mixed.
+func (r *run) checkRanksAgree() error {
+	o := &r.options
+	if o.Group.Size() == 1 {
+		return nil
+	}
+	var start []float32
+	if r.init != nil {
+		start = r.init.Weights
+	}
+	for _, part := range [][2]string{
+		{"builds of Allot", build.ID()},
+		{"settings, such as --seed", fmt.Sprint(o.Learning, o.Budget, cmp.Or(o.Device, "auto"), o.Resume)},
+		{"scenarios, jobs or speeds", fmt.Sprint(r.problem.Fingerprints())},
+		{"policies for --init", fmt.Sprint(seed.Text(fmt.Sprint(start)))},
+	} {
+		if err := r.crew.agree(part[0], part[1]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // prepare loads the checkpoint or makes the first, and readies the networks.
@@ -106,7 +148,7 @@ func (r *run) prepare(ctx context.Context, saved []byte) (err error) {
 		err = r.resume(saved)
 	}
 	if err == nil && r.folder != nil {
-		err = r.folder.describe(r.problem.Scenario, &r.options)
+		err = WriteSettings(r.folder.dir, r.problem.Scenario, &r.options)
 	}
 	if err == nil && saved == nil {
 		err = r.begin(ctx)
@@ -117,8 +159,14 @@ func (r *run) prepare(ctx context.Context, saved []byte) (err error) {
 	for _, net := range r.nets {
 		r.policies = append(r.policies, r.checkpoint.Best.on(net))
 	}
-	r.crew = newCrew(r.problem.Config, len(r.nets), r.options.Group)
+	r.crew = newCrew(r.crew.config, len(r.nets), r.options.Group)
 	r.validation = r.problem.Validation(cmp.Or(r.problem.ValidationJobs, validationJobs[r.options.Agent]))
+	if err == nil && r.checkpoint.Best.Build != build.ID() {
+		// The score to beat must come from the same simulator as the scores to come.
+		r.say("Another build of Allot began this run, so its best policy is validated again.")
+		best := &r.checkpoint.Best
+		best.Validation, err = r.validate(best.Weights)
+	}
 	return err
 }
 
@@ -134,6 +182,10 @@ func (r *run) resume(saved []byte) (err error) {
 	if c.Learning != r.options.Learning {
 		return fmt.Errorf("cannot resume from %s: the learner's settings have changed from %+v; leave out the flags that differ", path, c.Learning)
 	}
+	c.Best.Speeds = r.problem.Speeds // A checkpoint of format version 1 has none.
+	if c.Best.NoPrior {
+		r.crew.config.Prior = nil
+	}
 	r.say("Resuming after iteration %d.", c.Iteration)
 	return nil
 }
@@ -148,6 +200,7 @@ func (r *run) begin(ctx context.Context) error {
 	best := Policy{
 		Agent: o.Agent, Spec: o.spec(p.Config.Lengths != "unknown"), GPUPrice: p.Config.GPUPrice, Seed: o.Seed,
 		Scenario: p.Scenario, Constants: constants, Inputs: p.Fingerprints(),
+		Build: build.ID(), Prior: p.Config.Prior, Speeds: p.Speeds,
 	}
 	rng := seed.Rand(o.Seed, streamInit)
 	switch {
@@ -242,12 +295,17 @@ func (r *run) iterate(l learner, m *Metrics) error {
 		return nil
 	}
 	weights := l.candidate()
-	outcomes, err := r.crew.play(len(r.validation), func(thread, task int) (policy.Policy, []job.Job, error) {
-		return r.policies[thread], r.validation[task], r.nets[thread].SetWeights(weights)
-	})
-	score := pool(outcomes).score
+	score, err := r.validate(weights)
 	if m.ValidationScore = Optional(score); err == nil && (i == 0 || score < c.Best.Validation) {
 		c.Best.Weights, c.Best.Validation, c.Best.Iteration = slices.Clone(weights), score, i
 	}
 	return err
+}
+
+// validate returns the score of some weights on the validation windows.
+func (r *run) validate(weights []float32) (float64, error) {
+	outcomes, err := r.crew.play(len(r.validation), func(thread, task int) (policy.Policy, []job.Job, error) {
+		return r.policies[thread], r.validation[task], r.nets[thread].SetWeights(weights)
+	})
+	return pool(outcomes).score, err
 }

@@ -139,7 +139,7 @@ func TestFaultsLeaveThePolicyWhole(t *testing.T) {
 		{"damaged", edit(func(s string) string { return s[:len(s)/2] })},
 		{"damaged", edit(func(string) string { return "" })},
 		{"checksum", edit(func(s string) string { return s[:len(s)-9] + "corrupted" })},
-		{"newer format", edit(func(s string) string { return strings.Replace(s, `"format_version":"1"`, `"format_version":"9"`, 1) })},
+		{"newer format", edit(func(s string) string { return strings.Replace(s, `"format_version":"2"`, `"format_version":"9"`, 1) })},
 		{"jobs of the traces have changed", func(t *testing.T, _ *agent.Options) *agent.Problem { return smallProblem(t, "gap", "9m") }},
 		{"settings have changed", func(t *testing.T, _ *agent.Options) *agent.Problem { return smallProblem(t, "restart", "10") }},
 		{"learner's settings", func(t *testing.T, o *agent.Options) *agent.Problem { o.Seed++; return smallProblem(t) }},
@@ -187,20 +187,26 @@ func TestOneWriter(t *testing.T) {
 	fixture.Must(agent.Train(t.Context(), p, o))
 }
 
-// The runs in testdata were written with format version 1. Every later release
+// The runs in testdata were written with each format version. Every later release
 // must run their policies as that one did, and resume them.
-func TestFormatVersion1(t *testing.T) {
-	for name, want := range map[string]float64{"bid": 3311.592, "window": 4293.402} {
+func TestEveryFormatVersion(t *testing.T) {
+	for name, want := range map[string]float64{
+		"version1/bid": 3311.592, "version1/window": 4293.402, "version1/unknown": 694.6233, "version2/unknown": 689.5789,
+	} {
 		dir := t.TempDir()
-		fixture.Check(t, os.CopyFS(dir, os.DirFS("testdata/version1/"+name)))
+		fixture.Check(t, os.CopyFS(dir, os.DirFS("testdata/"+name)))
 		w := fixture.Must(fixture.Must(experiments.Open(filepath.Join(dir, agent.ScenarioFile))).Load())
-		results, _, err := policytest.Case{Config: w.Scenario.Config, Jobs: w.Test[0].Jobs}.Play(fixture.Must(agent.LoadPolicy(dir)).New())
+		e := experiments.Learned(name, fixture.Must(agent.LoadPolicy(dir)))
+		results, _, err := policytest.Case{Config: e.Config(w.Scenario.Config), Jobs: w.Test[0].Jobs}.Play(e.New())
 		fixture.Check(t, err)
 		fixture.Near(t, name+"'s mean JCT", w.Scenario.Score(results), want, 1e-3)
 
 		o := fixture.Must(agent.ReadOptions(dir))
 		o.Dir, o.Resume, o.Iterations = dir, true, o.Iterations+1
 		fixture.Must(agent.Train(t.Context(), fixture.Must(w.Problem()), o))
+		if resumed := fixture.Must(agent.LoadPolicy(dir)); resumed.NoPrior != (name == "version1/unknown") {
+			t.Errorf("%s has changed how it guesses lengths", name)
+		}
 		if rows := len(fixture.Must(agent.ReadMetrics(dir))); rows != o.Iterations+1 {
 			t.Errorf("%s has %d rows of metrics after one more iteration", name, rows)
 		}

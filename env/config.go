@@ -15,9 +15,12 @@ type Config struct {
 	Slot        job.Seconds `yaml:"slot" help:"time between decisions"`
 	Restart     job.Seconds `yaml:"restart" help:"time that a job loses when it starts, resizes or moves"`
 	Hold        int         `yaml:"hold" help:"slots for which a decision stands while no job arrives or finishes"`
-	Lengths     string      `yaml:"lengths" help:"whether policies see each job's remaining work" choices:"known|unknown"`
+	Lengths     string      `yaml:"lengths" help:"whether policies see each job's remaining work (default unknown for a trace)" choices:"known|unknown"`
 	MaxWait     job.Seconds `yaml:"max-wait" help:"park no job for longer than this while later ones run; 0 for no limit"`
 	Objective   `yaml:",inline"`
+
+	// Prior, if set, is where the guesses of unknown lengths start from in each episode.
+	Prior *Prior `yaml:"-"`
 }
 
 // Limits on a cluster.
@@ -48,6 +51,7 @@ func (c Config) Validate() error {
 		within("slot", float64(c.Slot), 0.001, day),
 		within("restart", float64(c.Restart), 0, day),
 		within("hold", float64(c.Hold), 1, 100_000),
+		within("max-wait", float64(c.MaxWait), 0, job.MaxSpan),
 		within("gpu-price", c.GPUPrice, 0, 1e9),
 	)
 	if err == nil && c.MaxWait != 0 && c.MaxWait < c.Slot {

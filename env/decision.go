@@ -20,6 +20,9 @@ type Assignment struct {
 	WorkerNodes []string `json:"worker_nodes,omitempty"`
 	PSNodes     []string `json:"ps_nodes,omitempty"`
 	Changed     bool     `json:"changed,omitempty"` // from the snapshot
+
+	// Error says why no decision could be made for the job, which is left as it is.
+	Error string `json:"error,omitempty"`
 }
 
 func (o *Observation) nodeName(node int) string {
@@ -30,10 +33,13 @@ func (o *Observation) nodeName(node int) string {
 }
 
 func (o *Observation) assignment(j *Job) Assignment {
-	a := Assignment{ID: j.ID, Shape: j.Held.Shape, Changed: j.movedIn == o.round}
+	model := j.Class.Model
+	a := Assignment{ID: j.ID, Shape: model.FromPods(j.Held.Shape), Changed: j.movedIn == o.round}
 	workers, ps := j.Placement.Nodes()
 	for _, node := range workers {
-		a.WorkerNodes = append(a.WorkerNodes, o.nodeName(node))
+		for range model.WorkersPerPod() {
+			a.WorkerNodes = append(a.WorkerNodes, o.nodeName(node))
+		}
 	}
 	for _, node := range ps {
 		a.PSNodes = append(a.PSNodes, o.nodeName(node))
@@ -47,6 +53,7 @@ func (o *Observation) Decision() *Decision {
 	for i, j := range o.Jobs {
 		d.Jobs[i] = o.assignment(j)
 	}
+	d.Jobs = append(d.Jobs, o.setAside...)
 	return d
 }
 
@@ -61,7 +68,7 @@ func (o *Observation) nodeNumbers() nodeNumbers {
 	return numbers
 }
 
-func (numbers nodeNumbers) placement(workers, ps []string) (p job.Placement, err error) {
+func (numbers nodeNumbers) placement(m *job.Model, workers, ps []string) (p job.Placement, err error) {
 	for i, name := range slices.Concat(workers, ps) {
 		node, ok := numbers[name]
 		if !ok {
@@ -71,6 +78,11 @@ func (numbers nodeNumbers) placement(workers, ps []string) (p job.Placement, err
 			p = p.With(node, job.Shape{Workers: 1})
 		} else {
 			p = p.With(node, job.Shape{PS: 1})
+		}
+	}
+	for i := range p {
+		if p[i].Shape, err = m.ToPods(p[i].Shape); err != nil {
+			return nil, fmt.Errorf("on one of its nodes, %w", err)
 		}
 	}
 	return p, nil
@@ -96,7 +108,10 @@ func (d *Decision) Fill(o *Observation, plan *Plan) error {
 }
 
 func (a Assignment) grant(j *Job, plan *Plan, numbers nodeNumbers) error {
-	placement, err := numbers.placement(a.WorkerNodes, a.PSNodes)
+	placement, err := numbers.placement(j.Class.Model, a.WorkerNodes, a.PSNodes)
+	if err == nil {
+		a.Shape, err = j.Class.Model.ToPods(a.Shape)
+	}
 	switch {
 	case err != nil:
 		return err

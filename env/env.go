@@ -24,13 +24,6 @@ import (
 	"github.com/allot-sched/allot/job"
 )
 
-// An episode is truncated when nothing has progressed for this many held
-// decisions and no job is still to come, or when its clock passes maxClock.
-const (
-	maxIdleRounds = 100
-	maxClock      = 100 * 365 * 86400
-)
-
 // An Env is one simulator. Once its buffers have grown, stepping allocates nothing.
 type Env struct {
 	// OnAllocation, if set, is told of each stretch for which a job held one placement.
@@ -52,6 +45,8 @@ type Env struct {
 	progressed float64
 
 	moving, spare []*Job
+
+	keepPlacements bool // See [Snapshot.KeepPlacements].
 }
 
 // truth is the part of a job that only the simulator knows.
@@ -86,7 +81,10 @@ type Step struct {
 	Reward float64
 
 	Terminated bool // every job has finished
-	Truncated  bool // the episode was cut off, because it made no progress
+
+	// Truncated tells that the policy stopped making progress. The simulator has
+	// then run the jobs that were left in order of arrival, and Reward includes that.
+	Truncated bool
 }
 
 // Done reports whether the episode is over.
@@ -96,7 +94,7 @@ func (s Step) Done() bool { return s.Terminated || s.Truncated }
 func New(c Config) *Env { return newEnv(c, slices.Repeat([]job.Resources{c.Cluster().Node}, c.Nodes)) }
 
 func newEnv(c Config, nodes []job.Resources) *Env {
-	e := &Env{config: c, pool: newPool(nodes), archive: archive{lookup: map[groupKey]int{}}}
+	e := &Env{config: c, pool: newPool(nodes), archive: archive{prior: c.Prior, lookup: map[uint64]int{}}}
 	e.obs = Observation{
 		Slot: float64(c.Slot), Restart: float64(c.Restart), LengthsKnown: c.Lengths != "unknown",
 		Nodes: nodes, Capacity: e.pool.total,
@@ -154,10 +152,9 @@ func (e *Env) Step() (Step, error) {
 	e.observe()
 
 	step.Terminated = len(e.obs.Jobs) == 0
-	stalled := e.obs.Now-e.progressed > maxIdleRounds*float64(e.config.Hold)*e.obs.Slot+e.obs.Restart
-	if !step.Terminated && e.arrived == len(e.jobs) && (stalled || e.obs.Now > maxClock) {
+	if !step.Terminated && e.stuck() {
 		step.Truncated = true
-		e.chargeUnfinished()
+		step.Reward -= e.finishInOrder()
 	}
 	return step, nil
 }
@@ -165,20 +162,30 @@ func (e *Env) Step() (Step, error) {
 // boundary returns the first slot boundary at or after a time, forgiving rounding.
 func (e *Env) boundary(t float64) int64 { return int64(math.Ceil(min(t/e.obs.Slot-1e-9, 1<<62))) }
 
+// nextDecision returns the boundary of the next arrival, finish or overdue job,
+// or else the one at which the decision expires. A decision that restarted a job
+// stands until that job has run for as long as the restart took. Otherwise a
+// policy could change its mind during every restart, and no job would ever finish.
 func (e *Env) nextDecision() int64 {
-	next := e.slot + int64(e.config.Hold)
+	event, latestReady := int64(math.MaxInt64), math.Inf(-1)
 	if e.arrived < len(e.jobs) {
-		next = min(next, e.boundary(e.jobs[e.arrived].Submit))
+		event = e.boundary(e.jobs[e.arrived].Submit)
 	}
 	for _, j := range e.obs.Jobs {
-		next = min(next, j.finishSlot)
-		if e.config.MaxWait > 0 && !j.Running() {
-			if due := e.overdueAt(j); due > e.slot {
-				next = min(next, due)
+		event = min(event, j.finishSlot)
+		if j.Running() {
+			if j.Ready > latestReady {
+				latestReady = j.Ready
 			}
+		} else if e.config.MaxWait > 0 && e.overdueAt(j) > e.slot {
+			event = min(event, e.overdueAt(j))
 		}
 	}
-	return next
+	expiry := e.slot + int64(e.config.Hold)
+	if settled := latestReady + e.obs.Restart; settled > e.obs.Now {
+		expiry = max(expiry, e.boundary(settled))
+	}
+	return min(event, expiry)
 }
 
 // advance runs to a boundary and returns the job-seconds spent.
@@ -275,7 +282,7 @@ func (e *Env) admitNext() *Job {
 func (e *Env) observe() {
 	for i, j := range e.obs.Jobs {
 		if j.Index = i; e.obs.LengthsKnown {
-			j.Remaining = (j.length - j.Done) * (1 + j.source.Misjudged)
+			j.Remaining = e.statedRemaining(j)
 		} else {
 			e.archive.progress(&j.career, j.Done)
 			j.Remaining, j.Similar = e.archive.guess(j.career, j.Done)
@@ -283,18 +290,12 @@ func (e *Env) observe() {
 	}
 }
 
-func (e *Env) chargeUnfinished() {
-	now := e.obs.Now
-	for _, j := range e.obs.Jobs {
-		e.logAllocation(j, now)
-		r, rest := &e.results[j.seq], j.source.Duration*(1-j.Done/j.length)
-		r.Finish, r.Restarts = now+e.obs.Restart+rest, max(j.Starts-1, 0)
-		r.GPUSeconds += rest * float64(j.Class.Request.Demand.GPUs)
-		if j.Starts == 0 {
-			r.Start = now
-		}
-		if !j.Running() {
-			r.LongestWait = max(r.LongestWait, now-j.waitingSince)
-		}
+// statedRemaining returns what is left of a job's stated length. A job that has
+// overrun that length is expected to go on for as long as it has overrun, and a slot more.
+func (e *Env) statedRemaining(j *Job) float64 {
+	left := j.length*(1+j.source.Misjudged) - j.Done
+	if left <= 0 && j.source.Misjudged != 0 {
+		return e.obs.Slot - left
 	}
+	return left
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/fixture"
-	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/policy"
 	"github.com/allot-sched/allot/policy/heuristic"
@@ -63,16 +62,48 @@ func TestRoundsFollowEvents(t *testing.T) {
 	fixture.Near(t, "the sum of rewards", -reward, 1530+60+60, 1e-9)
 }
 
-func TestTruncationChargesUnfinishedJobs(t *testing.T) {
-	c := newCase(small, record(0, 500, 1))
+func TestTruncationRunsTheRestInOrder(t *testing.T) {
+	c := newCase(small, record(0, 510, 8), record(1, 510, 8))
 	e := env.New(c.Config)
 	e.Reset(c.Jobs)
-	var step env.Step
-	for !step.Done() {
+	step, reward := env.Step{}, 0.0
+	for ; !step.Done(); reward += step.Reward {
 		step = fixture.Must(e.Step())
 	}
-	if r := e.Results()[0]; step.Terminated || r.Finished || r.JCT() < 60_000+500 {
-		t.Errorf("an idle policy ended with %+v and %+v", step, r)
+	first, second := e.Results()[0], e.Results()[1]
+	if step.Terminated || first.Finished || second.Finished || first.Start < 60_000 {
+		t.Errorf("an idle policy ended with %+v and %+v", step, e.Results())
+	}
+	fixture.Near(t, "the time between the finishes", second.Finish-first.Finish, 540, 1e-9)
+	fixture.Near(t, "the sum of rewards", -reward, first.JCT()+second.JCT(), 1e-9)
+}
+
+func TestRestartsCannotGoOnForEver(t *testing.T) {
+	config := small
+	config.Restart, config.Hold = 299, 1
+	c, rounds := newCase(config, record(0, 3000, 2)), 0
+	results, _, err := c.Play(policy.Func(func(obs *env.Observation, plan *env.Plan) {
+		rounds++
+		plan.Grant(obs.Jobs[0], job.Shape{Workers: 2 + rounds%2})
+	}))
+	if fixture.Check(t, err); !results[0].Finished || results[0].JCT() > 3*3000 {
+		t.Errorf("a policy that resizes in every round gave %+v", results[0])
+	}
+}
+
+func TestJobsOverrunTheirStatedLengths(t *testing.T) {
+	c := newCase(small, record(0, 6000, 1))
+	c.Config.Restart = 0
+	for misjudged, want := range map[float64][2]float64{-0.5: {3000, 2460}, 0.5: {9000, 3600}} {
+		c.Jobs[0].Misjudged = misjudged
+		var seen []float64
+		_, _, err := c.Play(policy.Func(func(obs *env.Observation, plan *env.Plan) {
+			seen = append(seen, math.Round(obs.Jobs[0].Remaining))
+			heuristic.FIFO(obs, plan)
+		}))
+		if got := [2]float64{seen[0], seen[len(seen)-1]}; err != nil || got != want {
+			t.Errorf("with an error of %g, the first and last estimates are %v, want %v", misjudged, got, want)
+		}
 	}
 }
 
@@ -101,31 +132,12 @@ func TestGrantsThatDoNotFitAreRefused(t *testing.T) {
 	}
 }
 
-// wild asks for random shapes, some on named nodes, and changes its mind now and then.
-func wild(key uint64) policy.Func {
-	return func(obs *env.Observation, plan *env.Plan) {
-		rng := seed.Rand(key, uint64(obs.Now/300))
-		for _, i := range rng.Perm(len(obs.Jobs)) {
-			j := obs.Jobs[i]
-			switch s := j.Class.Min.Add(job.Shape{Workers: rng.IntN(6), PS: rng.IntN(4) * j.Class.Min.PS}); rng.IntN(4) {
-			case 0:
-				plan.GrantOn(j, rng.IntN(len(obs.Nodes)), s)
-				plan.GrantOn(j, rng.IntN(len(obs.Nodes)), job.Shape{Workers: 1})
-			case 1:
-				plan.Grant(j, j.Class.Min)
-			default:
-				plan.Grant(j, s)
-			}
-		}
-	}
-}
-
 func TestCapacityAndWorkUnderAnyPolicy(t *testing.T) {
 	fixture.Property(t, func(r *rapid.T) {
 		key := rapid.Uint64().Draw(r, "case")
 		c := policytest.NewCase(key)
 		c.Config.MaxWait = job.Seconds(rapid.SampledFrom([]int{0, 400}).Draw(r, "max-wait"))
-		results, allocations, err := c.Play(wild(key))
+		results, allocations, err := c.Play(policytest.Random(key))
 		for _, err := range []error{err, c.CheckCapacity(allocations), c.CheckWork(results, allocations)} {
 			if err != nil {
 				r.Fatal(err)
@@ -140,7 +152,7 @@ func TestMaxWait(t *testing.T) {
 		c := policytest.NewCase(key)
 		limit := rapid.SampledFrom([]float64{60, 150, 900}).Draw(r, "max-wait")
 		c.Config.MaxWait = job.Seconds(limit)
-		results, allocations, err := c.Play(rapid.SampledFrom([]policy.Func{heuristic.SRTF, wild(key)}).Draw(r, "policy"))
+		results, allocations, err := c.Play(rapid.SampledFrom([]policy.Func{heuristic.SRTF, policytest.Random(key)}).Draw(r, "policy"))
 		if err != nil {
 			r.Fatal(err)
 		}

@@ -61,8 +61,14 @@ func (r *record) finish(duration, memory float64) {
 	weight, d := 1/min(float64(r.Jobs), memory/2), math.Log(duration)-r.mean
 	r.mean += weight * d
 	r.variance = (1 - weight) * (r.variance + weight*d*d)
-	// Few samples understate the spread.
-	r.Typical, r.Spread, r.news = math.Exp(r.mean), math.Sqrt(r.variance+1/float64(r.Jobs*r.Jobs)), 0
+	r.summarise()
+}
+
+// summarise sets the history from the moments. Few samples understate the spread, so it is widened.
+func (r *record) summarise() {
+	r.Typical = math.Exp(r.mean)
+	r.Spread = math.Sqrt(r.variance + 1/float64(r.Jobs*r.Jobs))
+	r.news = 0
 }
 
 // hazard counts a broader estimate as one more job.
@@ -87,16 +93,12 @@ func (r *record) refresh(all *record) {
 	}
 }
 
-type groupKey struct {
-	user, model string
-	request     job.Shape
-}
-
-// An archive learns the lengths of an episode's jobs as they run.
+// An archive learns the lengths of an episode's jobs as they run, starting from a prior.
 type archive struct {
+	prior  *Prior // The prior may be nil.
 	all    record
 	groups []record
-	lookup map[groupKey]int
+	lookup map[uint64]int
 	news   int // counts the stages that jobs have left, from 1
 }
 
@@ -109,14 +111,20 @@ type career struct{ group, stage int }
 func (a *archive) reset() {
 	a.all, a.groups, a.news = record{}, a.groups[:0], 1
 	clear(a.lookup)
+	if a.prior != nil {
+		a.all = a.prior.All.record(allMemory)
+	}
 }
 
 func (a *archive) enrol(r *job.Record) career {
-	key := groupKey{r.User, r.Model, r.Request}
+	key := groupKey(r)
 	group, ok := a.lookup[key]
 	if !ok {
 		group = len(a.groups)
 		a.groups, a.lookup[key] = append(a.groups, record{}), group
+		if a.prior != nil {
+			a.groups[group] = a.prior.Groups[key].record(groupMemory)
+		}
 	}
 	return career{group: group}
 }

@@ -13,11 +13,12 @@ type Objective struct {
 	GPUPrice float64 `yaml:"gpu-price" help:"seconds of JCT that one GPU-hour is worth"`
 }
 
-// A Result is what became of one job. A job that a truncation left unfinished
-// is charged as if it then ran the rest at its request.
+// A Result is what became of one job.
 type Result struct {
 	Submit, Start, Finish float64
-	Finished              bool
+
+	// Finished is false if the policy gave up on the job. See [Step.Truncated].
+	Finished bool
 
 	// Alone is the job's duration by itself at its request, or one slot if that
 	// is more, so that jobs of a second do not decide the mean slowdown.

@@ -22,6 +22,8 @@ type Observation struct {
 	sorted []*Job   // Jobs in the last order asked for, which is usually close to the next
 	names  []string // of the nodes, if they are not just numbered
 	round  int
+
+	setAside []Assignment // These are the jobs of a snapshot that the policy does not see.
 }
 
 // A Job is what a policy sees of an unfinished job.
@@ -32,6 +34,9 @@ type Job struct {
 	// With unknown lengths, Remaining is a guess, from Done and from how
 	// long other jobs have lasted so far: the inverse of the Gittins index.
 	Remaining, Done float64
+
+	// Stated tells that a real job's snapshot gave Remaining, so that it is no guess.
+	Stated bool
 
 	Submit     float64
 	Service    float64 // seconds of holding resources, times their cost in GPUs

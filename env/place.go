@@ -19,6 +19,9 @@ const (
 // of its old placement is moving, and has its new one in next.
 func (e *Env) place() {
 	e.moving = e.moving[:0]
+	if e.keepPlacements {
+		e.plan.forgetNodes()
+	}
 	for _, j := range e.obs.Jobs {
 		if !e.stays(j) {
 			e.lift(j)
@@ -36,7 +39,7 @@ func (e *Env) place() {
 		}
 	}
 	for _, j := range e.plan.order {
-		if j.scattered && !j.moving && len(j.named) == 0 {
+		if j.scattered && !j.moving && len(j.named) == 0 && !e.keepPlacements {
 			e.regroup(j)
 		}
 	}

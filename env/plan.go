@@ -85,3 +85,11 @@ func (p *Plan) FreeOn(node int) job.Resources {
 // Abort makes the step fail with err. It is for policies that can break, such as
 // those in another process.
 func (p *Plan) Abort(err error) { p.err = err }
+
+// forgetNodes leaves the choice of nodes to the simulator, even where the policy named them.
+func (p *Plan) forgetNodes() {
+	for _, j := range p.order {
+		j.named = j.named[:0]
+	}
+	p.nodeFree = p.nodeFree[:0]
+}

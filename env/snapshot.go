@@ -1,7 +1,11 @@
 package env
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
+	"math"
 
 	"github.com/allot-sched/allot/job"
 )
@@ -23,6 +27,10 @@ type Snapshot struct {
 
 	// Decision is what the simulator then chose, in a recorded snapshot.
 	Decision *Decision `json:"decision,omitempty"`
+
+	// KeepPlacements is for clusters that choose nodes themselves, as Kubernetes
+	// does. A job is then not restarted only to move it to better nodes.
+	KeepPlacements bool `json:"-"`
 }
 
 // A Node is a machine and its capacity.
@@ -55,8 +63,35 @@ type JobState struct {
 	PSNodes     []string `json:"ps_nodes,omitempty"`
 	Speed       float64  `json:"speed,omitempty"`
 
-	Options  *Options        `json:"options,omitempty"`  // ignored by [Restore]
-	Manifest json.RawMessage `json:"manifest,omitempty"` // for those who patch Kubernetes objects
+	Options  *Options        `json:"options,omitempty"`  // Only the simulator writes options.
+	Manifest json.RawMessage `json:"manifest,omitempty"` // The manifest describes a Kubernetes object.
+
+	// Those who read the manifest may set these; see [job.Record]. A pinned job is left as it is.
+	PodSize       int32 `json:"-"`
+	FewestWorkers int32 `json:"-"`
+	Pinned        bool  `json:"-"`
+
+	// Err is a fault in the job's description. [Restore] sets such a job aside.
+	Err error `json:"-"`
+}
+
+// Simulated reports whether the simulator wrote the job. Settings that only shape
+// a simulation, such as errors in the speeds, apply to such a job alone.
+func (s *JobState) Simulated() bool { return s.Options != nil }
+
+// UnmarshalJSON implements [json.Unmarshaler]. It records a field that is unknown,
+// missing or of the wrong type in Err, so that one job does not spoil a snapshot.
+func (s *JobState) UnmarshalJSON(data []byte) error {
+	type fields JobState // This type lacks the method, which would otherwise call itself.
+	*s = JobState{Submit: math.NaN()}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	s.Err = decoder.Decode((*fields)(s))
+	if math.IsNaN(s.Submit) {
+		s.Submit = 0
+		s.Err = cmp.Or(s.Err, errors.New("it has no submit_s, which is required"))
+	}
+	return nil
 }
 
 // A FinishedJob is one from which to guess the lengths of others.
@@ -92,9 +127,14 @@ func (o *Observation) Snapshot() *Snapshot {
 	}
 	for _, j := range o.Jobs {
 		r, c, a := j.source.Record, j.Class, o.assignment(j)
-		options := &Options{Request: c.Request.Shape, Min: c.Min, Max: c.Max, WorkerNeeds: c.Model.Worker, PSNeeds: c.Model.PS}
+		m := c.Model
+		size := m.WorkersPerPod()
+		options := &Options{
+			Request: m.FromPods(c.Request.Shape), Min: m.FromPods(c.Min), Max: m.FromPods(c.Max),
+			WorkerNeeds: job.Resources{CPUs: m.Worker.CPUs / size, GPUs: m.Worker.GPUs / size}, PSNeeds: m.PS,
+		}
 		for _, p := range c.Frontier {
-			options.Frontier = append(options.Frontier, Option{p.Shape, p.Demand, p.Speed})
+			options.Frontier = append(options.Frontier, Option{m.FromPods(p.Shape), p.Demand, p.Speed})
 		}
 		s.Jobs = append(s.Jobs, JobState{
 			ID: j.ID, Model: r.Model, User: j.User, Request: r.Request, MinGPUs: r.MinGPUs, MaxGPUs: r.MaxGPUs,

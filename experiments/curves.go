@@ -33,6 +33,7 @@ func (ev *Evaluation) varyCurves(ctx context.Context, threads int) error {
 				return err
 			}
 			w.Notes = nil
+			w.Scenario.Prior = ev.config.Prior
 			if other, err = Evaluate(ctx, w, entrants, Options{Threads: threads, NoBound: true, NoCurves: true}); err != nil {
 				return err
 			}

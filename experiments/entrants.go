@@ -2,13 +2,17 @@ package experiments
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/allot-sched/allot/agent"
+	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/internal/build"
 	"github.com/allot-sched/allot/policy"
 	"github.com/allot-sched/allot/policy/external"
 	"github.com/allot-sched/allot/policy/heuristic"
@@ -33,9 +37,39 @@ type Entrant struct {
 	// closed afterwards.
 	New func() policy.Policy
 
-	Learned   *agent.Policy       // if it is a learned policy
-	Curve     []agent.Metrics     // of its training, if its run's folder is at hand
-	Constants heuristic.Constants // if it is a heuristic
+	Learned   *agent.Policy        // if it is a learned policy
+	Curve     []agent.Metrics      // of its training, if its run's folder is at hand
+	Heuristic *heuristic.Heuristic // if it is a heuristic
+	Constants heuristic.Constants  // of that heuristic
+}
+
+// Config returns the settings under which the entrant plays, given those of its scenario.
+func (e Entrant) Config(c env.Config) env.Config {
+	if e.Heuristic != nil && e.Heuristic.StandsForToday {
+		c.MaxWait = 0
+	}
+	if e.Learned != nil && e.Learned.NoPrior {
+		c.Prior = nil
+	}
+	return c
+}
+
+// withConstants returns the entrant of a heuristic, playing with some constants.
+func (e Entrant) withConstants(c heuristic.Constants, o env.Objective) Entrant {
+	h := *e.Heuristic
+	e.Constants = h.Complete(c)
+	e.New = func() policy.Policy { return h.New(c, o) }
+	return e
+}
+
+// Unfitted returns the entrant ready to play with no training jobs at hand. A
+// heuristic gets the constants that the scenario sets, and defaults for the rest.
+func (s Scenario) Unfitted(e Entrant) (Entrant, error) {
+	pinned, err := s.pinned()
+	if e.Heuristic != nil {
+		e = e.withConstants(pinned[e.Heuristic.Name], s.Objective)
+	}
+	return e, err
 }
 
 // Learned returns the entrant of a learned policy.
@@ -50,10 +84,14 @@ const Builtin = "builtin"
 const ExecTimeout = 10 * time.Second
 
 // OpenEntrant returns the entrant that --policy names: a run's folder, a policy's
-// file, builtin for the policy of a built-in scenario, or exec:COMMAND.
+// file, a heuristic, builtin for the policy of a built-in scenario, or exec:COMMAND.
+// A heuristic has its default constants until [Workload.Compare] fits them.
 func OpenEntrant(name, scenario string, timeout time.Duration) (Entrant, error) {
 	if command, ok := strings.CutPrefix(name, "exec:"); ok {
 		return Entrant{Name: name, New: func() policy.Policy { return &external.Policy{Command: command, Timeout: timeout} }}, nil
+	}
+	if h, err := heuristic.Find(name); err == nil && !isRun(name) {
+		return Entrant{Name: h.Name, Heuristic: &h}.withConstants(nil, env.Objective{}), nil
 	}
 	load, source := agent.LoadPolicy, name
 	if name == Builtin {
@@ -66,6 +104,12 @@ func OpenEntrant(name, scenario string, timeout time.Duration) (Entrant, error) 
 	e := Learned(RunName(name), p)
 	e.Curve, _ = agent.ReadMetrics(name) // the report does without
 	return e, nil
+}
+
+// isRun reports whether a path is a run's folder or a policy's file.
+func isRun(path string) bool {
+	_, err := agent.LoadPolicy(path)
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // RunName returns the name of a run's policy: that of its folder.
@@ -109,46 +153,74 @@ func (w *Workload) Compare(ctx context.Context, candidates []Entrant, against []
 	if err != nil {
 		return nil, err
 	}
-	baselines, err := w.baselines(ctx, heuristics, candidates, agent.Hardware{Threads: o.Threads})
-	if err != nil {
+	entrants := slices.Clone(candidates)
+	for _, h := range heuristics {
+		isCandidate := func(e Entrant) bool { return e.Heuristic != nil && e.Heuristic.Name == h.Name }
+		if !slices.ContainsFunc(candidates, isCandidate) {
+			entrants = append(entrants, Entrant{Name: h.Name, Kind: Baseline, Heuristic: &h})
+		}
+	}
+	if err := w.fitHeuristics(ctx, entrants, agent.Hardware{Threads: o.Threads}); err != nil {
 		return nil, err
 	}
-	return Evaluate(ctx, w, slices.Concat(candidates, baselines), o)
+	return Evaluate(ctx, w, entrants, o)
 }
 
-// baselines returns heuristics with constants that were fitted to training jobs,
-// never to test jobs, and notes where those came from. A candidate that was
-// trained on this very problem has them stored.
-func (w *Workload) baselines(ctx context.Context, heuristics []heuristic.Heuristic, candidates []Entrant, h agent.Hardware) ([]Entrant, error) {
+// fitHeuristics gives the heuristics among the entrants their constants, and notes where those came from.
+func (w *Workload) fitHeuristics(ctx context.Context, entrants []Entrant, hardware agent.Hardware) error {
 	problem, err := w.Problem()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	constants, note := map[string]heuristic.Constants{}, "With no training jobs at hand, the heuristics use their default constants."
-	inputs, same := problem.Fingerprints(), false
-	for _, c := range slices.Backward(candidates) {
-		if c.Learned != nil && !same {
-			constants, same = c.Learned.Constants, c.Learned.Inputs == inputs
-			note = fmt.Sprintf("With no training jobs at hand, the heuristics use the constants stored with %s.", c.Name)
+	constants, note, err := w.constantsFor(ctx, problem, entrants, hardware)
+	if err != nil {
+		return err
+	}
+	for i, e := range entrants {
+		if e.Heuristic == nil {
+			continue
+		}
+		chosen := constants[e.Heuristic.Name]
+		if pinned := problem.Pinned[e.Heuristic.Name]; pinned != nil {
+			chosen = pinned
+		} else if len(e.Heuristic.Knobs) > 0 {
+			w.notef("%s", note)
+		}
+		entrants[i] = e.withConstants(chosen, w.Scenario.Objective)
+	}
+	return nil
+}
+
+// constantsFor returns constants that were fitted to training jobs, never to test
+// jobs. A policy that this build trained on this very problem has them stored.
+func (w *Workload) constantsFor(
+	ctx context.Context, problem *agent.Problem, entrants []Entrant, hardware agent.Hardware,
+) (constants map[string]heuristic.Constants, note string, err error) {
+	const fitted = "The heuristics' constants were fitted to the training jobs."
+	var heuristics []heuristic.Heuristic
+	inputs := problem.Fingerprints()
+	for _, e := range entrants {
+		if p := e.Learned; p != nil && p.Inputs == inputs && p.Build == build.ID() {
+			return p.Constants, fitted, nil
+		}
+		if e.Heuristic != nil {
+			heuristics = append(heuristics, *e.Heuristic)
 		}
 	}
-	if w.HeldOut && !same {
-		if constants, err = agent.Fit(ctx, problem, heuristics, h); err != nil {
-			return nil, err
-		}
+	if w.HeldOut {
+		constants, err = agent.Fit(ctx, problem, heuristics, hardware)
+		return constants, fitted, err
 	}
-	if w.HeldOut || same {
-		note = "The heuristics' constants were fitted to the training jobs."
+	if e := firstLearned(entrants); e != nil {
+		note = fmt.Sprintf("With no training jobs at hand, the heuristics use the constants stored with %s.", e.Name)
+		return e.Learned.Constants, note, nil
 	}
-	var entrants []Entrant
-	for _, h := range heuristics {
-		chosen := h.Complete(constants[h.Name])
-		if problem.Pinned[h.Name] != nil {
-			chosen = h.Complete(problem.Pinned[h.Name])
-		} else if len(h.Knobs) > 0 && !slices.Contains(w.Notes, note) {
-			w.Notes = append(w.Notes, note)
-		}
-		entrants = append(entrants, Entrant{Name: h.Name, Kind: Baseline, Constants: chosen, New: func() policy.Policy { return h.New(chosen, w.Scenario.Objective) }})
+	return nil, "With no training jobs at hand, the heuristics use their default constants.", nil
+}
+
+func firstLearned(entrants []Entrant) *Entrant {
+	if i := slices.IndexFunc(entrants, func(e Entrant) bool { return e.Learned != nil }); i >= 0 {
+		return &entrants[i]
 	}
-	return entrants, nil
+	return nil
 }

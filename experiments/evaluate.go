@@ -38,6 +38,8 @@ type Evaluation struct {
 	Rows        []*Row
 	Comparisons []Comparison
 	Curves      []CurveGain // if curves are assumed
+
+	config env.Config // This is the scenario's, with the prior that all entrants get.
 }
 
 // A Row is one entrant's outcome.
@@ -56,7 +58,7 @@ func Evaluate(ctx context.Context, w *Workload, entrants []Entrant, o Options) (
 	if len(entrants) == 0 {
 		return nil, errors.New("there is nothing to evaluate; name a --policy, or heuristics with --against")
 	}
-	ev, n := &Evaluation{Workload: w}, len(w.Test)
+	ev, n := &Evaluation{Workload: w, config: w.configFor(entrants)}, len(w.Test)
 	for _, e := range entrants {
 		for name, count := e.Name, 2; ev.Row(e.Name) != nil || e.Name == LowerBound || e.Name == AsLogged; count++ {
 			e.Name = fmt.Sprintf("%s#%d", name, count)
@@ -98,6 +100,25 @@ func Evaluate(ctx context.Context, w *Workload, entrants []Entrant, o Options) (
 	return ev, err
 }
 
+// configFor returns the settings that all entrants share, and notes any exception.
+// With no training jobs at hand, all get the prior of the first learned policy.
+func (w *Workload) configFor(entrants []Entrant) env.Config {
+	c := w.Scenario.Config
+	if e := firstLearned(entrants); c.Prior == nil && e != nil {
+		c.Prior = e.Learned.Prior
+	}
+	for _, e := range entrants {
+		own := e.Config(c)
+		if own.MaxWait != c.MaxWait {
+			w.notef("%s stands in for the cluster as it is run today, so --max-wait does not bind it.", e.Name)
+		}
+		if own.Prior != c.Prior && c.Lengths == "unknown" {
+			w.notef("%s has format version 1, and guesses lengths without the prior that the others get.", e.Name)
+		}
+	}
+	return c
+}
+
 // Row returns the row of a name, or nil.
 func (ev *Evaluation) Row(name string) *Row {
 	if i := slices.IndexFunc(ev.Rows, func(r *Row) bool { return r.Name == name }); i >= 0 {
@@ -107,7 +128,7 @@ func (ev *Evaluation) Row(name string) *Row {
 }
 
 func (ev *Evaluation) play(ctx context.Context, row *Row, episode int, keep bool, snapshots io.Writer) error {
-	e, p := env.New(ev.Scenario.Config), row.New()
+	e, p := env.New(row.Config(ev.config)), row.New()
 	if closer, ok := p.(io.Closer); ok {
 		defer closer.Close()
 	}
@@ -153,7 +174,15 @@ func (ev *Evaluation) AllocationsOf(ctx context.Context, row *Row, episode int) 
 // addLogged adds what really happened, if the log says so for every job and its
 // arrivals were not stretched.
 func (ev *Evaluation) addLogged() {
-	if ev.Scenario.Offered > 0 || countJobs(ev.Test, func(j job.Job) bool { return !j.Record.Logged || j.Record.Duration == 0 }) > 0 {
+	unlogged := countJobs(ev.Test, func(j job.Job) bool { return !j.Record.Logged || j.Record.Duration == 0 })
+	switch {
+	case countJobs(ev.Test, func(j job.Job) bool { return j.Record.Logged }) == 0:
+		return
+	case ev.Scenario.Offered > 0:
+		ev.notef("There is no row %s, since --load has moved the arrivals.", AsLogged)
+		return
+	case unlogged > 0:
+		ev.notef("There is no row %s, since %d of the test jobs have no logged start or duration.", AsLogged, unlogged)
 		return
 	}
 	row := &Row{Entrant: Entrant{Name: AsLogged, Kind: Reference}}
@@ -185,7 +214,7 @@ func (ev *Evaluation) addSeedMeans() {
 		}
 		i := slices.IndexFunc(groups, func(g []*Row) bool {
 			q := g[0].Learned
-			return q.Spec == p.Spec && q.Inputs == p.Inputs && !slices.ContainsFunc(g, func(r *Row) bool { return r.Learned.Seed == p.Seed })
+			return q.Spec == p.Spec && q.Inputs == p.Inputs && q.Build == p.Build && !slices.ContainsFunc(g, func(r *Row) bool { return r.Learned.Seed == p.Seed })
 		})
 		if i < 0 {
 			i, groups = len(groups), append(groups, nil)
@@ -201,10 +230,12 @@ func (ev *Evaluation) addSeedMeans() {
 	}
 }
 
-// Best returns the played row of a kind with the lowest score, or nil.
+// Best returns the played row of a kind with the lowest score, or nil. A row
+// with unfinished jobs is never the best.
 func (ev *Evaluation) Best(kind Kind) (best *Row) {
 	for _, row := range ev.Rows {
-		if row.Kind == kind && row.Results != nil && (best == nil || row.Summary.Score < best.Summary.Score) {
+		eligible := row.Kind == kind && row.Results != nil && row.Summary.Unfinished == 0
+		if eligible && (best == nil || row.Summary.Score < best.Summary.Score) {
 			best = row
 		}
 	}
@@ -217,7 +248,7 @@ func (ev *Evaluation) Subject() *Row {
 	if i := slices.IndexFunc(ev.Rows, func(r *Row) bool { return r.Kind == Candidate }); i >= 0 {
 		return ev.Rows[i]
 	}
-	return ev.Best(Baseline)
+	return cmp.Or(ev.Best(Baseline), ev.Rows[0])
 }
 
 // Played returns the row itself or, for a mean over seeds, the first of them.

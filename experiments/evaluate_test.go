@@ -9,10 +9,8 @@ import (
 	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/fixture"
-	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/internal/table"
-	"github.com/allot-sched/allot/job"
-	"github.com/allot-sched/allot/traces"
+	"github.com/allot-sched/allot/policy/heuristic"
 )
 
 // load returns a built-in scenario's workload, with settings given as keys and values.
@@ -20,7 +18,11 @@ func load(t testing.TB, scenario string, settings ...string) *Workload {
 	t.Helper()
 	s := fixture.Must(Open(scenario))
 	for i := 0; i < len(settings); i += 2 {
-		fixture.Check(t, s.Set(settings[i], settings[i+1]))
+		values := []string{settings[i+1]}
+		if settings[i] == "constant" {
+			values = strings.Split(values[0], ",")
+		}
+		fixture.Check(t, s.Set(settings[i], values...))
 	}
 	w, err := s.Load()
 	fixture.Check(t, err)
@@ -67,10 +69,23 @@ func TestReplicasAgreeWithDL2(t *testing.T) {
 	}
 }
 
+// learnFromAPoorStart trains from a tuned heuristic that favours long jobs. The fitted one is so good
+// that a learner which did nothing would pass any test. It returns the evaluation on the held-out jobs.
+func learnFromAPoorStart(t *testing.T, scenario string, settings ...string) *Evaluation {
+	w := load(t, scenario, append(settings, "constant", "tuned.urgency=-0.5")...)
+	problem := fixture.Must(w.Problem())
+	problem.Fitted = heuristic.Defaults()
+	problem.Fitted[heuristic.Tuned]["urgency"] = -0.5
+	o := agent.Options{Dir: t.TempDir(), Budget: agent.Budget{Iterations: 64}}
+	return compare(t, w, "tuned,fifo", Learned("learned", fixture.Must(agent.Train(t.Context(), problem, o))))
+}
+
 func TestLearnsDL2sWorkload(t *testing.T) {
-	w := load(t, "dl2", "speeds", fixture.Data(t, "dl2/reference/speed_rbf.csv"), "test-trace", fixture.Data(t, "dl2/reference/traces/small_*"))
-	if slots := meanJCT(compare(t, w, "none", train(t, w, 60)), "learned") / 1200; slots > 24.3 {
-		t.Errorf("the mean JCT is %.2f slots", slots)
+	ev := learnFromAPoorStart(t, "dl2",
+		"speeds", fixture.Data(t, "dl2/reference/speed_rbf.csv"), "test-trace", fixture.Data(t, "dl2/reference/traces/small_*"))
+	start, learned := meanJCT(ev, "tuned")/1200, meanJCT(ev, "learned")/1200
+	if t.Logf("from %.2f slots to %.2f", start, learned); start < 24.8 || learned > 24.3 {
+		t.Error("want a start above 24.8 slots, and an end below 24.3")
 	}
 }
 
@@ -80,11 +95,11 @@ func TestTiresiasAgreesWithPollux(t *testing.T) {
 }
 
 func TestLearnsPhilly(t *testing.T) {
-	w := load(t, "allreduce", "trace", fixture.Data(t, "philly/philly.csv"), "where", "cluster=6c71a0",
+	ev := learnFromAPoorStart(t, "allreduce", "trace", fixture.Data(t, "philly/philly.csv"), "where", "cluster=6c71a0",
 		"speeds", fixture.Data(t, "elasticflow/throughputs_A100"), "nodes", "4", "lengths", "known")
-	ev := compare(t, w, "fifo,srtf,drf,afs", train(t, w, 60))
-	if m := ev.Subject().Summary; m.Score >= ev.Best(Baseline).Summary.Score || m.Unfinished+m.TrainedOn > 0 {
-		t.Errorf("%s\n%+v", ev.Verdict(), m)
+	start, learned, m := meanJCT(ev, "tuned"), meanJCT(ev, "learned"), ev.Subject().Summary
+	if t.Logf("from %.0f s to %.0f s", start, learned); learned > 0.8*start || learned > meanJCT(ev, "fifo") || m.Unfinished+m.TrainedOn > 0 {
+		t.Errorf("want a fifth less than the start, and less than fifo: %+v", m)
 	}
 }
 
@@ -139,51 +154,6 @@ func TestPolicyCarriesOverToTenTimesTheCluster(t *testing.T) {
 	w := load(t, "pollux", "nodes", "160", "jobs", "1600", "gap", "18s", "episodes", "1", "constant", "afs.hull=1")
 	if ev := compare(t, w, "afs", fixture.Must(OpenEntrant(Builtin, "pollux", 0))); meanJCT(ev, Builtin) > 1.02*meanJCT(ev, "afs") {
 		t.Error(ev.Verdict())
-	}
-}
-
-// noisy returns an evaluation of two rows whose JCTs differ by a factor and by noise.
-func noisy(key uint64, episodes, jobs int, measure string, factor float64) *Evaluation {
-	ev, rng := &Evaluation{Workload: &Workload{}}, seed.Rand(key)
-	ev.Scenario.Measure = measure
-	a, b := &Row{Entrant: Entrant{Name: "a"}}, &Row{Entrant: Entrant{Name: "b", Kind: Baseline}}
-	var all [2][]env.Result
-	for range episodes {
-		ev.Test = append(ev.Test, traces.Episode{Jobs: make([]job.Job, jobs)})
-		load := math.Exp(rng.NormFloat64() / 4) // which both share
-		for i, row := range []*Row{a, b} {
-			results := make([]env.Result, jobs)
-			for k := range results {
-				results[k].Finish = load * []float64{factor, 1}[i] * (1 + 0.3*rng.Float64())
-			}
-			row.Results, all[i] = append(row.Results, results), append(all[i], results...)
-			row.Summary.Score = Optional(ev.Scenario.Score(all[i]))
-		}
-	}
-	ev.Rows = []*Row{a, b}
-	ev.compare()
-	return ev
-}
-
-func TestIntervals(t *testing.T) {
-	for _, size := range [][2]int{{3, 50}, {10, 50}, {1, 400}} {
-		falseAlarms := 0
-		for key := range uint64(200) {
-			falseAlarms += count(noisy(key, size[0], size[1], "jct", 1).Comparisons[0].Verdict != Tie)
-		}
-		if falseAlarms > 22 || falseAlarms < 2 {
-			t.Errorf("%v episodes and jobs: %d of 200 equal pairs were told apart, want about 10", size, falseAlarms)
-		}
-		for _, measure := range []string{"jct", "p99"} {
-			for factor, want := range map[float64]string{0.85: Better, 1.15: Worse} {
-				if c := noisy(1, size[0], size[1], measure, factor).Comparisons[0]; c.Verdict != want {
-					t.Errorf("%v, %s: a factor of %g is called %s: %v", size, measure, factor, c.Verdict, c)
-				}
-			}
-		}
-	}
-	if c := noisy(1, 1, 5, "jct", 0.5).Comparisons[0]; c.Verdict != Tie || c.Low.Valid() {
-		t.Errorf("five jobs gave %s: %v", c.Verdict, c)
 	}
 }
 

@@ -2,10 +2,9 @@ package experiments
 
 import (
 	"cmp"
-	"errors"
 	"io"
 	"maps"
-	"path/filepath"
+	"os"
 	"slices"
 	"strconv"
 
@@ -31,8 +30,18 @@ const (
 // Files lists all that an evaluation may write.
 var Files = []string{SummaryFile, ComparisonsFile, AllocationsFile, TimelineFile, SnapshotsFile, ReportFile, episodesFile, jobsFile, constantsFile, curvesFile, scenarioFile}
 
-// WriteCSV writes the evaluation's tables and its scenario into a folder.
+// WriteCSV writes the evaluation's tables and its scenario into a folder, in place
+// of any earlier evaluation. It replaces no input, and no file that Allot did not write.
 func (ev *Evaluation) WriteCSV(dir string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	files := output.Batch{Dir: dir, Names: Files, Inputs: ev.Scenario.Inputs(), Force: true}
+	return files.Save(ev.Tables())
+}
+
+// Tables returns a function that writes each of the files of [Evaluation.WriteCSV], by name.
+func (ev *Evaluation) Tables() map[string]func(io.Writer) error {
 	type episodeRow struct {
 		Policy  string `csv:"policy"`
 		Episode string `csv:"episode"`
@@ -59,18 +68,26 @@ func (ev *Evaluation) WriteCSV(dir string) error {
 			constants = append(constants, constantRow{row.Name, name, row.Constants[name]})
 		}
 	}
-	scenario, err := ev.Scenario.YAML()
-	if err == nil && len(ev.Curves) > 0 {
-		err = output.WriteCSV(filepath.Join(dir, curvesFile), ev.Curves)
+	files := map[string]func(io.Writer) error{
+		scenarioFile:    ev.writeScenario,
+		constantsFile:   output.CSV(constants),
+		ComparisonsFile: output.CSV(ev.Comparisons),
+		episodesFile:    output.CSV(episodes),
+		jobsFile:        ev.writeJobs,
+		SummaryFile:     output.CSV(summary),
 	}
-	return errors.Join(err,
-		output.WriteBytes(filepath.Join(dir, scenarioFile), []byte(scenario)),
-		output.WriteCSV(filepath.Join(dir, constantsFile), constants),
-		output.WriteCSV(filepath.Join(dir, ComparisonsFile), ev.Comparisons),
-		output.WriteCSV(filepath.Join(dir, episodesFile), episodes),
-		output.Write(filepath.Join(dir, jobsFile), ev.writeJobs),
-		output.WriteCSV(filepath.Join(dir, SummaryFile), summary),
-	)
+	if len(ev.Curves) > 0 {
+		files[curvesFile] = output.CSV(ev.Curves)
+	}
+	return files
+}
+
+func (ev *Evaluation) writeScenario(w io.Writer) error {
+	text, err := ev.Scenario.YAML()
+	if err == nil {
+		_, err = io.WriteString(w, text)
+	}
+	return err
 }
 
 func seconds(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }

@@ -9,15 +9,20 @@ package experiments
 import (
 	"cmp"
 	"embed"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
 
 	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/internal/build"
 	"github.com/allot-sched/allot/internal/settings"
 	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
@@ -49,6 +54,15 @@ type Scenario struct {
 	job.Sizing       `yaml:",inline"`
 	traces.Generator `yaml:",inline"`
 	Episodes         int `yaml:"episodes" help:"generated episodes to test on"`
+
+	carried carriedSpeeds
+}
+
+// carriedSpeeds are the speeds that came in a policy's file. They stand for the
+// path and the GPU type that they were read from, which need not exist here.
+type carriedSpeeds struct {
+	path, gpuType string
+	models        job.Catalog
 }
 
 // Open returns a built-in scenario, or that of a YAML file. A file starts from
@@ -119,7 +133,45 @@ func (s Scenario) withEntries(entries []settings.Entry) (Scenario, error) {
 
 // Set changes a setting, as its flag would.
 func (s *Scenario) Set(key string, values ...string) error {
+	if key == "speeds" {
+		s.ForgetCarriedSpeeds()
+	}
 	return settings.Apply([]settings.Assignment{{Key: key, Values: values, Origin: "--" + key}}, s)
+}
+
+// ForgetCarriedSpeeds makes a policy's scenario read its speeds from their path again.
+func (s *Scenario) ForgetCarriedSpeeds() { s.carried = carriedSpeeds{} }
+
+// Inputs returns the files and folders that the scenario reads.
+func (s Scenario) Inputs() []string {
+	inputs := slices.Concat(s.Trace, s.TestTrace)
+	if s.Speeds != "" {
+		inputs = append(inputs, s.Speeds)
+	}
+	return inputs
+}
+
+// ReadTraces reads the scenario's traces, as [Scenario.Load] does.
+func (s Scenario) ReadTraces() ([]*traces.Trace, error) {
+	z, _, err := s.Sizer()
+	if err != nil {
+		return nil, err
+	}
+	s.KnownModels = z.Models
+	return traces.ReadAll(slices.Concat(s.Trace, s.TestTrace), s.Options)
+}
+
+func (s Scenario) hasTraces() bool { return len(s.Trace)+len(s.TestTrace) > 0 }
+
+// WithDefaultLengths returns the scenario with its lengths set, if they were not.
+// A generated job's length is known. A trace's durations are hindsight, so they are not.
+func (s Scenario) WithDefaultLengths() Scenario {
+	if s.hasTraces() {
+		s.Lengths = cmp.Or(s.Lengths, "unknown")
+	} else {
+		s.Lengths = cmp.Or(s.Lengths, "known")
+	}
+	return s
 }
 
 // YAML returns the scenario as a file that [Open] reads back.
@@ -128,9 +180,17 @@ func (s Scenario) YAML() (string, error) {
 	return string(text), err
 }
 
-// ScenarioOf returns the scenario on which a policy was trained.
+// ScenarioOf returns the scenario on which a policy was trained, with the speeds that the policy carries.
 func ScenarioOf(p *agent.Policy) (Scenario, error) {
-	return parseScenario("the policy's scenario", []byte(p.Scenario))
+	s, err := parseScenario("the policy's scenario", []byte(p.Scenario))
+	if !s.hasTraces() && s.Lengths == "known" {
+		s.Lengths = "" // That was said of generated jobs, and must not carry over to a trace.
+	}
+	if err == nil && len(p.Speeds) > 0 {
+		s.carried = carriedSpeeds{path: s.Speeds, gpuType: s.GPUType}
+		s.carried.models, err = job.DecodeSpeeds(p.Speeds)
+	}
+	return s, err
 }
 
 // BuiltinPolicy returns the trained policy that ships for a built-in scenario.
@@ -139,7 +199,12 @@ func BuiltinPolicy(scenario string) (*agent.Policy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("no policy ships for the scenario %s", scenario)
 	}
-	return agent.DecodePolicy(data)
+	p, err := agent.DecodePolicy(data)
+	if err != nil {
+		return nil, err
+	}
+	p.Build = build.ID() // It is part of this build, and a test keeps its constants up to date.
+	return p, nil
 }
 
 // pinned parses the scenario's constants.
@@ -178,11 +243,34 @@ func (s Scenario) Sizer() (z job.Sizer, failed int, err error) {
 	case max(s.SpeedError, s.LengthError) > 3:
 		return z, 0, fmt.Errorf("--speed-error and --length-error must be at most 3; write 20%% as 0.2")
 	}
-	measured := job.Catalog{}
-	if s.Speeds != "" {
-		if measured, failed, err = job.ReadSpeeds(s.Speeds, job.SpeedOptions{GPUType: s.GPUType, Decimal: s.Decimal}); err != nil {
-			return z, 0, fmt.Errorf("--speeds: %w", err)
-		}
+	measured, failed, err := s.measuredSpeeds()
+	if err != nil {
+		return z, 0, err
 	}
 	return job.Sizer{Sizing: s.Sizing, Models: job.Builtin().With(measured), Cluster: s.Cluster()}, failed, nil
+}
+
+func (s Scenario) measuredSpeeds() (models job.Catalog, failed int, err error) {
+	if s.Speeds == "" {
+		return job.Catalog{}, 0, nil
+	}
+	if s.carried.path == s.Speeds && s.carried.gpuType == s.GPUType {
+		return s.carried.models, 0, nil
+	}
+	models, failed, err = job.ReadSpeeds(s.Speeds, job.SpeedOptions{GPUType: s.GPUType, Decimal: s.Decimal})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, 0, fmt.Errorf("--speeds: %w; give --speeds the place where they are now", err)
+	} else if err != nil {
+		return nil, 0, fmt.Errorf("--speeds: %w", err)
+	}
+	return models, failed, nil
+}
+
+// EncodedSpeeds returns the scenario's measured speeds as a policy carries them, or nil if it has none.
+func (s Scenario) EncodedSpeeds() (json.RawMessage, error) {
+	models, _, err := s.measuredSpeeds()
+	if err != nil || len(models) == 0 {
+		return nil, err
+	}
+	return job.EncodeSpeeds(models)
 }

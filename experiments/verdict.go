@@ -93,12 +93,21 @@ func (ev *Evaluation) Verdict() string {
 	subject, best := ev.Subject(), ev.Best(Baseline)
 	m, name := subject.Summary, ev.Scenario.ScoreName()
 	text := fmt.Sprintf("On %d jobs, %s scores %s in %s", m.Jobs, subject.Name, number(m.Score), name)
-	if best == subject {
+	switch {
+	case m.Unfinished > 0:
+		return fmt.Sprintf("On %d jobs, %s stopped making progress and left %d unfinished. "+
+			"With those then run in order of arrival, it scores %s in %s.", m.Jobs, subject.Name, m.Unfinished, number(m.Score), name)
+	case best == subject:
 		text += ", the best of the heuristics"
-	} else if best != nil {
+	case best != nil:
 		c, _ := ev.Comparison(subject, best)
-		verb := map[string]string{Better: "beats", Tie: "ties with", Worse: "loses to"}[c.Verdict]
+		verb := map[string]string{
+			Better: "beats", Worse: "loses to", Tie: "ties with", Inconclusive: "cannot be told apart from",
+		}[c.Verdict]
 		text = fmt.Sprintf("On %d jobs, %s %s the best heuristic, %s, in %s: %v", m.Jobs, subject.Name, verb, best.Name, name, c)
+		if c.Verdict == Inconclusive {
+			text += ", which is inconclusive"
+		}
 	}
 	if m.Gap.Valid() && ev.Scenario.GPUPrice == 0 {
 		text += fmt.Sprintf("; no scheduler could lower its mean JCT by more than %.1f%%", 100*m.Gap/(1+m.Gap))

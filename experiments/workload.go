@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
@@ -59,16 +60,17 @@ func (s Scenario) Load() (w *Workload, err error) {
 	if err := w.Scenario.Validate(); err != nil {
 		return nil, err
 	}
-	var failed int
-	if w.sizer, failed, err = w.Scenario.Sizer(); err != nil {
+	measured, failed, err := s.measuredSpeeds()
+	if err != nil {
 		return nil, err
 	} else if failed > 0 {
 		w.notef("%d failed measurements in the speeds were left out.", failed)
 	}
-	if w.files, err = w.read(s.Trace, trainingSide); err != nil {
+	w.Scenario.carried = carriedSpeeds{s.Speeds, s.GPUType, measured} // They are read only once.
+	if w.sizer, _, err = w.Scenario.Sizer(); err != nil {
 		return nil, err
 	}
-	if w.testFiles, err = w.read(s.TestTrace, testSide); err != nil {
+	if err := w.read(); err != nil {
 		return nil, err
 	}
 	if s.Nodes == 0 && len(s.Trace) > 0 {
@@ -79,29 +81,67 @@ func (s Scenario) Load() (w *Workload, err error) {
 	if err := w.split(); err != nil {
 		return nil, err
 	}
+	w.settleLengths()
 	w.describe()
 	return w, nil
 }
 
-func (w *Workload) notef(format string, args ...any) {
-	w.Notes = append(w.Notes, fmt.Sprintf(format, args...))
+// settleLengths decides whether lengths are known, if the scenario does not say,
+// and learns the prior that all policies get.
+func (w *Workload) settleLengths() {
+	s := &w.Scenario
+	inHindsight := func(j job.Job) bool { return j.Record.Work == 0 }
+	if s.Lengths == "" && s.Base == "dl2" && countJobs(slices.Concat(w.Train, w.Test), inHindsight) == 0 {
+		s.Lengths = "known" // In DL2's setting a user states a job's work, and so do DL2's traces.
+	}
+	*s = s.WithDefaultLengths()
+	s.Prior = nil
+	if w.HeldOut {
+		s.Prior = w.trainingPrior()
+	}
 }
 
-// read reads traces or, if the scenario has none, generates those of a side.
-func (w *Workload) read(paths []string, side uint64) (files []*traces.Trace, err error) {
+func (w *Workload) trainingPrior() *env.Prior {
+	prior := &env.Prior{}
+	for _, e := range w.Train {
+		prior.Add(e.Jobs)
+	}
+	return prior
+}
+
+func (w *Workload) notef(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(w.Notes, note) {
+		w.Notes = append(w.Notes, note)
+	}
+}
+
+// read reads the traces. Without any to train on, it generates jobs for each side that has none.
+func (w *Workload) read() error {
 	s := w.Scenario
-	for _, path := range paths {
-		t, err := traces.Read(path, s.Options)
-		if err != nil {
-			return nil, err
-		}
-		if files = append(files, t); len(t.Skipped) > 0 {
+	all, err := s.ReadTraces()
+	if err != nil {
+		return err
+	}
+	for _, t := range all {
+		if len(t.Skipped) > 0 {
 			w.notef("%s: %d jobs; rows left out: %s.", t.Name(), len(t.Records), t.SkippedRows())
 		}
+		for _, note := range t.Notes {
+			w.notef("%s: %s", t.Name(), note)
+		}
 	}
-	if len(paths) > 0 || len(s.Trace) > 0 {
-		return files, nil
+	w.files, w.testFiles = all[:len(s.Trace)], all[len(s.Trace):]
+	if len(s.Trace) == 0 {
+		w.files, err = w.generate(trainingSide)
 	}
+	if err == nil && len(all) == 0 {
+		w.testFiles, err = w.generate(testSide)
+	}
+	return err
+}
+
+func (w *Workload) generate(side uint64) (files []*traces.Trace, err error) {
+	s := w.Scenario
 	if s.Episodes < 1 || s.Jobs > table.MaxRows/s.Episodes {
 		return nil, fmt.Errorf("--episodes must be at least 1, and with --jobs make at most %d jobs in all", table.MaxRows)
 	}
@@ -235,9 +275,13 @@ func (w *Workload) describe() {
 	}
 	if w.Assumed = countJobs(w.Test, func(j job.Job) bool { return j.Class.Assumed }); w.Assumed > 0 {
 		w.notef("%d test jobs name no model, so their speed curves are assumed.", w.Assumed)
-		if s.Lengths == "known" && len(s.Trace) > 0 {
-			w.notef("A log's durations are hindsight. Unless users state them, pass --lengths unknown.")
-		}
+	}
+	logged := countJobs(w.Test, func(j job.Job) bool { return j.Record.Duration > 0 })
+	if s.Lengths == "known" && s.hasTraces() && logged > 0 {
+		w.notef("A log's durations are hindsight. Unless users state them, pass --lengths unknown.")
+	}
+	if running := countJobs(w.Test, func(j job.Job) bool { return j.Record.Unfinished }); running > 0 {
+		w.notef("%d test jobs were still running when the log ended; each lasts as long as it had by then.", running)
 	}
 }
 
@@ -251,6 +295,7 @@ func (w *Workload) AddTraining(e traces.Episode) {
 	}
 	if e.Jobs = slices.DeleteFunc(slices.Clone(e.Jobs), func(j job.Job) bool { return tested[traces.Fingerprint(j)] }); len(e.Jobs) > 0 {
 		w.Train = append(w.Train, e)
+		w.settleLengths()
 	}
 }
 
@@ -268,13 +313,26 @@ func (w *Workload) Problem() (*agent.Problem, error) {
 	if err != nil {
 		return nil, err
 	}
-	pinned, err := s.pinned()
-	return &agent.Problem{Config: s.Config, Parts: w.Train, Seed: s.WorkloadSeed, Pinned: pinned, Scenario: text, Generated: len(s.Trace) == 0}, err
+	p := &agent.Problem{Config: s.Config, Parts: w.Train, Seed: s.WorkloadSeed, Scenario: text, Generated: len(s.Trace) == 0}
+	if !w.HeldOut {
+		p.Config.Prior = w.trainingPrior()
+	}
+	if p.Pinned, err = s.pinned(); err != nil {
+		return nil, err
+	}
+	p.Speeds, err = s.EncodedSpeeds()
+	return p, err
 }
 
 // Fingerprint changes with anything that could change an evaluation.
 func (w *Workload) Fingerprint() uint64 {
 	s := w.Scenario
 	train, test := agent.Problem{Config: s.Config, Parts: w.Train, Seed: s.WorkloadSeed}, agent.Problem{Parts: w.Test}
-	return seed.Text(fmt.Sprint(train.Fingerprints(), test.Fingerprints(), s.Constants, w.HeldOut))
+	logged := sha256.New() // Results also name the test jobs, and report their logged waits.
+	for _, e := range w.Test {
+		for _, j := range e.Jobs {
+			_, _ = fmt.Fprintln(logged, e.Name, *j.Record)
+		}
+	}
+	return seed.Text(fmt.Sprint(train.Fingerprints(), test.Fingerprints(), s.Constants, w.HeldOut, logged.Sum(nil)))
 }

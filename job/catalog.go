@@ -1,11 +1,15 @@
 package job
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 )
+
+// ErrUnknownModel is wrapped by the error for a name that a catalog lacks.
+var ErrUnknownModel = errors.New("unknown model")
 
 // A Catalog holds models by name.
 type Catalog map[string]*Model
@@ -27,8 +31,8 @@ func (c Catalog) Find(name string) (*Model, error) {
 	if network, _, _ := strings.Cut(name, "/"); c[network] != nil {
 		return c[network], nil
 	}
-	return nil, fmt.Errorf("unknown model %.60q: give its speeds with --speeds, leave it empty to assume a curve, or use one of %s",
-		name, strings.Join(c.Names(), ", "))
+	return nil, fmt.Errorf("%w %.60q: give its speeds with --speeds, leave it empty to assume a curve, or use one of %s",
+		ErrUnknownModel, name, strings.Join(c.Names(), ", "))
 }
 
 // With returns c and the measured models, which replace any of the same name.

@@ -131,6 +131,20 @@ type Record struct {
 	Queued float64 // how long the job waited on the real cluster, if Logged
 	Logged bool
 	Line   int32 // of the trace file
+
+	// Unfinished tells that the job was still running when its log ended, so
+	// that Duration is only the least that it lasted.
+	Unfinished bool
+
+	// PodSize, if above 1, is the number of workers that must share a node and come and go together.
+	PodSize int32
+
+	// FewestWorkers raises the lower end of the job's range, however that range was set.
+	FewestWorkers int32
+
+	// A log may also say these of a job. They do not affect how it runs.
+	Name, Account, Partition, State, GPUType string
+	TimeLimit                                float64 // TimeLimit is in seconds, and 0 if there is none.
 }
 
 // A Job is a record made ready to run on some cluster.

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -121,6 +122,10 @@ func TestSizes(t *testing.T) {
 	}
 	_, err := z.Size(&Record{Request: Shape{Workers: 256}})
 	fixture.Refused(t, err, "at least 64 workers", "--nodes")
+
+	if _, err := z.Size(&Record{Duration: 100}); !errors.Is(err, ErrNoRequest) {
+		t.Errorf("a job with no model and no request gave the error %v", err)
+	}
 
 	z.ElasticShare = 0.3
 	elastic := 0

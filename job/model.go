@@ -24,6 +24,8 @@ type Model struct {
 
 	// Assumable models are those that may stand in for a job that names none.
 	Assumable bool
+
+	podSize int // See [Model.WorkersPerPod].
 }
 
 // HasPS reports whether the model trains with parameter servers.

@@ -22,12 +22,12 @@ const (
 	polluxListed  = 4
 )
 
-// polluxCurve is the speed of one network at one global batch size.
+// polluxCurve is the speed of one network at one global batch size. Stored policies hold it as JSON.
 type polluxCurve struct {
-	listed  [625]float64 // by listedIndex
-	spread  [polluxNodes + 1][polluxGPUs + 1]float64
-	ceiling [polluxGPUs + 1]float64
-	most    int // GPUs; more would leave each too small a batch
+	Listed  [625]float64                             `json:"listed"`  // Listed is indexed as listedIndex describes.
+	Spread  [polluxNodes + 1][polluxGPUs + 1]float64 `json:"spread"`  // Spread is indexed by nodes, then GPUs.
+	Fastest [polluxGPUs + 1]float64                  `json:"fastest"` // Fastest is the best placement's speed, by GPUs.
+	Most    int                                      `json:"most"`    // More GPUs would each have too small a batch.
 }
 
 // listedIndex is a node's term in the index of a placement, which counts in base
@@ -38,19 +38,19 @@ var listedIndex = [...]int{0, 1, 5, 25, 125}
 func (c *polluxCurve) Speed(p Placement) float64 {
 	nodes, gpus, index := 0, 0, 0
 	for _, part := range p {
-		for left := min(part.Workers, c.most-gpus); left > 0; left -= polluxPerNode {
+		for left := min(part.Workers, c.Most-gpus); left > 0; left -= polluxPerNode {
 			n := min(left, polluxPerNode)
 			nodes, gpus, index = nodes+1, gpus+n, index+listedIndex[n]
 		}
 	}
 	if nodes <= polluxListed {
-		return c.listed[index]
+		return c.Listed[index]
 	}
-	return c.spread[min(nodes, polluxNodes)][gpus]
+	return c.Spread[min(nodes, polluxNodes)][gpus]
 }
 
 // Ceiling implements [Curve].
-func (c *polluxCurve) Ceiling(s Shape, _ int) float64 { return c.ceiling[min(s.Workers, c.most)] }
+func (c *polluxCurve) Ceiling(s Shape, _ int) float64 { return c.Fastest[min(s.Workers, c.Most)] }
 
 // A polyline passes straight through its points, and straight on beyond them.
 type polyline map[float64]float64
@@ -107,7 +107,7 @@ func readPollux(folders []string, locale table.Locale) (Catalog, error) {
 			if err != nil {
 				return nil, err
 			}
-			m.Curve, m.Max.Workers, models[m.Name] = curve, curve.most, m
+			m.Curve, m.Max.Workers, models[m.Name] = curve, curve.Most, m
 		}
 	}
 	return models, nil
@@ -135,7 +135,7 @@ func readPolluxTimes(path string, locale table.Locale, entries map[string]*pollu
 	}
 	defer t.Close()
 	placement, nodes, gpus := t.Column("placement"), t.Column("num_nodes"), t.Column("num_replicas")
-	batch, step, sync := t.Column("local_bsz"), t.Column("step_time"), t.Column("sync_time")
+	batch, step, sync := t.NumberColumn("local_bsz"), t.NumberColumn("step_time"), t.NumberColumn("sync_time")
 	for t.Next() {
 		e := polluxEntry{nodes: t.Count(nodes), gpus: t.Count(gpus)}
 		key := fmt.Sprint(e.nodes, "x", e.gpus)
@@ -169,7 +169,7 @@ func readPolluxSteps(dir string, locale table.Locale, batch, smallest int) (step
 		return 0, err
 	}
 	defer t.Close()
-	progress, sqr, variance := t.Column("progress"), t.Column("grad_sqr"), t.Column("grad_var")
+	progress, sqr, variance := t.NumberColumn("progress"), t.NumberColumn("grad_sqr"), t.NumberColumn("grad_var")
 	for before := 0.0; t.Next(); before = t.Number(progress) {
 		s, v := t.Amount(sqr), t.Amount(variance)
 		if steps += (t.Number(progress) - before) * (s + v*float64(smallest)/float64(batch)) / (s + v); !(steps > 0) || math.IsInf(steps, 0) {
@@ -188,9 +188,9 @@ func newPolluxCurve(dir string, entries map[string]*polluxEntry, batch, smallest
 	if filepath.Base(dir) == "yolov3" {
 		hi = 8 // Pollux's own cap
 	}
-	c := &polluxCurve{most: min(max(batch/int(lo), 1), polluxGPUs)}
+	c := &polluxCurve{Most: min(max(batch/int(lo), 1), polluxGPUs)}
 	keys := slices.Sorted(maps.Keys(entries))
-	for gpus := 1; gpus <= c.most; gpus++ {
+	for gpus := 1; gpus <= c.Most; gpus++ {
 		passes := math.Ceil(float64(batch) / (float64(gpus) * hi))
 		if gpus == 1 && batch > smallest {
 			passes = max(passes, 2)
@@ -204,7 +204,7 @@ func newPolluxCurve(dir string, entries map[string]*polluxEntry, batch, smallest
 			}
 			s := passes*e.step.at(perGPU) - (passes-1)*e.sync.at(perGPU)
 			if e.index > 0 && e.gpus == gpus {
-				c.listed[e.index], c.ceiling[gpus] = 1/s, max(c.ceiling[gpus], 1/s)
+				c.Listed[e.index], c.Fastest[gpus] = 1/s, max(c.Fastest[gpus], 1/s)
 			}
 			if e.nodes >= polluxListed {
 				if seconds[e.nodes] == nil {
@@ -237,27 +237,27 @@ func (c *polluxCurve) setSpread(gpus int, seconds map[int]map[int][]float64) {
 		for measured, line := range overGPUs {
 			overNodes[float64(measured)] = line.at(float64(gpus*measured) / float64(nodes))
 		}
-		c.spread[nodes][gpus] = 1 / overNodes.at(float64(nodes))
-		c.ceiling[gpus] = max(c.ceiling[gpus], c.spread[nodes][gpus])
+		c.Spread[nodes][gpus] = 1 / overNodes.at(float64(nodes))
+		c.Fastest[gpus] = max(c.Fastest[gpus], c.Spread[nodes][gpus])
 	}
 }
 
 // complete reports whether every placement has a finite speed above 0.
 func (c *polluxCurve) complete() bool {
 	usable := func(speed float64) bool { return speed > 0 && !math.IsInf(speed, 0) }
-	for index, speed := range c.listed {
+	for index, speed := range c.Listed {
 		nodes, gpus := 0, 0
 		for size := 1; size <= polluxPerNode; size++ {
 			n := index / listedIndex[size] % 5
 			nodes, gpus = nodes+n, gpus+n*size
 		}
-		if nodes > 0 && nodes <= polluxListed && gpus <= c.most && !usable(speed) {
+		if nodes > 0 && nodes <= polluxListed && gpus <= c.Most && !usable(speed) {
 			return false
 		}
 	}
 	for nodes := polluxListed + 1; nodes <= polluxNodes; nodes++ {
-		for gpus := nodes; gpus <= min(nodes*polluxPerNode, c.most); gpus++ {
-			if !usable(c.spread[nodes][gpus]) {
+		for gpus := nodes; gpus <= min(nodes*polluxPerNode, c.Most); gpus++ {
+			if !usable(c.Spread[nodes][gpus]) {
 				return false
 			}
 		}

@@ -8,6 +8,9 @@ import (
 	"github.com/allot-sched/allot/internal/table"
 )
 
+// MaxSpan is the longest time, in seconds, that a trace may span, a job last or a setting name.
+const MaxSpan = 20 * 365 * 24 * 3600
+
 // Seconds is a length of time in a setting. As text it is a number of seconds,
 // or has units as in 90s and 1h30m.
 type Seconds float64
@@ -26,6 +29,9 @@ func (s *Seconds) UnmarshalText(text []byte) error {
 			return fmt.Errorf("%q is not a length of time; write the likes of 90s, 20m or 1h30m", text)
 		}
 		x = d.Seconds()
+	}
+	if x > MaxSpan {
+		return fmt.Errorf("%s is more than 20 years, which is %w", text, table.ErrLimit)
 	}
 	*s = Seconds(x)
 	return nil

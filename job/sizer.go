@@ -35,22 +35,42 @@ type Sizer struct {
 	Models  Catalog
 	Cluster Cluster
 
+	real       bool // See [Sizer.ForRealJobs].
 	kinds      map[kindKey]kind
 	candidates map[Shape][]*Model
 }
 
 type kindKey struct {
-	model            *Model
-	request          Shape
-	minGPUs, maxGPUs int32
-	assumed, rigid   bool
+	model                  *Model
+	request                Shape
+	minGPUs, maxGPUs       int32
+	podSize, fewestWorkers int32
+	assumed, rigid         bool
 }
 
 // kind is a class with the true speeds that turn durations and work into each other.
 type kind struct {
 	class                 *Class
+	curve                 Curve
 	askedSpeed, usedSpeed float64 // at the trace's request, and at the class's
 }
+
+// ForRealJobs returns a sizer without the settings that only shape a simulation.
+// It makes no job rigid and gives no speed or length an error. Nothing depends on
+// a job's id: a job with no model gets the middle one of the curves that could be assumed.
+func (z *Sizer) ForRealJobs() Sizer {
+	sizing := Sizing{ElasticRange: z.ElasticRange, ElasticShare: 1, Curves: z.Curves}
+	return Sizer{Sizing: sizing, Models: z.Models, Cluster: z.Cluster, real: true}
+}
+
+// HasPS reports whether a job of a model, which may be empty, trains with parameter servers.
+func (z *Sizer) HasPS(model string, request Shape) bool {
+	m, err := z.Models.Find(model)
+	return request.PS > 0 || err == nil && m.HasPS()
+}
+
+// ErrNoRequest is the error for a job of which neither the model nor the size is known.
+var ErrNoRequest = errors.New("it has neither a model nor a request; give the number of GPUs that it asked for")
 
 // Size returns the job of a record, submitted at the record's own time.
 func (z *Sizer) Size(r *Record) (Job, error) {
@@ -60,7 +80,10 @@ func (z *Sizer) Size(r *Record) (Job, error) {
 	if max(r.Request.Workers, r.Request.PS, int(r.MinGPUs), int(r.MaxGPUs)) > MaxTasks {
 		return Job{}, fmt.Errorf("its size is past Allot's limit of %d workers or PS a job", MaxTasks)
 	}
-	key := kindKey{request: r.Request, minGPUs: r.MinGPUs, maxGPUs: r.MaxGPUs, assumed: r.Model == ""}
+	if r.Model == "" && r.Request.Workers == 0 {
+		return Job{}, ErrNoRequest
+	}
+	key := kindKey{request: r.Request, minGPUs: r.MinGPUs, maxGPUs: r.MaxGPUs, podSize: r.PodSize, fewestWorkers: r.FewestWorkers, assumed: r.Model == ""}
 	id := seed.Mix(z.WorkloadSeed, seed.Text(r.ID))
 	key.rigid = seed.Uniform(id, 1) >= z.ElasticShare
 	var err error
@@ -81,7 +104,7 @@ func (z *Sizer) Size(r *Record) (Job, error) {
 	}
 	work := cmp.Or(r.Work, r.Duration*k.askedSpeed, key.model.Work)
 	return Job{
-		Record: r, Class: k.class, Curve: key.model.Curve, Submit: r.Submit,
+		Record: r, Class: k.class, Curve: k.curve, Submit: r.Submit,
 		Work: work, Duration: work / k.usedSpeed, Misjudged: seed.LogNormal(z.LengthError, id, 3) - 1,
 	}, nil
 }
@@ -96,20 +119,30 @@ func (z *Sizer) newKind(key kindKey) (kind, error) {
 		request.PS = min(request.Workers, m.Max.PS)
 	}
 	least, most := z.limits(key, request)
+	least.Workers = max(least.Workers, int(key.fewestWorkers))
+	if size := int(key.podSize); size > 1 {
+		var err error
+		m = m.inPods(size)
+		if request, err = m.ToPods(request); err != nil {
+			return kind{}, fmt.Errorf("its request: %w", err)
+		}
+		least.Workers = (least.Workers + size - 1) / size
+		most.Workers /= size
+	}
 	if !most.Holds(least) {
-		return kind{}, fmt.Errorf("it needs at least %v but may have at most %v; correct min_gpus or max_gpus", least, most)
+		return kind{}, fmt.Errorf("it needs at least %v but may have at most %v; correct min_gpus or max_gpus", m.FromPods(least), m.FromPods(most))
 	}
 	class := NewClass(z.believed(m), least, most, request, z.Cluster)
 	if class == nil {
 		return kind{}, fmt.Errorf("%w: it needs at least %v, and there are %d nodes of %d GPUs and %d CPUs; raise --nodes or the size of a node",
-			ErrTooLarge, least, z.Cluster.Nodes, z.Cluster.Node.GPUs, z.Cluster.Node.CPUs)
+			ErrTooLarge, m.FromPods(least), z.Cluster.Nodes, z.Cluster.Node.GPUs, z.Cluster.Node.CPUs)
 	}
 	used := class.Request.Shape
 	if key.rigid {
 		class = NewClass(class.Model, used, used, used, z.Cluster)
 	}
 	class.Assumed, class.Perturbed = key.assumed, class.Model != m
-	return kind{class, z.aloneSpeed(m, cmp.Or(request, used)), z.aloneSpeed(m, used)}, nil
+	return kind{class, m.Curve, z.aloneSpeed(m, cmp.Or(request, used)), z.aloneSpeed(m, used)}, nil
 }
 
 // limits returns the least and the most that a job may be given.
@@ -153,6 +186,9 @@ func (z *Sizer) assume(request Shape, id uint64) (*Model, error) {
 	if len(models) == 0 {
 		return nil, errors.New("it names no model, and --speeds has none of its kind (on GPUs, with PS if it asks for any) to assume")
 	}
+	if z.real {
+		return models[len(models)/2], nil
+	}
 	return models[seed.Mix(id, 2)%uint64(len(models))], nil
 }
 
@@ -168,7 +204,7 @@ func (z *Sizer) findCandidates(request Shape) []*Model {
 		}
 	}
 	models := allReduce
-	if request.PS > 0 || len(models) == 0 {
+	if request.PS > 0 || len(models) == 0 && !z.real { // A real job is never given PS that it did not ask for.
 		models = ps
 	}
 	if len(models) == 0 {
@@ -181,10 +217,14 @@ func (z *Sizer) findCandidates(request Shape) []*Model {
 	workers := max(request.Workers, 1)
 	best := slices.MaxFunc(models, func(a, b *Model) int { return cmp.Compare(efficiency(a, workers), efficiency(b, workers)) })
 	models = slices.DeleteFunc(models, func(m *Model) bool { return m != best && efficiency(m, workers) < 0.5 })
-	if z.Curves != "poor" && z.Curves != "good" {
+	mixed := z.Curves != "poor" && z.Curves != "good"
+	if mixed && !z.real {
 		return models
 	}
 	slices.SortStableFunc(models, func(a, b *Model) int { return cmp.Compare(efficiency(a, 4*workers), efficiency(b, 4*workers)) })
+	if mixed {
+		return models
+	}
 	if z.Curves == "good" {
 		slices.Reverse(models)
 	}

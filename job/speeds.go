@@ -120,7 +120,7 @@ func readSpeedFile(path string, o SpeedOptions) ([]Measurement, error) {
 }
 
 func readSpeedCSV(t *table.Reader) (points []Measurement, err error) {
-	model, ps, workers, speed := t.Column("model"), t.Column("ps"), t.Column("workers|gpus"), t.Column("speed")
+	model, ps, workers, speed := t.Column("model"), t.NumberColumn("ps"), t.NumberColumn("workers|gpus"), t.NumberColumn("speed")
 	for t.Next() {
 		p := Measurement{t.Name(model), t.Count(ps), t.Count(workers), t.Number(speed)}
 		if p.Model == "" {
@@ -135,11 +135,19 @@ func readSpeedCSV(t *table.Reader) (points []Measurement, err error) {
 
 // readElasticFlow reads a row for each batch size and a column for each GPU count.
 func readElasticFlow(t *table.Reader, network string) (points []Measurement, err error) {
-	batch := t.Column("global_batch_size")
+	batch := t.NumberColumn("global_batch_size")
+	var counts []int
+	var columns []table.Column
+	for c, name := range t.Header().Names {
+		if gpus, err := strconv.Atoi(name); err == nil && gpus > 0 {
+			counts = append(counts, gpus)
+			columns = append(columns, t.Use(table.Column(c), true))
+		}
+	}
 	for t.Next() {
-		for c, name := range t.Header() {
-			if gpus, err := strconv.Atoi(name); err == nil && gpus > 0 && t.Text(table.Column(c)) != "" {
-				points = append(points, Measurement{Model: BatchName(network, t.Count(batch)), Workers: gpus, Speed: t.Number(table.Column(c))})
+		for i, c := range columns {
+			if t.Text(c) != "" {
+				points = append(points, Measurement{Model: BatchName(network, t.Count(batch)), Workers: counts[i], Speed: t.Number(c)})
 			}
 		}
 	}

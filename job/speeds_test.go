@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"reflect"
 	"testing"
 
 	"github.com/allot-sched/allot/internal/fixture"
@@ -51,6 +52,7 @@ func TestPolluxProfiles(t *testing.T) {
 var speedSamples = []struct{ name, text string }{
 	{"s.csv", "model,ps,workers,speed\nnet/8,0,1,2.5\nnet/8,0,4,7\n"},
 	{"s.csv", "Our speeds\r\nModel; GPUs ;Speed\r\nnet/8;4,0;7\r\n;;\r\nnet/8;1;2,5\r\n"},
+	{"s.tsv", "model\tworkers\tspeed\nother\t1\t1.600\nnet/8\t1\t2,5\nnet/8\t4\t7\n"},
 	{"net.csv", "global_batch_size,1,2,4,8\n8,2.5,,7,0\n"},
 	{"config_speed.txt", "('net/8', 'dist_sync', 8, 0, 1, [2.5], [], [1])\n('net/8', 'dist_sync', 8, 0, 4, [1.75, 1.75, 1.75, 1.75], [], [])"},
 	{"gavel.json", `{"v100": {"('net (batch size 8)', 1)": {"null": 2.5, "('x', 1)": [1, 2]}, "('net (batch size 8)', 4)": {"null": 7}}}`},
@@ -62,6 +64,9 @@ func TestSpeedFormats(t *testing.T) {
 		fixture.Check(t, err)
 		fixture.Near(t, s.name, models["net/8"].Curve.Ceiling(Shape{Workers: 2}, 1), 4, 1e-12)
 	}
+	german, _, err := ReadSpeeds(fixture.File(t, "s.tsv", speedSamples[2].text), SpeedOptions{})
+	fixture.Check(t, err)
+	fixture.Near(t, "1.600 beside 2,5", german["other"].Curve.Ceiling(Shape{Workers: 1}, 1), 1600, 0)
 	for text, says := range map[string]string{
 		"model,ps,workers\na,1,1\n":                  "named speed",
 		"model,workers,speed\na,1,NaN\n":             "line 2",
@@ -99,4 +104,14 @@ func FuzzPollux(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestStoredSpeedsAreTheSame(t *testing.T) {
+	for _, path := range []string{"pollux/traces", "dl2/config_speed.txt", "elasticflow/throughputs_A100"} {
+		models, _, err := ReadSpeeds(fixture.Data(t, path), SpeedOptions{})
+		fixture.Check(t, err)
+		if again := fixture.Must(DecodeSpeeds(fixture.Must(EncodeSpeeds(models)))); !reflect.DeepEqual(again, models) {
+			t.Errorf("%s changed when it was stored", path)
+		}
+	}
 }

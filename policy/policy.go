@@ -38,8 +38,12 @@ func Answer(p Policy, c env.Config, z job.Sizer, s *env.Snapshot) (*env.Decision
 	if err != nil {
 		return nil, err
 	}
-	if len(obs.Jobs) > 0 {
+	if len(obs.Jobs) > 0 && obs.Capacity.GPUs > 0 {
 		p.Decide(obs, e.Plan())
+	} else { // Jobs that were set aside may hold every GPU.
+		for _, j := range obs.Jobs {
+			e.Plan().Grant(j, j.Held.Shape)
+		}
 	}
 	if err := e.Place(); err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/internal/table"
@@ -25,7 +26,7 @@ const firstDate = 1e8
 func (t *Trace) Episode(z *job.Sizer) (Episode, error) {
 	if len(t.Records) == 0 {
 		if skipped := t.SkippedRows(); skipped != "" {
-			return Episode{}, fmt.Errorf("%s: no job is left; its rows are %s", t.Path, skipped)
+			return Episode{}, fmt.Errorf("%s: no job is left; its rows are %s. %s", t.Path, skipped, strings.Join(t.Notes, " "))
 		}
 		return Episode{}, fmt.Errorf("%s: there are no jobs under the header", t.Path)
 	}
@@ -38,6 +39,8 @@ func (t *Trace) Episode(z *job.Sizer) (Episode, error) {
 		r := &t.Records[i]
 		j, err := z.Size(r)
 		switch {
+		case errors.Is(err, job.ErrUnknownModel):
+			err = fmt.Errorf("%w. To ignore the column, pass %s", err, columnFlag(fieldModel, "none"))
 		case err != nil:
 		case j.Work == 0:
 			err = errors.New("it has no length; for Pollux's workloads, give the folder of its profiles with --speeds")

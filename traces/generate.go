@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 
 	"github.com/allot-sched/allot/internal/table"
@@ -33,6 +34,12 @@ const (
 func (g Generator) Generate(models job.Catalog, rng *rand.Rand) ([]job.Record, error) {
 	if g.Jobs < 1 || g.Jobs > table.MaxRows {
 		return nil, fmt.Errorf("--jobs is %d; it must be from 1 to %d", g.Jobs, table.MaxRows)
+	}
+	if float64(g.Gap)*float64(g.Jobs-1) > MaxSpan {
+		return nil, fmt.Errorf("--jobs and --gap would span more than 20 years, which is %w; lower one", table.ErrLimit)
+	}
+	if len(g.Models) == 0 && (len(g.Requests) == 0 || slices.Contains(g.Requests, 0)) {
+		return nil, errors.New("generated jobs need --models, or --requests that are above 0")
 	}
 	records := make([]job.Record, g.Jobs)
 	now, tick := 0.0, max(float64(g.Tick), 1)

@@ -1,10 +1,13 @@
 package traces
 
 import (
+	"cmp"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/allot-sched/allot/internal/table"
@@ -29,82 +32,125 @@ var (
 		"job_name", "task_name", "inst_num", "start_time", "end_time", "plan_gpu")
 )
 
+var (
+	paiFormat = &format{name: "pai", sources: map[field]string{
+		fieldID: "job_name", fieldSubmit: "start_time", fieldStart: "task_start", fieldEnd: "task_end", fieldName: "none",
+	}}
+	paiHeader = strings.Fields("job_name inst_id user status start_time task_start task_end gpus ps gpu_type")
+)
+
 // paiTables returns the job table and the task table, given either or their folder.
-func paiTables(path string) []string {
-	exists := func(path string) bool { _, err := os.Stat(path); return err == nil }
-	for _, name := range []string{"pai_job_table.csv", "pai_job_table.csv.gz"} {
-		if exists(filepath.Join(path, name)) {
-			path = filepath.Join(path, name)
+// Each may be plain, gzipped, or the archive in which it was published.
+func paiTables(path string) (jobs, tasks string, ok bool) {
+	endings := []string{".csv", ".csv.gz", ".tar.gz"}
+	existing := func(stem, otherwise string) string {
+		for _, ending := range endings {
+			if _, err := os.Stat(stem + ending); err == nil {
+				return stem + ending
+			}
 		}
+		return otherwise
 	}
+	path = existing(filepath.Join(path, "pai_job_table"), path)
 	dir, name := filepath.Split(path)
-	jobs, tasks := strings.Replace(name, "task_table", "job_table", 1), strings.Replace(name, "job_table", "task_table", 1)
-	if jobs == tasks || !strings.Contains(name, "pai_") && !exists(dir+tasks) {
-		return nil
-	}
-	return []string{dir + jobs, dir + tasks}
-}
-
-// paiRun is what a job's tasks add up to.
-type paiRun struct {
-	shape            job.Shape
-	start, end       float64
-	started, running bool
-}
-
-func (t *Trace) readPAI(jobTable, taskTable string, o Options, where filter) error {
-	t.Path, t.Format = jobTable, "pai"
-	runs, err := readPAITasks(taskTable, o)
-	if err != nil {
-		return err
-	}
-	rows, err := table.Open(jobTable, o.locale(), paiJobs)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	name, user, submit := rows.Column("job_name"), rows.Column("user"), rows.Column("start_time")
-	return t.readRows(rows, where, func() (job.Record, string) {
-		run := runs[rows.Text(name)]
-		if run == nil || !run.started {
-			return job.Record{}, NeverStarted
+	sibling := func(from, to string) string {
+		other := dir + strings.Replace(name, from, to, 1)
+		if _, err := os.Stat(other); err == nil {
+			return other
 		}
-		r := job.Record{ID: rows.Text(name), User: rows.Text(user), Submit: rows.Time(submit), Request: run.shape, Logged: true}
-		r.Duration, r.Queued = max(run.end-run.start, 0), max(run.start-r.Submit, 0)
-		return r, whyNoJob(r, run.running)
+		return existing(dir+"pai_"+to, other)
+	}
+	jobs, tasks = sibling("task_table", "job_table"), sibling("job_table", "task_table")
+	_, err := os.Stat(tasks)
+	return jobs, tasks, jobs != tasks && (err == nil || strings.Contains(name, "pai_"))
+}
+
+// paiRun is what a job's tasks add up to. Its times are 0 if they are missing, as PAI's own are.
+type paiRun struct {
+	shape      job.Shape
+	start, end float64
+	unended    bool
+	gpuType    string
+}
+
+func (t *Trace) readPAI(jobTable, taskTable string, r *request) error {
+	t.Path = jobTable
+	runs, err := readPAITasks(taskTable, r.locale())
+	if err != nil {
+		return err
+	}
+	jobs, err := table.Open(jobTable, r.locale(), paiJobs)
+	if err != nil {
+		return err
+	}
+	defer jobs.Close()
+	name, instance, user := jobs.Column("job_name"), jobs.Column("inst_id"), jobs.Column("user")
+	status, submit := jobs.Column("status"), jobs.NumberColumn("start_time")
+	joined := table.FromRows(jobTable, paiHeader, func() ([]string, int, error) {
+		for jobs.Next() {
+			run, submitted := runs[jobs.Text(name)], paiTime(jobs, submit)
+			if run == nil || run.start == 0 {
+				run = &paiRun{}
+			} else if submitted == 0 {
+				t.Skipped[NoSubmit]++
+				continue
+			}
+			start, end := "", ""
+			if run.start > 0 {
+				start = formatNumber(run.start)
+			}
+			if run.end > 0 && !run.unended {
+				end = formatNumber(max(run.end, run.start))
+			}
+			return []string{
+				jobs.Text(name), jobs.Text(instance), jobs.Text(user), jobs.Text(status), formatNumber(submitted),
+				start, end, strconv.Itoa(run.shape.Workers), strconv.Itoa(run.shape.PS), run.gpuType,
+			}, jobs.Line(), nil
+		}
+		return nil, jobs.Line(), io.EOF
 	})
+	err = t.readRows(joined, paiFormat, r)
+	return cmp.Or(jobs.Err(), err)
+}
+
+func paiTime(t *table.Reader, c table.Column) float64 {
+	if missing(t.Text(c)) {
+		return 0
+	}
+	return max(t.Time(c), 0)
 }
 
 // readPAITasks counts a worker for each GPU, or part of one, of each instance.
-func readPAITasks(path string, o Options) (map[string]*paiRun, error) {
-	t, err := table.Open(path, o.locale(), paiTasks)
+func readPAITasks(path string, locale table.Locale) (map[string]*paiRun, error) {
+	t, err := table.Open(path, locale, paiTasks)
 	if err != nil {
 		return nil, err
 	}
 	defer t.Close()
-	name, role, instances := t.Column("job_name"), t.Column("task_name"), t.Column("inst_num")
-	start, end, gpuPercent := t.Column("start_time"), t.Column("end_time"), t.Column("plan_gpu")
+	name, role, gpuType := t.Column("job_name"), t.Column("task_name"), t.Column("gpu_type")
+	instances, gpuPercent := t.NumberColumn("inst_num"), t.NumberColumn("plan_gpu")
+	startColumn, endColumn := t.NumberColumn("start_time"), t.NumberColumn("end_time")
 	runs := map[string]*paiRun{}
 	for t.Next() {
 		run := runs[t.Text(name)]
 		if run == nil {
-			run = &paiRun{start: math.Inf(1)}
+			run = &paiRun{}
 			runs[strings.Clone(t.Text(name))] = run
 		}
-		if strings.EqualFold(t.Text(role), "ps") {
+		isPS := strings.EqualFold(t.Text(role), "ps")
+		if isPS {
 			run.shape.PS += t.Count(instances)
 		} else if t.Text(gpuPercent) != "" {
 			run.shape.Workers += t.Count(instances) * int(min(math.Ceil(t.Amount(gpuPercent)/100), table.MaxCount))
+			run.gpuType = cmp.Or(run.gpuType, strings.Clone(t.Text(gpuType)))
 		}
-		if t.Text(start) == "" {
+		start, end := paiTime(t, startColumn), paiTime(t, endColumn)
+		if start == 0 {
 			continue
 		}
-		run.start, run.started = min(run.start, t.Time(start)), true
-		if t.Text(end) != "" {
-			run.end = max(run.end, t.Time(end))
-		} else if !strings.EqualFold(t.Text(role), "ps") { // a PS is stopped with its job, and may have no end of its own
-			run.running = true
-		}
+		run.start = min(cmp.Or(run.start, start), start)
+		run.end = max(run.end, end)
+		run.unended = run.unended || end == 0 && !isPS // A PS is stopped with its job, and may have no end of its own.
 	}
 	return runs, t.Err()
 }

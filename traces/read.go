@@ -1,18 +1,20 @@
 // Package traces reads, writes and generates job traces, and cuts them into
 // episodes.
 //
-// Allot's own format is a table with the columns job_id, submit (seconds, or a
-// date and time) and either work or duration (seconds at the requested size).
-// The columns model, batch_size, gpus or workers, ps, min_gpus, max_gpus, user
-// and start are optional, and others are ignored. [Read] also takes, as they are,
-// the logs of Slurm, Philly, Helios, Alibaba PAI, Tiresias and Pollux.
+// Allot's own format is a table with the columns job_id, submit (seconds, or a date
+// and time), gpus, and duration (seconds at the requested size). A start and an end
+// can stand for the duration, and a job with a model may give its work instead and
+// leave out its GPUs. [Read] also takes the logs of Slurm and of several public
+// clusters as they are, and any other table once [Options] say which column is which.
+// What could be read in two ways is refused, with the options that would settle it.
 package traces
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,11 +25,18 @@ import (
 // Options say how to read a trace. The zero value recognises the format and
 // takes every row.
 type Options struct {
-	Format    string   `yaml:"format" help:"format of the traces, if it is not recognised" choices:"allot|sacct|philly|helios|pai|tiresias|pollux"`
-	Where     []string `yaml:"where" help:"keep only rows with COLUMN=VALUE; repeat it for more columns, or more values of one"`
+	Format    string   `yaml:"format" help:"format of the traces, if it is not recognised" choices:"allot|sacct|philly|helios|pai|tiresias|pollux|aaic|thetagpu|swf"`
+	Columns   []string `yaml:"column" help:"FIELD=SOURCE: where a field such as gpus comes from: a column, a*b, a-b, a number or none"`
+	Where     []string `yaml:"where" help:"keep only rows with COLUMN=VALUE or COLUMN!=VALUE; repeat it for more columns, or more values of one"`
 	Decimal   string   `yaml:"decimal" help:"decimal mark, if a file leaves it ambiguous" choices:"point|comma"`
 	DateOrder string   `yaml:"date-order" help:"order of day and month, if a file leaves it ambiguous" choices:"dmy|mdy"`
-	TimeUnit  string   `yaml:"time-unit" help:"unit of numeric times, if they could be a spreadsheet's dates" choices:"seconds|days"`
+	TimeUnit  string   `yaml:"time-unit" help:"unit of times that are plain numbers; days are a spreadsheet's dates" choices:"seconds|milliseconds|days"`
+
+	// KnownModels are those that a column model_name may name. The default is the built-in ones.
+	KnownModels job.Catalog `yaml:"-"`
+
+	// AllowUnmatched accepts a value in Where that no row has. Otherwise it is taken for a typing error.
+	AllowUnmatched bool `yaml:"-"`
 }
 
 func (o Options) locale() table.Locale {
@@ -37,7 +46,8 @@ func (o Options) locale() table.Locale {
 // Why a row is not a job.
 const (
 	NeverStarted = "never started"
-	StillRunning = "still running"
+	NoSubmit     = "no submission time"
+	NoEnd        = "no end time"
 	NoGPU        = "no GPU"
 	ZeroLength   = "zero length"
 	JobStep      = "job step"
@@ -46,7 +56,7 @@ const (
 )
 
 // MaxSpan is the longest time, in seconds, that a trace may span or a job last.
-const MaxSpan = 20 * 365 * 24 * 3600
+const MaxSpan = job.MaxSpan
 
 // A Trace is the jobs of one file.
 type Trace struct {
@@ -55,7 +65,9 @@ type Trace struct {
 	Records []job.Record   // by submission, then id
 	Skipped map[string]int // rows that are not jobs, by reason
 
-	names map[string]string // one copy of each model and user
+	Sources []string // These say where each field came from, as FIELD=SOURCE.
+	Unused  []string // These are the columns that gave no field.
+	Notes   []string // These are sentences about what was assumed.
 }
 
 // Name returns the file's name without its folder and extensions.
@@ -73,95 +85,92 @@ func (t *Trace) SkippedRows() string {
 	return strings.Join(parts, ", ")
 }
 
+// A request is options that have been parsed.
+type request struct {
+	Options
+	mapping mapping
+	filter  filter
+}
+
 // Read reads a trace file, which may be gzipped. The order of its rows does not
 // matter. Jobs with no id are numbered in order of submission.
 func Read(path string, o Options) (*Trace, error) {
-	where, err := parseWhere(o.Where)
+	all, err := ReadAll([]string{path}, o)
 	if err != nil {
 		return nil, err
 	}
-	t := &Trace{Path: path, Skipped: map[string]int{}, names: map[string]string{}}
-	if tables := paiTables(path); tables != nil && cmp.Or(o.Format, "pai") == "pai" {
-		err = t.readPAI(tables[0], tables[1], o, where)
-	} else {
-		err = t.readFile(o, where)
-	}
-	if err != nil {
-		return nil, err
-	}
-	t.names = nil
-	if err := t.convertDays(o.TimeUnit); err != nil {
-		return nil, err
-	}
-	return t, t.order()
+	return all[0], nil
 }
 
-func (t *Trace) readFile(o Options, where filter) error {
+// ReadAll is like [Read] for several files. A value in [Options.Where] need only occur in one of them.
+func ReadAll(paths []string, o Options) (all []*Trace, err error) {
+	r := &request{Options: o}
+	if r.mapping, err = parseMapping(o.Columns); err != nil {
+		return nil, err
+	}
+	if r.filter, err = parseFilter(o.Where); err != nil {
+		return nil, err
+	}
+	if r.KnownModels == nil {
+		r.KnownModels = job.Builtin()
+	}
+	for _, path := range paths {
+		t := &Trace{Path: path, Skipped: map[string]int{}}
+		if err := t.read(r); err != nil {
+			return nil, err
+		}
+		all = append(all, t)
+	}
+	if err := r.filter.unmatched(); err != nil && !o.AllowUnmatched {
+		return nil, fmt.Errorf("%s: %w", strings.Join(paths, ", "), err)
+	}
+	return all, nil
+}
+
+var (
+	jsonListStart   = regexp.MustCompile(`^\s*\[\s*[{\]]`)
+	jsonObjectStart = regexp.MustCompile(`^\s*\{\s*"`)
+)
+
+func (t *Trace) read(r *request) error {
+	mayBe := func(format string) bool { return r.Format == "" || r.Format == format }
+	if jobs, tasks, ok := paiTables(t.Path); ok && mayBe("pai") {
+		return t.readPAI(jobs, tasks, r)
+	} else if r.Format == "pai" {
+		return fmt.Errorf("%s: for PAI, give the folder that holds pai_job_table.csv and pai_task_table.csv", t.Path)
+	}
 	text, err := table.OpenText(t.Path)
 	if err != nil {
 		return err
 	}
 	defer text.Close()
-	if o.Format == "pai" {
-		return fmt.Errorf("%s: for PAI, give the folder that holds pai_job_table.csv and pai_task_table.csv", t.Path)
-	}
-	if cmp.Or(o.Format, "philly") == "philly" && isJSONArray(text) {
-		return t.readPhilly(text, where)
-	}
-	var layouts []*table.Layout
-	for _, f := range tableFormats {
-		if o.Format == "" || o.Format == f.name {
-			layouts = append(layouts, f.layout)
+	start, _ := text.Peek(text.Size()) // Any error comes back when the text is read.
+	var rows *table.Reader
+	var f *format
+	switch {
+	case mayBe("philly") && jsonListStart.Match(start):
+		f = phillyLogFormat
+		rows, err = openPhillyLog(t.Path, text)
+	case mayBe("sacct") && jsonObjectStart.Match(start):
+		f = sacctFormat
+		rows, err = openSacctJSON(t.Path, text)
+	case r.Format == "swf" || r.Format == "" && swfStart.Match(start):
+		if r.mapping[fieldGPUs] == "" {
+			return fmt.Errorf("%s: %w", t.Path, errSWFGPUs)
+		}
+		rows, f = openSWF(t, text), swfFormat
+	default:
+		rows, f, err = openTable(t.Path, text, r.Options, r.mapping)
+		if errors.Is(err, table.ErrColumn) || errors.Is(err, errNoHeader) {
+			if unread := nameUnreadFormat(start); unread != nil {
+				return fmt.Errorf("%s: %w", t.Path, unread)
+			}
 		}
 	}
-	if len(layouts) == 0 {
-		return fmt.Errorf("there is no trace format %q", o.Format)
-	}
-	rows, err := table.NewReader(t.Path, text, o.locale(), layouts...)
 	if err != nil {
 		return err
 	}
-	f := tableFormats[slices.IndexFunc(tableFormats, func(f tableFormat) bool { return f.layout == rows.Layout })]
-	t.Format = f.name
-	return t.readRows(rows, where, f.parser(rows))
-}
-
-// A parser turns a table's present row into a record, or says why it is no job.
-type parser func() (r job.Record, skip string)
-
-func (t *Trace) readRows(rows *table.Reader, where filter, parse parser) error {
-	selected := where.bind(rows)
-	for rows.Next() {
-		if !selected() {
-			t.Skipped[NotSelected]++
-			continue
-		}
-		r, skip := parse()
-		r.Line = int32(rows.Line())
-		t.add(r, skip)
-	}
-	return rows.Err()
-}
-
-func (t *Trace) add(r job.Record, skip string) {
-	if skip != "" {
-		t.Skipped[skip]++
-		return
-	}
-	r.ID, r.Model, r.User = strings.Clone(r.ID), t.intern(r.Model), t.intern(r.User)
-	if len(t.Records) == cap(t.Records) {
-		t.Records = slices.Grow(t.Records, len(t.Records)) // append would grow it by quarters, and copy it five times over
-	}
-	t.Records = append(t.Records, r)
-}
-
-func (t *Trace) intern(name string) string {
-	kept, ok := t.names[name]
-	if !ok {
-		kept = strings.Clone(name)
-		t.names[kept] = kept
-	}
-	return kept
+	return t.readRows(rows, f, r)
 }
 
 func (t *Trace) fault(r *job.Record, err error) error {

@@ -12,6 +12,7 @@ import (
 // trace states them, whether or not a cluster could run them so.
 type Stats struct {
 	Jobs, MultiGPU, MostGPUs, Users int
+	Unfinished                      int // These jobs were still running when the log ended.
 	Span, GPUHours                  float64
 	durations                       []float64
 }
@@ -24,6 +25,9 @@ func (e Episode) Stats() Stats {
 		s.durations, s.GPUHours, s.MostGPUs = append(s.durations, duration), s.GPUHours+float64(gpus)*duration/3600, max(s.MostGPUs, gpus)
 		if gpus > 1 {
 			s.MultiGPU++
+		}
+		if j.Record.Unfinished {
+			s.Unfinished++
 		}
 		users[j.Record.User] = true
 	}

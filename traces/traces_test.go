@@ -20,10 +20,12 @@ import (
 	"github.com/allot-sched/allot/traces"
 )
 
-func episode(t *traces.Trace) traces.Episode {
-	z := job.Sizer{Sizing: job.DefaultSizing, Models: job.Builtin(), Cluster: job.Cluster{Nodes: 64, Node: job.Resources{CPUs: 64, GPUs: 8}}}
-	return fixture.Must(t.Episode(&z))
+func newSizer() *job.Sizer {
+	cluster := job.Cluster{Nodes: 64, Node: job.Resources{CPUs: 64, GPUs: 8}}
+	return &job.Sizer{Sizing: job.DefaultSizing, Models: job.Builtin(), Cluster: cluster}
 }
+
+func episode(t *traces.Trace) traces.Episode { return fixture.Must(t.Episode(newSizer())) }
 
 // summary gives each job as id@submit+duration:workers/ps.
 func summary(t *traces.Trace) string {
@@ -73,6 +75,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+var oneGPU = []string{"gpus=1"}
+
 func TestRefusals(t *testing.T) {
 	const header = "job_id,submit,duration\n"
 	for text, says := range map[string][]string{
@@ -83,7 +87,6 @@ func TestRefusals(t *testing.T) {
 		header + "1,Inf,1\n":                         {"line 2", "submit"},
 		header + "1,0,1,5\n":                         {"line 2", "4 cells"},
 		header + "1,0,\"5\n2,0,5\n":                  {"line 2", "quote"},
-		header + "1,0,5\n1,9,5\n":                    {"line 3", "line 2", "same id"},
 		header + "1,03/04/2024,5\n":                  {"line 2", "--date-order"},
 		"job_id;submit;duration\n1;0;1.234":          {"line 2", "--decimal"},
 		header + "1,0,5\n2,9e9,5\n":                  {"line 3", "20 years"},
@@ -93,17 +96,17 @@ func TestRefusals(t *testing.T) {
 		"submit,duration,duration\n0,1,2\n":          {"two columns"},
 		header + "1,0," + strings.Repeat("1", 2<<20): {"line 2", "limit"},
 	} {
-		_, err := traces.Read(fixture.File(t, "jobs.csv", text), traces.Options{})
+		_, err := traces.Read(fixture.File(t, "jobs.csv", text), traces.Options{Columns: oneGPU})
 		fixture.Refused(t, err, append(says, "jobs.csv")...)
 	}
-	trace := fixture.Must(traces.Read(fixture.File(t, "jobs.csv", header+"1,03/04/2024,5\n2,04/04/2024,\"1,5\"\n"), traces.Options{DateOrder: "dmy"}))
-	if got := summary(trace); got != "1@0+5:0/0 2@86400+1.5:0/0" {
+	trace := fixture.Must(traces.Read(fixture.File(t, "jobs.csv", header+"1,03/04/2024,5\n2,04/04/2024,\"1,5\"\n"), traces.Options{Columns: oneGPU, DateOrder: "dmy"}))
+	if got := summary(trace); got != "1@0+5:1/0 2@86400+1.5:1/0" {
 		t.Errorf("with the order of dates given, read %s", got)
 	}
 }
 
 func TestSpreadsheetDates(t *testing.T) {
-	trace := fixture.Must(traces.Read(fixture.File(t, "jobs.csv", "submit,duration\n45355.3854166667,5\n"), traces.Options{TimeUnit: "days"}))
+	trace := fixture.Must(traces.Read(fixture.File(t, "jobs.csv", "submit,duration\n45355.3854166667,5\n"), traces.Options{Columns: oneGPU, TimeUnit: "days"}))
 	fixture.Near(t, "2024-03-04 09:15", trace.Records[0].Submit, 1709543700, 0)
 }
 
@@ -123,7 +126,7 @@ const phillyJSON = `[{"jobid":"a","vc":"x","submitted_time":"2017-10-07 01:00:00
  {"start_time":"2017-10-07 01:00:30","end_time":"2017-10-07 01:01:00","detail":[{"gpus":["gpu0"]},{"gpus":["gpu0"]}]},
  {"start_time":"2017-10-07 02:00:00","end_time":"2017-10-07 02:00:12","detail":[]}]},
 {"jobid":"b","submitted_time":"2017-10-07 01:00:00","attempts":[{"start_time":null,"end_time":"None"}]},
-{"jobid":"c","submitted_time":"2017-10-07 01:00:00","attempts":[{"start_time":"2017-10-07 01:00:00","end_time":"None"}]}]`
+{"jobid":"c","submitted_time":"2017-10-07 01:00:00","attempts":[{"start_time":"2017-10-07 01:00:00","end_time":"None","detail":[{"gpus":["gpu0"]}]}]}]`
 
 const (
 	paiJobs  = "a,i1,u1,Terminated,100.0,900.0\nb,i2,u1,Waiting,110.0,\nc,i3,u2,Failed,120.0,300.0\nd,i4,u2,Running,130.0,\ne,i5,u2,Failed,140.0,150.0\n"
@@ -133,14 +136,14 @@ const (
 
 func TestLogs(t *testing.T) {
 	pai := filepath.Dir(fixture.File(t, "pai_job_table.csv", paiJobs))
-	const sacctJobs, sacctSkipped = "10@0+86405:2/0 11_3@10+307:3/0 10#2@172800+9:1/0", "1 job step, 2 never started, 1 no GPU, 1 repeated row, 1 still running, 1 zero length"
+	const sacctJobs, sacctSkipped = "10@0+86405:2/0 11_3@10+307:3/0 13@30+3600:1/0 10#2@172800+9:1/0", "1 job step, 2 never started, 1 no GPU, 1 repeated row, 1 zero length"
 	for _, c := range [][4]string{
 		{fixture.File(t, "bare", sacctRows), "sacct", sacctJobs, sacctSkipped},
 		{fixture.File(t, "headed", "JobID|User|Partition|Submit|Start|End|Elapsed|State|AllocTRES\n"+sacctRows), "sacct", sacctJobs, sacctSkipped},
 		{fixture.File(t, "named", "JobID|JobName|Submit|Start|End|AllocTRES\n1|\"a|b|5|6|16|gres/gpu=1\n"), "sacct", "1@5+10:1/0", ""},
-		{fixture.File(t, "cluster_job_log", phillyJSON), "philly", "a@0+42:2/0", "1 never started, 1 still running"},
-		{fixture.Write(t, pai, "pai_task_table.csv", paiTasks), "pai", "a@100+760:4/2 c@120+180:2/0", "1 never started, 1 no GPU, 1 still running"},
-		{pai, "pai", "a@100+760:4/2 c@120+180:2/0", "1 never started, 1 no GPU, 1 still running"},
+		{fixture.File(t, "cluster_job_log", phillyJSON), "philly", "a@0+42:2/0 c@0+3612:1/0", "1 never started"},
+		{fixture.Write(t, pai, "pai_task_table.csv", paiTasks), "pai", "a@100+760:4/2 c@120+180:2/0 d@130+770:1/0", "1 never started, 1 no GPU"},
+		{pai, "pai", "a@100+760:4/2 c@120+180:2/0 d@130+770:1/0", "1 never started, 1 no GPU"},
 	} {
 		trace := fixture.Must(traces.Read(c[0], traces.Options{}))
 		if got := [4]string{c[0], trace.Format, summary(trace), trace.SkippedRows()}; got != c {
@@ -162,6 +165,8 @@ func TestPublicTraces(t *testing.T) {
 		"itp/cluster06.csv": {2396, 0, 123878.7}, "itp/cluster08.csv": {13047, 0, 67100.0}, "itp/cluster09.csv": {11134, 0, 39000.8},
 		"helios/cluster_log.head44.csv": {41, 3, 67124.3}, "tiresias/60_job.csv": {60, 0, 7.4}, "xdmod/phillips.log": {2, 4283, 506.9},
 		"xdmod/accounting-logs-with-job-arrays.log": {0, 6, 0}, "slurm2sql/test-data1.csv": {0, 5, 0},
+		"aaic/aaicwl-2018Q3.csv.gz": {53180, 1, 211401.1}, "thetagpu/data_thetagpu.csv": {22606, 0, 60851.4},
+		"lonestar6/ls6.csv": {21449, 3328, 649695.6}, "campus/campus.sacct.gz": {18549, 367, 129145.9},
 	} {
 		trace := fixture.Must(traces.Read(fixture.Data(t, path), traces.Options{}))
 		got := [3]float64{float64(len(trace.Records))}
@@ -242,6 +247,6 @@ func ExampleWrite() {
 		fmt.Println(err)
 	}
 	// Output:
-	// job_id,submit,duration,work,model,gpus,ps,min_gpus,max_gpus,user,start
-	// '=1+1,60,90.5,,,2,,,,,
+	// job_id,submit,duration,work,model,gpus,ps,min_gpus,max_gpus,user,start,account,partition,state,time_limit,job_name,gpu_type
+	// '=1+1,60,90.5,,,2,,,,,,,,,,,
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/allot-sched/allot/internal/output"
 )
 
+const benchFile = "bench.csv"
+
 func benchCommand() *cobra.Command {
 	var out outputFlags
 	var b experiments.Bench
@@ -22,18 +24,21 @@ func benchCommand() *cobra.Command {
   allot bench --width 512 --depth 3 --rows 4096,262144`,
 		Args: cobra.NoArgs,
 		RunE: interruptible(func(ctx context.Context, _ []string) error {
-			dir, lock, err := out.claim("results/bench", "bench.csv")
+			files, release, err := out.claim("results/bench", nil, []string{benchFile})
 			if err != nil {
 				return err
 			}
-			defer lock.Close()
+			defer release()
 			rates, err := b.Run(ctx)
 			if err != nil {
 				return err
 			}
 			printRates(rates)
-			say("", "Wrote "+filepath.Join(dir, "bench.csv")+".")
-			return output.WriteCSV(filepath.Join(dir, "bench.csv"), rates)
+			if err := files.Save(map[string]output.Content{benchFile: output.CSV(rates)}); err != nil {
+				return err
+			}
+			say("", "Wrote "+filepath.Join(files.Dir, benchFile)+".")
+			return nil
 		}),
 	}
 	out.bind(c, "the results' `DIR` (default a new one under results/)")

@@ -1,20 +1,17 @@
 package main
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/allot-sched/allot/env"
-	"github.com/allot-sched/allot/internal/kube"
+	"github.com/allot-sched/allot/decide"
+	"github.com/allot-sched/allot/decide/kube"
 	"github.com/allot-sched/allot/internal/table"
-	"github.com/allot-sched/allot/policy"
 )
 
 func decideCommand() *cobra.Command {
@@ -28,62 +25,65 @@ func decideCommand() *cobra.Command {
   allot decide --policy runs/mine --emit pytorchjob < cluster.json`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if emit = strings.ToLower(emit); emit != "" && !slices.Contains(kube.Kinds, emit) {
-				return fmt.Errorf("--emit cannot be %q; use one of %s", emit, strings.Join(kube.Kinds, ", "))
+			decider, err := newDecider(&f, emit)
+			if err != nil {
+				return err
 			}
 			if len(args) == 0 || args[0] == "-" {
-				return decide(&f, emit, "standard input", table.Decode(os.Stdin))
+				return stream(decider, "standard input", table.Decode(os.Stdin))
 			}
 			text, err := table.OpenText(args[0])
 			if err != nil {
 				return err
 			}
 			defer text.Close()
-			return decide(&f, emit, args[0], text)
+			return stream(decider, args[0], text)
 		},
 	}
 	f.bind(c)
-	c.Flags().StringVar(&emit, "emit", "", "add Kubernetes patches, for objects of this `KIND` unless a job's manifest says: "+strings.Join(kube.Kinds, ", "))
-	f.scenario.bind(c, "speeds", "gpu-type", "slot", "restart", "lengths", "max-wait", "elastic-range", "elastic-share", "curves")
+	c.Flags().StringVar(&emit, "emit", "",
+		"add Kubernetes patches, for objects of this `KIND` unless a job's manifest says: tfjob, pytorchjob or volcano")
+	f.scenario.bind(c, "speeds", "gpu-type", "constant", "slot", "restart", "lengths", "max-wait",
+		"elastic-range", "elastic-share", "curves")
 	return c
 }
 
-func decide(f *policyFlags, emit, source string, in io.Reader) error {
+func newDecider(f *policyFlags, emit string) (d *decide.Decider, err error) {
+	d = &decide.Decider{}
+	if emit != "" {
+		if d.Emit, err = kube.ParseKind(emit); err != nil {
+			return nil, fmt.Errorf("--emit: %w", err)
+		}
+	}
 	if len(f.names) != 1 {
-		return errors.New("name one policy with --policy RUN, or --policy builtin")
+		return nil, errors.New("name one policy with --policy: a run, builtin, or a heuristic such as tuned")
 	}
 	entrants, s, err := f.open(nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	sizer, _, err := s.Sizer()
+	e, err := s.Unfitted(entrants[0])
 	if err != nil {
-		return err
+		return nil, err
 	}
-	p, snapshots, answers := entrants[0].New(), json.NewDecoder(in), json.NewEncoder(os.Stdout)
-	snapshots.DisallowUnknownFields()
-	for n := 1; ; n++ {
-		var snapshot env.Snapshot
-		var answer struct {
-			*env.Decision
-			Patches []kube.Patch `json:"patches,omitzero"`
-		}
-		if err = snapshots.Decode(&snapshot); errors.Is(err, io.EOF) && n > 1 {
-			return nil
-		} else if errors.Is(err, io.EOF) {
-			return fmt.Errorf("%s holds no snapshot", source)
-		}
-		if err == nil {
-			answer.Decision, err = policy.Answer(p, s.Config, sizer, &snapshot)
-		}
-		if err == nil && emit != "" {
-			answer.Patches, err = kube.Patches(&snapshot, answer.Decision, emit)
-		}
-		if err != nil {
-			return fmt.Errorf("%s, snapshot %d: %w", source, n, err)
-		}
-		if err := answers.Encode(answer); err != nil {
-			return err
-		}
+	if e.Learned != nil {
+		s.Prior = e.Learned.Prior
+	} else {
+		s.Lengths = cmp.Or(s.Lengths, "unknown") // Only a learned policy can depend on stated lengths.
 	}
+	d.Policy = e.New()
+	d.Config = e.Config(s.WithDefaultLengths().Config)
+	d.Sizer, _, err = s.Sizer()
+	return d, err
+}
+
+func stream(d *decide.Decider, source string, snapshots io.Reader) error {
+	if closer, ok := d.Policy.(io.Closer); ok {
+		defer closer.Close()
+	}
+	d.Warn = func(err error) { printError(fmt.Errorf("%s, %w", source, err)) }
+	if err := d.Stream(stdout, snapshots); err != nil {
+		return fmt.Errorf("%s: %w", source, err)
+	}
+	return nil
 }

@@ -64,11 +64,12 @@ func (f *evalFlags) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	dir, lock, err := f.out.claim("results/"+s.Base, experiments.Files...)
+	inputs := f.scenario.inputs(s)
+	files, release, err := f.out.claim("results/"+s.Base, inputs, experiments.Files)
 	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer release()
 	var ev *experiments.Evaluation
 	play := func(snapshots io.Writer) error {
 		f.options.Snapshots = snapshots
@@ -76,7 +77,7 @@ func (f *evalFlags) run(ctx context.Context, args []string) error {
 		return err
 	}
 	if f.snapshots {
-		err = output.Write(filepath.Join(dir, experiments.SnapshotsFile), play)
+		err = files.Write(experiments.SnapshotsFile, play)
 	} else {
 		err = play(nil)
 	}
@@ -84,21 +85,22 @@ func (f *evalFlags) run(ctx context.Context, args []string) error {
 		return err
 	}
 	printEvaluation(ev)
-	return f.write(ctx, ev, dir)
+	if err := files.Save(f.contents(ctx, ev)); err != nil {
+		return err
+	}
+	say("Wrote CSV files and " + filepath.Join(files.Dir, experiments.ReportFile) + ".")
+	return nil
 }
 
-func (f *evalFlags) write(ctx context.Context, ev *experiments.Evaluation, dir string) error {
-	err := ev.WriteCSV(dir)
-	write := func(wanted bool, name string, fill func(context.Context, io.Writer) error) {
-		if wanted && err == nil {
-			err = output.Write(filepath.Join(dir, name), func(w io.Writer) error { return fill(ctx, w) })
-		}
+// contents returns the files that the flags ask for, by name.
+func (f *evalFlags) contents(ctx context.Context, ev *experiments.Evaluation) map[string]output.Content {
+	files := ev.Tables()
+	files[experiments.ReportFile] = func(w io.Writer) error { return report.Write(ctx, w, ev) }
+	if f.options.Allocations {
+		files[experiments.AllocationsFile] = func(w io.Writer) error { return ev.WriteAllocations(ctx, w) }
 	}
-	write(f.options.Allocations, experiments.AllocationsFile, ev.WriteAllocations)
-	write(f.timeline, experiments.TimelineFile, ev.WriteTimeline)
-	write(true, experiments.ReportFile, func(ctx context.Context, w io.Writer) error { return report.Write(ctx, w, ev) })
-	if err == nil {
-		say("Wrote CSV files and " + filepath.Join(dir, experiments.ReportFile) + ".")
+	if f.timeline {
+		files[experiments.TimelineFile] = func(w io.Writer) error { return ev.WriteTimeline(ctx, w) }
 	}
-	return err
+	return files
 }

@@ -79,8 +79,19 @@ func (f *scenarioFlags) over(s experiments.Scenario) (experiments.Scenario, erro
 	if f.index("trace") >= 0 {
 		s.TestTrace = nil
 	}
+	if f.index("speeds") >= 0 {
+		s.ForgetCarriedSpeeds()
+	}
 	err := settings.Apply(f.overrides, &s)
 	return s, err
+}
+
+// inputs returns the files that a command reads for a scenario.
+func (f *scenarioFlags) inputs(s experiments.Scenario) []string {
+	if f.name == "" || slices.Contains(experiments.Builtins, f.name) {
+		return s.Inputs()
+	}
+	return append(s.Inputs(), f.name)
 }
 
 // policyFlags name policies, and the scenario in which to run them.
@@ -91,7 +102,7 @@ type policyFlags struct {
 }
 
 func (f *policyFlags) bind(c *cobra.Command) {
-	c.Flags().StringArrayVar(&f.names, "policy", nil, "a `RUN`'s folder, builtin, or exec:COMMAND for a scheduler in another process")
+	c.Flags().StringArrayVar(&f.names, "policy", nil, "a `RUN`'s folder, builtin, a heuristic's name, or exec:COMMAND for a scheduler in another process")
 	c.Flags().DurationVar(&f.timeout, "exec-timeout", experiments.ExecTimeout, "how long such a scheduler may take over one answer")
 }
 

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 func main() {
 	debug.SetGCPercent(40) // the heap is mostly a trace, and the hot loops make no garbage
 	err := rootCommand().Execute()
+	err = cmp.Or(err, stdout.err)
 	if errors.Is(err, context.Canceled) {
 		fmt.Fprintln(os.Stderr, "allot: interrupted")
 		os.Exit(130)
@@ -51,6 +53,7 @@ func rootCommand() *cobra.Command {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		root.Version = info.Main.Version
 	}
+	root.SetOut(stdout)
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return fmt.Errorf("%w; see %s --help", err, c.CommandPath()) })
 	root.AddCommand(trainCommand(), evalCommand(), sweepCommand(), traceCommand(), profileCommand(), decideCommand(), benchCommand())
 	return root

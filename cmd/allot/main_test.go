@@ -19,6 +19,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"allot": main
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: func(e *testscript.Env) error {
+		e.Setenv("INPUTS", fixture.Must(filepath.Abs("testdata/inputs")))
 		e.Setenv("SCHEDULER", fixture.Must(filepath.Abs("../../experiments/scheduler.py")))
 		return nil
 	}})

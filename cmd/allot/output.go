@@ -2,10 +2,10 @@ package main
 
 import (
 	"cmp"
-	"errors"
+	"compress/gzip"
 	"io"
-	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +21,7 @@ type outputFlags struct {
 func (f *outputFlags) bind(c *cobra.Command, help string) {
 	c.Flags().SortFlags = false
 	c.Flags().StringVar(&f.path, "out", "", help)
-	c.Flags().BoolVar(&f.force, "force", false, "replace what an earlier command wrote there")
+	c.Flags().BoolVar(&f.force, "force", false, "replace what Allot wrote there earlier, once the new output is complete")
 }
 
 // folder returns --out, or else a new folder named after stem.
@@ -29,27 +29,45 @@ func (f *outputFlags) folder(stem string) string {
 	return cmp.Or(f.path, output.Fresh(filepath.FromSlash(stem)))
 }
 
-// claim locks the folder, in which none of the named files may be left.
-func (f *outputFlags) claim(stem string, files ...string) (dir string, lock io.Closer, err error) {
-	dir = f.folder(stem)
-	if lock, err = output.Lock(dir); err != nil {
-		return "", nil, err
+// claim locks the folder for some files, and checks that they may be written.
+// Call release once they are committed, or are not to be.
+func (f *outputFlags) claim(stem string, inputs, names []string) (files *output.Batch, release func(), err error) {
+	files = &output.Batch{Dir: f.folder(stem), Names: names, Inputs: inputs, Force: f.force}
+	if err := files.Check(); err != nil {
+		return nil, nil, err
 	}
-	if err := output.Claim(dir, f.force, files...); err != nil {
-		return "", nil, errors.Join(err, lock.Close())
+	lock, err := output.Lock(files.Dir)
+	if err != nil {
+		return nil, nil, err
 	}
-	return dir, lock, nil
+	return files, func() {
+		files.Discard()
+		lock.Close()
+	}, nil
 }
 
-// writeFile writes to --out, or else to standard output.
-func (f *outputFlags) writeFile(fill func(io.Writer) error) error {
+// writeFile writes to --out, which is gzipped if its name ends in .gz, or else to standard output.
+func (f *outputFlags) writeFile(inputs []string, content output.Content) error {
 	if f.path == "" {
-		return fill(os.Stdout)
+		return content(stdout)
 	}
-	if !f.force {
-		if err := output.Claim(filepath.Dir(f.path), false, filepath.Base(f.path)); err != nil {
+	if strings.EqualFold(filepath.Ext(f.path), ".gz") {
+		content = gzipped(content)
+	}
+	name := filepath.Base(f.path)
+	file := output.Batch{Dir: filepath.Dir(f.path), Names: []string{name}, Inputs: inputs, Force: f.force}
+	if err := file.Check(); err != nil {
+		return err
+	}
+	return file.Save(map[string]output.Content{name: content})
+}
+
+func gzipped(content output.Content) output.Content {
+	return func(w io.Writer) error {
+		packed := gzip.NewWriter(w)
+		if err := content(packed); err != nil {
 			return err
 		}
+		return packed.Close()
 	}
-	return output.Write(f.path, fill)
 }

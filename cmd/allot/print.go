@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -15,9 +16,23 @@ import (
 	"github.com/allot-sched/allot/experiments"
 )
 
+// stdout is standard output. It keeps its first error, which main reports.
+var stdout = &checkedWriter{w: os.Stdout}
+
+type checkedWriter struct {
+	w   io.Writer
+	err error
+}
+
+func (c *checkedWriter) Write(p []byte) (int, error) {
+	n, err := c.w.Write(p)
+	c.err = cmp.Or(c.err, err)
+	return n, err
+}
+
 func say(lines ...string) {
 	for _, line := range lines {
-		fmt.Println(line)
+		_, _ = fmt.Fprintln(stdout, line)
 	}
 }
 

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,6 +22,7 @@ type profileFlags struct {
 	speeds, batch string
 	options       job.SpeedOptions
 	most          job.Shape
+	microBatches  int
 }
 
 func profileCommand() *cobra.Command {
@@ -37,6 +39,7 @@ func profileCommand() *cobra.Command {
 	f.out.bind(c, "the results' `DIR` (default a new one under results/)")
 	c.Flags().StringArrayVar(&f.runs, "run", nil, "one run, as `MODEL,WORKERS,PS,PATH`")
 	c.Flags().StringVar(&f.batch, "batch", "", "whose batch a logged step is: `per-worker|global`")
+	c.Flags().IntVar(&f.microBatches, "micro-batches", 0, "forward passes in a step, if a profile does not show it")
 	c.Flags().StringVar(&f.speeds, "speeds", "", "`PATH` of speeds measured earlier, to add to the runs")
 	c.Flags().StringVar(&f.options.GPUType, "gpu-type", "", "which GPU's speeds to take from Gavel's file (default v100)")
 	c.Flags().StringVar(&f.options.Decimal, "decimal", "", "decimal mark, if the speeds leave it ambiguous: `point|comma`")
@@ -68,6 +71,7 @@ func (f *profileFlags) measure(tables []string) (runs []profile.Run, points []jo
 		points, err = job.ReadMeasurements(f.speeds, f.options)
 	}
 	for i := 0; i < len(runs) && err == nil; i++ {
+		runs[i].MicroBatches = cmp.Or(runs[i].MicroBatches, f.microBatches)
 		err = runs[i].Read(f.batch)
 		points = append(points, runs[i].Measurement())
 	}
@@ -79,8 +83,8 @@ func (f *profileFlags) measure(tables []string) (runs []profile.Run, points []jo
 
 func (f *profileFlags) run(tables []string) error {
 	switch {
-	case !f.most.Holds(job.Shape{}):
-		return errors.New("--max-workers and --max-ps cannot be negative")
+	case !f.most.Holds(job.Shape{}) || f.microBatches < 0:
+		return errors.New("--max-workers, --max-ps and --micro-batches cannot be negative")
 	case f.options.Decimal != "" && f.options.Decimal != "point" && f.options.Decimal != "comma":
 		return errors.New("--decimal must be point or comma")
 	}
@@ -104,18 +108,24 @@ func (f *profileFlags) run(tables []string) error {
 	for _, r := range runs {
 		steps = append(steps, r.Steps...)
 	}
-	dir, lock, err := f.out.claim("results/profile", "speeds.csv", "fitted.csv", "runs.csv", "steps.csv")
+	inputs := append(slices.Clip(tables), f.speeds)
+	for _, r := range runs {
+		inputs = append(inputs, r.Path)
+	}
+	contents := map[string]output.Content{
+		"speeds.csv": output.CSV(measured), "fitted.csv": output.CSV(fitted),
+		"runs.csv": output.CSV(runs), "steps.csv": output.CSV(steps),
+	}
+	files, release, err := f.out.claim("results/profile", inputs, slices.Sorted(maps.Keys(contents)))
 	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer release()
 	printTable(rows)
-	for name, table := range map[string]any{"speeds.csv": measured, "fitted.csv": fitted, "runs.csv": runs, "steps.csv": steps} {
-		if err := output.WriteCSV(filepath.Join(dir, name), table); err != nil {
-			return err
-		}
+	if err := files.Save(contents); err != nil {
+		return err
 	}
-	say("", fmt.Sprintf("Wrote %s. Give --speeds its speeds.csv (measured) or fitted.csv (every shape).", dir))
+	say("", fmt.Sprintf("Wrote %s. Give --speeds its speeds.csv (measured) or fitted.csv (every shape).", files.Dir))
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -19,11 +20,17 @@ import (
 // startLong starts a run that would go on for minutes, and waits for its first policy.
 func startLong(t *testing.T, launcher, dir string) *exec.Cmd {
 	cmd := command(launcher+evolve, "--iterations", "100000", "--out", dir)
+	startAndAwait(t, cmd, dir)
+	return cmd
+}
+
+// startAndAwait starts a command, and waits for a policy in a folder.
+func startAndAwait(t *testing.T, cmd *exec.Cmd, dir string) {
 	fixture.Check(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Process.Signal(syscall.SIGTERM) })
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
 		if _, err := agent.LoadPolicy(dir); err == nil {
-			return cmd
+			return
 		} else if time.Now().After(deadline) {
 			t.Fatal(err)
 		}
@@ -45,6 +52,19 @@ func TestSignalsSaveAndExit(t *testing.T) {
 		fixture.Check(t, cmd.Process.Signal(signal))
 		fixture.Check(t, cmd.Wait())
 		resumesExactly(t, "", dir)
+	}
+}
+
+func TestInterruptedReplacementKeepsTheEarlierRun(t *testing.T) {
+	dir := t.TempDir()
+	run(t, evolve, "--iterations", "2", "--out", dir)
+	earlier := fixture.Read(t, dir, agent.CheckpointFile) + fixture.Read(t, dir, agent.PolicyFile)
+	cmd := command(evolve, "--iterations", "100000", "--seed", "1", "--force", "--out", dir)
+	startAndAwait(t, cmd, filepath.Join(dir, "unfinished-1"))
+	fixture.Check(t, cmd.Process.Signal(os.Interrupt))
+	fixture.Check(t, cmd.Wait())
+	if fixture.Read(t, dir, agent.CheckpointFile)+fixture.Read(t, dir, agent.PolicyFile) != earlier {
+		t.Error("the earlier run has changed")
 	}
 }
 
@@ -71,6 +91,16 @@ func TestRanksGiveTheSameWeights(t *testing.T) {
 				run(t, launcher(t, program, ranks)+evolve, "--iterations", "20", "--threads", "1", "--out", got)
 				sameRun(t, want, got)
 			})
+		}
+	}
+}
+
+func TestRanksThatDifferAreRefused(t *testing.T) {
+	for flag, says := range map[string]string{"--seed=1": "settings", "--restart=10": "scenarios"} {
+		train := evolve + " --out " + t.TempDir()
+		out, err := command(launcher(t, "mpirun.openmpi", 1) + train + " : -np 1 " + train + " " + flag).CombinedOutput()
+		if err == nil || !strings.Contains(string(out), "the ranks differ in their "+says) {
+			t.Errorf("with %s on one rank: %v\n%s", flag, err, out)
 		}
 	}
 }

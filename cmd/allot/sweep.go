@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"io"
 	"path/filepath"
 	"strings"
 
@@ -49,6 +48,9 @@ func runSweep(ctx context.Context, file string, runner sweep.Runner, force bool)
 	if err != nil {
 		return err
 	}
+	if err := runner.Check(); err != nil {
+		return err
+	}
 	lock, err := output.Lock(runner.Dir)
 	if err != nil {
 		return err
@@ -56,11 +58,11 @@ func runSweep(ctx context.Context, file string, runner sweep.Runner, force bool)
 	defer lock.Close()
 	rows, err := runner.Run(ctx, plan)
 	if err == nil {
-		err = runner.Save(rows, force)
+		err = runner.Save(rows, report.WriteSweep, force)
 	}
 	if err != nil {
 		return err
 	}
-	say("Wrote " + filepath.Join(runner.Dir, sweep.CSVFile) + " and sweep.svg.")
-	return output.Write(filepath.Join(runner.Dir, "sweep.svg"), func(w io.Writer) error { return report.WriteSweep(w, rows) })
+	say("Wrote " + filepath.Join(runner.Dir, sweep.CSVFile) + " and " + sweep.PlotFile + ".")
+	return nil
 }

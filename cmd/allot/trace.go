@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +17,7 @@ import (
 	"github.com/allot-sched/allot/traces"
 )
 
-var readerKeys = []string{"trace", "format", "where", "decimal", "date-order", "time-unit"}
+var readerKeys = []string{"trace", "format", "column", "where", "decimal", "date-order", "time-unit", "speeds", "gpu-type"}
 
 func traceCommand() *cobra.Command {
 	c := &cobra.Command{
@@ -27,13 +28,18 @@ func traceCommand() *cobra.Command {
 	return c
 }
 
-// openTraces returns the scenario with the arguments added to its traces.
-func (f *scenarioFlags) openTraces(args []string) (experiments.Scenario, error) {
+// readTraces reads the scenario's traces and those that the arguments name.
+func (f *scenarioFlags) readTraces(args []string) (experiments.Scenario, []*traces.Trace, error) {
 	s, err := f.open(nil)
-	if s.Trace = append(s.Trace, args...); err == nil && len(s.Trace) == 0 {
-		err = errors.New("name a trace file")
+	if err != nil {
+		return s, nil, err
 	}
-	return s, err
+	s.Trace, s.TestTrace = append(s.Trace, args...), nil
+	if len(s.Trace) == 0 {
+		return s, nil, errors.New("name a trace file")
+	}
+	all, err := s.ReadTraces()
+	return s, all, err
 }
 
 func statsCommand() *cobra.Command {
@@ -42,24 +48,29 @@ func statsCommand() *cobra.Command {
 		Use: "stats FILE...", Short: "Say what is in traces",
 		Example: "  allot trace stats philly.csv --where cluster=6c71a0 --nodes 4 --gpus-per-node 8",
 		RunE: func(_ *cobra.Command, args []string) error {
-			s, err := f.openTraces(args)
-			for i := 0; i < len(s.Trace) && err == nil; i++ {
-				err = printStats(s, s.Trace[i])
+			s, all, err := f.readTraces(args)
+			for i := 0; i < len(all) && err == nil; i++ {
+				err = printStats(s, all[i])
 			}
 			return err
 		},
 	}
-	f.bind(c, append(readerKeys, "speeds", "gpu-type", "nodes", "gpus-per-node", "cpus-per-node")...)
+	f.bind(c, append(readerKeys, "nodes", "gpus-per-node", "cpus-per-node")...)
 	return c
 }
 
-func printStats(s experiments.Scenario, path string) error {
-	t, err := traces.Read(path, s.Options)
-	if err != nil {
-		return err
+func printStats(s experiments.Scenario, t *traces.Trace) (err error) {
+	rows := [][]string{
+		{"trace", t.Path}, {"format", t.Format}, {"columns", strings.Join(t.Sources, ", ")},
+		{"not used", cmp.Or(strings.Join(t.Unused, ", "), "none")},
+		{"jobs", fmt.Sprint(len(t.Records))}, {"rows left out", cmp.Or(t.SkippedRows(), "none")},
 	}
-	rows := [][]string{{"trace", path}, {"format", t.Format}, {"jobs", fmt.Sprint(len(t.Records))}, {"rows left out", cmp.Or(t.SkippedRows(), "none")}}
-	defer func() { printTable(rows) }()
+	defer func() {
+		if err == nil {
+			printTable(rows)
+			say(t.Notes...)
+		}
+	}()
 	nodes := s.Nodes
 	if s.Nodes = env.MaxNodes; len(t.Records) == 0 {
 		return nil
@@ -78,6 +89,9 @@ func printStats(s experiments.Scenario, path string) error {
 	stats := e.Stats()
 	row := func(name, format string, args ...any) {
 		rows = append(rows, []string{name, fmt.Sprintf(format, args...)})
+	}
+	if stats.Unfinished > 0 {
+		row("still running", "%d, each counted up to the end of the log", stats.Unfinished)
 	}
 	row("span", "%.0f s (%.1f days)", stats.Span, stats.Span/86400)
 	row("GPU-hours", "%.1f", stats.GPUHours)
@@ -100,18 +114,18 @@ func convertCommand() *cobra.Command {
 		Use: "convert FILE", Short: "Write a log's jobs as Allot's CSV",
 		Example: "  allot trace convert jobs.sacct --out jobs.csv",
 		RunE: func(_ *cobra.Command, args []string) error {
-			s, err := f.openTraces(args)
+			s, all, err := f.readTraces(args)
 			if err != nil {
 				return err
-			} else if len(s.Trace) > 1 {
+			} else if len(all) > 1 {
 				return errors.New("convert takes one trace at a time")
 			}
-			t, err := traces.Read(s.Trace[0], s.Options)
-			if err != nil {
-				return err
+			t := all[0]
+			for _, note := range t.Notes {
+				fmt.Fprintln(os.Stderr, note)
 			}
 			fmt.Fprintf(os.Stderr, "%d jobs; rows left out: %s.\n", len(t.Records), cmp.Or(t.SkippedRows(), "none"))
-			return out.writeTrace(t.Records)
+			return out.writeTrace(f.inputs(s), t.Records)
 		},
 	}
 	out.bind(c, "the `FILE` to write (default standard output)")
@@ -136,7 +150,7 @@ func generateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return out.writeTrace(records)
+			return out.writeTrace(f.inputs(s), records)
 		},
 	}
 	out.bind(c, "the `FILE` to write (default standard output)")
@@ -145,6 +159,6 @@ func generateCommand() *cobra.Command {
 	return c
 }
 
-func (f *outputFlags) writeTrace(records []job.Record) error {
-	return f.writeFile(func(w io.Writer) error { return traces.Write(w, records) })
+func (f *outputFlags) writeTrace(inputs []string, records []job.Record) error {
+	return f.writeFile(inputs, func(w io.Writer) error { return traces.Write(w, records) })
 }

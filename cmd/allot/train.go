@@ -21,6 +21,7 @@ import (
 type trainFlags struct {
 	out      outputFlags
 	resume   bool
+	mpi      string
 	follow   follow.Options
 	training overrides
 	scenario scenarioFlags
@@ -46,31 +47,48 @@ func trainCommand() *cobra.Command {
 	c.Flags().StringVar(&f.follow.Inbox, "follow", "", "keep learning from the traces that appear in this `DIR`, one pass for each")
 	c.Flags().IntVar(&f.follow.Passes, "passes", 0, "with --follow, stop when the record has so many passes")
 	c.Flags().DurationVar(&f.follow.Settle, "settle", 5*time.Second, "with --follow, take a file once it has not changed for this long")
+	c.Flags().StringVar(&f.mpi, "mpi", "auto", "`auto|off`: whether to join the other ranks that an MPI launcher started")
 	f.training.bind(c, &agent.Options{})
 	f.scenario.bind(c)
 	c.MarkFlagsMutuallyExclusive("resume", "force")
 	return c
 }
 
-// settings returns the scenario and the options. A resume starts from those of its run.
-func (f *trainFlags) settings(args []string) (s experiments.Scenario, o agent.Options, err error) {
-	if f.resume && f.out.path == "" {
-		return s, o, errors.New("--resume needs the run's folder in --out")
+// stored returns the settings of the run that the flags go on with, if there is one.
+func (f *trainFlags) stored() (s *experiments.Scenario, o agent.Options, err error) {
+	dir := f.out.path
+	follows := dir != "" && follow.Follows(dir)
+	var scenario experiments.Scenario
+	switch {
+	case f.resume && dir == "":
+		return nil, o, errors.New("--resume needs the run's folder in --out")
+	case follows && f.follow.Inbox == "":
+		return nil, o, fmt.Errorf("the run in %s follows a folder of traces; give --follow again, or choose another --out", dir)
+	case follows || f.resume && f.follow.Inbox != "":
+		scenario, o, err = follow.Stored(dir)
+	case f.resume:
+		if o, err = agent.ReadOptions(dir); err == nil {
+			scenario, err = experiments.Open(filepath.Join(dir, agent.ScenarioFile))
+		}
+	default:
+		return nil, o, nil
 	}
-	if f.resume && f.follow.Inbox == "" {
-		stored := filepath.Join(f.out.path, agent.ScenarioFile)
-		if _, err = os.Stat(stored); err == nil {
-			o, err = agent.ReadOptions(f.out.path)
-			if len(args) == 0 && f.scenario.name == "" {
-				f.scenario.name = stored
-			}
-		}
-		// A run that was killed at once has written nothing, and starts again if the flags say what it is.
-		if errors.Is(err, fs.ErrNotExist) && len(args)+len(f.scenario.name)+len(f.scenario.overrides)+len(f.training) == 0 {
-			return s, o, fmt.Errorf("--resume: there is no run in %s", f.out.path)
-		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return s, o, err
-		}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, agent.Options{}, nil
+	}
+	return &scenario, o, err
+}
+
+// settings returns the scenario and the options. A run that goes on starts from its own.
+func (f *trainFlags) settings(args []string) (s experiments.Scenario, o agent.Options, err error) {
+	stored, o, err := f.stored()
+	if err != nil {
+		return s, o, err
+	}
+	named := len(args) > 0 || f.scenario.name != ""
+	// A run that was killed at once has written nothing, and starts again if the flags say what it is.
+	if f.resume && stored == nil && !named && len(f.scenario.overrides)+len(f.training) == 0 {
+		return s, o, fmt.Errorf("--resume: there is no run in %s", f.out.path)
 	}
 	if budget, _ := settings.Partition(f.training, &o.Budget); len(budget) > 0 {
 		o.Budget = agent.Budget{}
@@ -78,13 +96,29 @@ func (f *trainFlags) settings(args []string) (s experiments.Scenario, o agent.Op
 			return s, o, errors.New("--time or --iterations must be above 0")
 		}
 	}
-	o.Resume, o.Force = f.resume, f.out.force
 	if err := settings.Apply(f.training, &o); err != nil {
 		return s, o, err
 	}
-	s, err = f.scenario.open(args)
+	if stored != nil && !named {
+		s, err = f.scenario.over(*stored)
+	} else {
+		s, err = f.scenario.open(args)
+	}
+	o.Resume, o.Force = f.resume, f.out.force
+	o.Inputs = f.scenario.inputs(s)
 	o.Dir = f.out.folder("runs/" + s.Base)
 	return s, o, err
+}
+
+// join returns the ranks that share the run, or nil if this process works alone.
+func (f *trainFlags) join(ctx context.Context) (*mpi.World, error) {
+	switch f.mpi {
+	case "auto":
+		return mpi.Join(ctx, func(line string) { fmt.Fprintln(os.Stderr, line) })
+	case "off":
+		return nil, nil
+	}
+	return nil, fmt.Errorf("--mpi cannot be %q; use auto or off", f.mpi)
 }
 
 func (f *trainFlags) run(ctx context.Context, args []string) error {
@@ -92,7 +126,7 @@ func (f *trainFlags) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	world, err := mpi.Join()
+	world, err := f.join(ctx)
 	if err != nil {
 		return err
 	}
@@ -113,8 +147,11 @@ func (f *trainFlags) run(ctx context.Context, args []string) error {
 		}
 		err = errors.Join(err, world.Leave(failed))
 	}
-	if errors.Is(err, context.Canceled) && learned != nil && leads {
-		say("Stopped and saved. Go on with: allot train --resume --out " + o.Dir)
+	if stopped, ok := errors.AsType[*agent.StoppedError](err); ok {
+		if stopped.Dir != o.Dir {
+			say("The earlier run in " + o.Dir + " is untouched, since this one is not complete.")
+		}
+		say("Stopped and saved. Go on with: allot train --resume --out " + stopped.Dir)
 		return nil
 	}
 	if err != nil || !leads {

@@ -12,6 +12,7 @@ import (
 	"github.com/allot-sched/allot/experiments/bound"
 	"github.com/allot-sched/allot/internal/fixture"
 	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/policy"
 	"github.com/allot-sched/allot/policy/heuristic"
 	"github.com/allot-sched/allot/policy/policytest"
 )
@@ -19,7 +20,7 @@ import (
 func ExampleMeanJCT() {
 	c := env.Config{Nodes: 1, GPUsPerNode: 1, CPUsPerNode: 1, Slot: 60, Restart: 30, Hold: 1}
 	z := job.Sizer{Sizing: job.DefaultSizing, Models: job.Builtin(), Cluster: c.Cluster()}
-	j, _ := z.Size(&job.Record{Submit: 10, Duration: 100})
+	j, _ := z.Size(&job.Record{Submit: 10, Duration: 100, Request: job.Shape{Workers: 1}})
 	fmt.Printf("%.0f s\n", bound.MeanJCT(c, []job.Job{j})) // the wait for a boundary, the start, and the job
 	// Output: 180 s
 }
@@ -101,5 +102,58 @@ func TestBelowEveryPolicy(t *testing.T) {
 				t.Errorf("case %d: %s scores %g, below the bound of %g", number, h.Name, c.Config.Score(results), b)
 			}
 		}
+	}
+}
+
+// perverse returns policies that try for a good score without doing the work.
+func perverse(key uint64) []policy.Func {
+	random := policytest.Random(key)
+	return []policy.Func{
+		random,
+		func(*env.Observation, *env.Plan) {},
+		func(obs *env.Observation, plan *env.Plan) { // This one gives up after a while.
+			if obs.Now < float64(key%5000) {
+				random(obs, plan)
+			}
+		},
+		func(obs *env.Observation, plan *env.Plan) { // This one abandons the long jobs.
+			for _, j := range obs.Jobs {
+				if j.Remaining < 1e5 {
+					plan.Grant(j, j.Class.Peak().Shape)
+				}
+			}
+		},
+		func(obs *env.Observation, plan *env.Plan) { // This one holds tasks that may be too few to run.
+			for _, j := range obs.Jobs {
+				plan.GrantOn(j, 0, job.Shape{Workers: 1})
+			}
+		},
+	}
+}
+
+func TestNoScoreIsBelowTheBound(t *testing.T) {
+	truncated := 0
+	fixture.Property(t, func(r *rapid.T) {
+		key := rapid.Uint64().Draw(r, "case")
+		c := policytest.NewCase(key)
+		c.Config.MaxWait = job.Seconds(rapid.SampledFrom([]int{0, 0, 900}).Draw(r, "max-wait"))
+		scale := rapid.SampledFrom([]float64{1, 300}).Draw(r, "scale") // Long jobs make a backlog that outlasts a truncation.
+		for i := range c.Jobs {
+			c.Jobs[i].Work *= scale
+			c.Jobs[i].Duration *= scale
+		}
+		b := bound.MeanJCT(c.Config, c.Jobs)
+		for i, p := range perverse(key) {
+			results, _, err := c.Play(p)
+			if score := c.Config.Score(results); err != nil || !(score >= b) {
+				r.Fatalf("policy %d scores %g (%v), below the bound of %g", i, score, err, b)
+			}
+			if !results[0].Finished {
+				truncated++
+			}
+		}
+	})
+	if truncated == 0 {
+		t.Error("no episode was truncated")
 	}
 }

@@ -6,6 +6,7 @@
 package follow
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,9 @@ type Pass struct {
 	Policy   string               `csv:"policy"`          // in the run's folder, until it is pruned
 	Load     float64              `csv:"load_s"`
 	Train    float64              `csv:"train_s"`
+
+	// Settings is a hash of the scenario and the build. A skipped file is tried again when it changes.
+	Settings string `csv:"settings"`
 }
 
 const (
@@ -58,6 +62,7 @@ type follower struct {
 	training agent.Options
 	inbox    inbox
 	record   []Pass
+	settings string // See [Pass.Settings].
 }
 
 // Run follows a folder until the context ends or the passes are done. The
@@ -66,32 +71,124 @@ func Run(ctx context.Context, s experiments.Scenario, training agent.Options, o 
 	if training.Say == nil {
 		training.Say = func(string) {}
 	}
-	f := &follower{scenario: s, training: training, inbox: inbox{Options: o, say: training.Say, seen: map[string]sighting{}}}
+	if _, err := os.ReadDir(o.Inbox); err != nil {
+		return fmt.Errorf("--follow: %w", err)
+	}
+	if output.SameFile(o.Inbox, training.Dir) {
+		return errors.New("--follow and --out name one folder, so the run would read its own files; choose another --out")
+	}
 	lock, err := output.Lock(training.Dir)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	if f.record, err = table.ReadBack[Pass](f.path(RecordFile)); errors.Is(err, fs.ErrNotExist) {
-		if err = output.Claim(training.Dir, training.Force, agent.PolicyFile, agent.CheckpointFile); err == nil {
-			err = output.WriteCSV(f.path(RecordFile), f.record)
+	f := &follower{scenario: s, training: training, inbox: inbox{Options: o, say: training.Say, seen: map[string]sighting{}}}
+	if err := f.open(); err != nil {
+		return err
+	}
+	for {
+		if err := f.publishAndPrune(); err != nil {
+			return err
+		}
+		if o.Passes > 0 && f.passesDone() >= o.Passes {
+			return nil
+		}
+		if err := f.nextPass(ctx); err != nil {
+			return err
 		}
 	}
-	for err == nil {
-		if err = f.publishAndPrune(); err != nil || o.Passes > 0 && len(f.record) >= o.Passes {
-			break
-		}
-		p := Pass{Pass: len(f.record) + 1, Score: table.None, Before: table.None}
-		if p.Data, p.Checksum, err = f.inbox.next(ctx, f.record); err == nil {
-			err = f.pass(ctx, &p)
-		}
-		if err == nil {
-			f.record = append(f.record, p)
-			err = output.WriteCSV(f.path(RecordFile), f.record)
-			training.Say(fmt.Sprintf("Pass %d, %s: %s.", p.Pass, p.Data, p.Outcome))
+}
+
+// readRecord returns the passes of a run. Its error is [output.ErrForeign] for a file that is no record.
+func readRecord(dir string) ([]Pass, error) {
+	path := filepath.Join(dir, RecordFile)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if !bytes.HasPrefix(text, []byte("pass,data,sha256,jobs,score,published_score,")) {
+		return nil, fmt.Errorf("%s %w; move it, or choose another --out", path, output.ErrForeign)
+	}
+	return table.ReadBack[Pass](path)
+}
+
+func (f *follower) writeRecord() error { return output.Write(f.path(RecordFile), output.CSV(f.record)) }
+
+// open reads the record of an earlier start, or else claims the folder.
+func (f *follower) open() (err error) {
+	o := &f.training
+	f.record, err = readRecord(o.Dir)
+	restarted := err == nil
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	policy := output.Batch{
+		Dir: o.Dir, Names: []string{agent.PolicyFile}, Force: restarted || o.Force || o.Resume,
+		Recognise: func(name string) bool { return agent.IsRunFile(o.Dir, name) },
+	}
+	if err := policy.Check(); err != nil {
+		return err
+	}
+	if !restarted {
+		if err := f.keepFirstPolicy(); err != nil {
+			return err
 		}
 	}
-	return err
+	if err := f.storeSettings(restarted || o.Resume); err != nil {
+		return err
+	}
+	return f.writeRecord()
+}
+
+// keepFirstPolicy copies the policy to start from, if there is one, to where publishing will not replace it.
+func (f *follower) keepFirstPolicy() error {
+	o := &f.training
+	if o.Init == "" && o.Resume && agent.IsRunFile(o.Dir, agent.PolicyFile) {
+		o.Init = o.Dir
+	}
+	if o.Init == "" {
+		return nil
+	}
+	policy, err := agent.LoadPolicy(o.Init)
+	if err != nil {
+		return fmt.Errorf("--init: %w", err)
+	}
+	if o.Init, err = filepath.Abs(f.path("passes/0000")); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(o.Init, 0o777); err != nil {
+		return err
+	}
+	return policy.Save(filepath.Join(o.Init, agent.PolicyFile))
+}
+
+// isDue reports whether a pass skipped its file under other settings, with which it may now be read.
+func (f *follower) isDue(p Pass) bool { return p.Policy == "" && p.Settings != f.settings }
+
+func (f *follower) passesDone() int {
+	return len(slices.DeleteFunc(slices.Clone(f.record), f.isDue))
+}
+
+func (f *follower) nextPass(ctx context.Context) (err error) {
+	taken := map[string]bool{}
+	for _, p := range f.record {
+		if !f.isDue(p) {
+			taken[p.Checksum] = true
+		}
+	}
+	p := Pass{Pass: len(f.record) + 1, Score: table.None, Before: table.None, Settings: f.settings}
+	if p.Data, p.Checksum, err = f.inbox.next(ctx, taken); err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := f.pass(ctx, &p); err != nil {
+		return err
+	}
+	f.record = append(f.record, p)
+	f.training.Say(fmt.Sprintf("Pass %d, %s: %s.", p.Pass, p.Data, p.Outcome))
+	return f.writeRecord()
 }
 
 func (f *follower) path(name string) string {
@@ -113,7 +210,7 @@ func (f *follower) publishAndPrune() error {
 	current := f.current()
 	for i, p := range f.record[:max(len(f.record)-keptPasses, 0)] {
 		if dir := filepath.Dir(f.path(p.Policy)); &f.record[i] != current && filepath.Dir(dir) == f.path("passes") {
-			if err := os.RemoveAll(dir); err != nil {
+			if err := agent.RemoveRun(dir); err != nil {
 				return err
 			}
 		}
@@ -157,7 +254,7 @@ func (f *follower) pass(ctx context.Context, p *Pass) (err error) {
 	start, p.Policy = time.Now(), fmt.Sprintf("passes/%04d/%s", p.Pass, agent.PolicyFile)
 	o.Dir, o.Seed, o.Say = filepath.Dir(f.path(p.Policy)), o.Seed+uint64(p.Pass), nil
 	earlier, _ := agent.LoadPolicy(o.Dir)
-	o.Resume = earlier != nil && earlier.Inputs == problem.Fingerprints()
+	o.Resume = earlier != nil && earlier.Inputs == problem.Fingerprints() && earlier.Seed == o.Seed
 	o.Force = !o.Resume
 	learned, err := agent.Train(ctx, problem, o)
 	if err != nil {
@@ -171,6 +268,7 @@ func (f *follower) pass(ctx context.Context, p *Pass) (err error) {
 func (f *follower) load(name string, incumbent *agent.Policy) (*experiments.Workload, error) {
 	s := f.scenario
 	s.Trace, s.TestTrace, s.Split = []string{filepath.Join(f.inbox.Inbox, name)}, nil, "time"
+	s.AllowUnmatched = true               // One file need not have every value that --where names.
 	if s.Nodes == 0 && incumbent != nil { // the first file sized the cluster
 		first, err := experiments.ScenarioOf(incumbent)
 		if s.Nodes = first.Nodes; err != nil {
@@ -206,7 +304,7 @@ func (p *Pass) judge(ctx context.Context, w *experiments.Workload, learned, incu
 	if p.Score, p.Outcome = ev.Row("new").Summary.Score, published; incumbent != nil {
 		p.Before = ev.Row("old").Summary.Score
 	}
-	if p.Score > p.Before {
+	if p.Score > p.Before || ev.Row("new").Summary.Unfinished > 0 {
 		p.Outcome = rejected
 	}
 	return nil

@@ -99,3 +99,15 @@ func TestHalfWrittenFilesAreNotTaken(t *testing.T) {
 		t.Errorf("took %q, want the file with a marker", name)
 	}
 }
+
+func TestStopsWhileFilesAreWaiting(t *testing.T) {
+	s, _ := week(0)
+	inbox, training := t.TempDir(), agent.Options{Dir: t.TempDir()}
+	fixture.Write(t, inbox, "bad.csv", "not a trace\n")
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	err := Run(ctx, s, training, Options{Inbox: inbox, Passes: 1})
+	if record := fixture.Must(readRecord(training.Dir)); !errors.Is(err, context.Canceled) || len(record) > 0 {
+		t.Errorf("after a signal, made the passes %+v and returned %v", record, err)
+	}
+}

@@ -34,8 +34,8 @@ const (
 	doneSuffix = ".done" // of an empty file that vouches for the one so named
 )
 
-// next waits for the first file, by name, whose contents no pass has taken.
-func (in *inbox) next(ctx context.Context, record []Pass) (name, checksum string, err error) {
+// next waits for the first file, by name, whose checksum is not among those taken.
+func (in *inbox) next(ctx context.Context, taken map[string]bool) (name, checksum string, err error) {
 	for {
 		entries, err := os.ReadDir(in.Inbox)
 		if err != nil {
@@ -44,7 +44,7 @@ func (in *inbox) next(ctx context.Context, record []Pass) (name, checksum string
 		found := ""
 		for _, e := range entries { // all of them, so that they settle side by side
 			sum := in.settled(e.Name())
-			if found == "" && sum != "" && !slices.ContainsFunc(record, func(p Pass) bool { return p.Checksum == sum }) {
+			if found == "" && sum != "" && !taken[sum] {
 				found, checksum = e.Name(), sum
 			}
 		}

@@ -3,7 +3,9 @@ package report
 import (
 	"image/color"
 	"io"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gonum.org/v1/plot"
@@ -44,7 +46,6 @@ func WriteSweep(w io.Writer, rows []sweep.Row) error {
 }
 
 func sweepPanel(rows []sweep.Row, everyPolicy []string) *plot.Plot {
-	const worst = 1.6 // rows above this are off the chart
 	p := newChart(rows[0].Scenario, rows[0].Setting, "score, relative to "+label(rows[0].Policy))
 	var values, policies []string
 	var subject experiments.Optional
@@ -65,9 +66,6 @@ func sweepPanel(rows []sweep.Row, everyPolicy []string) *plot.Plot {
 		lines[row.Policy] = append(lines[row.Policy], plotter.XY{X: float64(len(values) - 1), Y: float64(score / subject)})
 	}
 	for _, name := range policies {
-		if !slices.ContainsFunc(lines[name], func(point plotter.XY) bool { return point.Y < worst }) {
-			continue
-		}
 		ink, i := color.NRGBA{A: 255}, max(slices.Index(everyPolicy, name), 0)
 		if name != experiments.LowerBound {
 			ink = colour(i)
@@ -81,6 +79,21 @@ func sweepPanel(rows []sweep.Row, everyPolicy []string) *plot.Plot {
 		values[i] = label(values[i])
 	}
 	p.NominalX(values...)
-	p.X.Min, p.X.Max, p.Y.Max = -0.2, 1.6*float64(len(values)-1)+0.4, min(p.Y.Max+0.01, worst) // with room for the legend
+	p.X.Min = -0.2
+	p.X.Max = 1.6*float64(len(values)-1) + 0.4 // The right of the panel is left free for the legend.
+	p.Y.Min /= 1.01
+	p.Y.Max *= 1.01
+	if p.Y.Max > 3*p.Y.Min { // On a linear axis, one poor heuristic would squeeze all the others together.
+		p.Y.Scale = plot.LogScale{}
+		p.Y.Tick.Marker = plot.TickerFunc(doublingTicks)
+	}
 	return p
+}
+
+// doublingTicks labels the powers of 2 on a logarithmic axis.
+func doublingTicks(least, most float64) (ticks []plot.Tick) {
+	for y := math.Exp2(math.Ceil(math.Log2(least))); y <= most; y *= 2 {
+		ticks = append(ticks, plot.Tick{Value: y, Label: strconv.FormatFloat(y, 'g', -1, 64)})
+	}
+	return ticks
 }

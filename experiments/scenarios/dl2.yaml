@@ -5,7 +5,6 @@ cpus-per-node: 8
 slot: 20m
 restart: 0s
 hold: 1
-lengths: known
 models: [resnet-50, vgg-16, resnext-110, inception-bn, seq2seq, cnn-text-classification, dssm, wlm]
 jobs: 60
 arrivals: uniform

@@ -3,7 +3,6 @@ nodes: 16
 gpus-per-node: 4
 cpus-per-node: 48
 hold: 1
-lengths: known
 models: [bert/128, deepspeech2/64, gpt2/256, inception3/128, resnet50/64, resnet50/256, vgg16/128, vgg16/256]
 jobs: 160
 arrivals: poisson

@@ -1,9 +1,11 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/experiments"
+	"github.com/allot-sched/allot/internal/build"
 	"github.com/allot-sched/allot/internal/output"
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/internal/table"
@@ -39,12 +42,14 @@ type Row struct {
 }
 
 // A Runner runs sweeps in a folder. Cells and trained policies are kept there
-// under a hash of all their inputs, so nothing that is finished runs again, and
+// under a hash of all their inputs and the build of Allot, so nothing that is finished runs again, and
 // nothing stale is used.
 type Runner struct {
 	Dir      string
 	Hardware agent.Hardware
 	Say      func(string)
+
+	build string // Tests set this to act as another build.
 }
 
 // Run returns the rows of all cells.
@@ -67,21 +72,50 @@ func (r Runner) Run(ctx context.Context, p *Plan) (all []Row, err error) {
 	return all, nil
 }
 
-// CSVFile has the rows of all cells.
-const CSVFile = "sweep.csv"
+// A sweep's results are a table with the rows of all cells, and a plot of them.
+const (
+	CSVFile  = "sweep.csv"
+	PlotFile = "sweep.svg"
+)
 
-// Save writes the rows. It replaces an earlier table only if it has every cell
-// of that one, or is forced to.
-func (r Runner) Save(rows []Row, force bool) error {
+func (r Runner) results() *output.Batch {
+	return &output.Batch{Dir: r.Dir, Names: []string{CSVFile, PlotFile}, Force: true}
+}
+
+// Check reports a file that [Runner.Save] would have to replace, and that Allot did not write.
+func (r Runner) Check() error { return r.results().Check() }
+
+// Save writes the rows, and the plot that a function draws of them. It replaces an
+// earlier table only if it has every cell of that one, from whatever build, or is forced to.
+func (r Runner) Save(rows []Row, plot func(io.Writer, []Row) error, force bool) error {
+	if err := r.Check(); err != nil {
+		return err
+	}
 	path := filepath.Join(r.Dir, CSVFile)
 	earlier, err := table.ReadBack[Row](path)
-	lost := func(old Row) bool {
-		return !slices.ContainsFunc(rows, func(row Row) bool { return row.Folder == old.Folder })
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	if !force && !errors.Is(err, fs.ErrNotExist) && (err != nil || slices.ContainsFunc(earlier, lost)) {
-		return fmt.Errorf("%s %w, with cells that this sweep lacks; pass --force to replace it (the new cells are kept and will not run again)", path, output.ErrExists)
+	cells := map[string]bool{}
+	for _, row := range rows {
+		cells[withoutBuild(row.Folder)] = true
 	}
-	return output.WriteCSV(path, rows)
+	if !force && slices.ContainsFunc(earlier, func(old Row) bool { return !cells[withoutBuild(old.Folder)] }) {
+		return fmt.Errorf("%s %w, with cells that this sweep lacks; pass --force to replace it "+
+			"(the new cells are kept and will not run again)", path, output.ErrExists)
+	}
+	return r.results().Save(map[string]output.Content{
+		CSVFile:  output.CSV(rows),
+		PlotFile: func(w io.Writer) error { return plot(w, rows) },
+	})
+}
+
+// folder returns the name under which this build keeps what follows from some inputs.
+func (r Runner) folder(inputs string) string { return inputs + "-" + cmp.Or(r.build, build.ID()) }
+
+func withoutBuild(folder string) string {
+	inputs, _, _ := strings.Cut(folder, "-")
+	return inputs
 }
 
 func hash(inputs ...any) string { return fmt.Sprintf("%016x", seed.Text(fmt.Sprintf("%+v", inputs))) }
@@ -102,7 +136,7 @@ func (r Runner) cell(ctx context.Context, p *Plan, c Cell) (rows []Row, verdict 
 	if err != nil {
 		return nil, "", err
 	}
-	candidates, err := r.candidates(ctx, p, c, w)
+	candidates, keys, err := r.candidates(ctx, p, c, w)
 	if err != nil {
 		return nil, "", err
 	}
@@ -111,13 +145,7 @@ func (r Runner) cell(ctx context.Context, p *Plan, c Cell) (rows []Row, verdict 
 			return nil, "", err
 		}
 	}
-	inputs := []any{p.Against, w.Scenario.Base, w.Fingerprint()}
-	for _, e := range candidates {
-		if inputs = append(inputs, e.Name, filesIn(e.Name)); e.Learned != nil {
-			inputs = append(inputs, e.Learned.Weights)
-		}
-	}
-	folder := filepath.Join("cells", hash(inputs...))
+	folder := filepath.Join("cells", r.folder(hash(p.Against, w.Scenario.Base, w.Fingerprint(), keys)))
 	done := filepath.Join(r.Dir, folder, "cell.csv")
 	if rows, err := table.ReadBack[Row](done); !errors.Is(err, fs.ErrNotExist) {
 		return rows, "finished earlier.", err
@@ -136,52 +164,65 @@ func (r Runner) cell(ctx context.Context, p *Plan, c Cell) (rows []Row, verdict 
 	if len(p.Seeds) > 0 {
 		rows[0].Policy = Learned
 	}
-	if err = os.MkdirAll(filepath.Dir(done), 0o777); err == nil {
-		err = ev.WriteCSV(filepath.Dir(done))
+	if err := ev.WriteCSV(filepath.Dir(done)); err != nil {
+		return nil, "", err
 	}
-	if err == nil {
-		err = output.WriteCSV(done, rows)
-	}
-	return rows, ev.Verdict(), err
+	return rows, ev.Verdict(), output.Write(done, output.CSV(rows))
 }
 
-func (r Runner) candidates(ctx context.Context, p *Plan, c Cell, training *experiments.Workload) (all []experiments.Entrant, err error) {
+// candidates returns the policies of a cell, and a key of the inputs of each.
+func (r Runner) candidates(
+	ctx context.Context, p *Plan, c Cell, training *experiments.Workload,
+) (all []experiments.Entrant, keys []string, err error) {
 	problem, err := training.Problem()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for _, c.Options.Seed = range p.Seeds {
-		learned, err := r.train(ctx, problem, c.Options)
+		key, err := trainingKey(problem, c.Options)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		// Every seed would fit the heuristics alike.
-		problem.Fitted = learned.Constants
+		learned, err := r.train(ctx, problem, c.Options, key)
+		if err != nil {
+			return nil, nil, err
+		}
+		problem.Fitted = learned.Constants // Every seed would fit the heuristics alike.
 		all = append(all, experiments.Learned(fmt.Sprintf("seed-%d", c.Options.Seed), learned))
+		keys = append(keys, key)
 	}
 	for _, name := range p.Policies {
 		e, err := experiments.OpenEntrant(name, c.Test.Base, experiments.ExecTimeout)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		all = append(all, e)
+		keys = append(keys, hash(e.Name, filesIn(e.Name), policyKey(e.Learned)))
 	}
-	return all, nil
+	return all, keys, nil
 }
 
-func (r Runner) train(ctx context.Context, problem *agent.Problem, o agent.Options) (*agent.Policy, error) {
-	start := ""
+// policyKey returns a key of a stored policy, which may be nil.
+func policyKey(p *agent.Policy) string {
+	if p == nil {
+		return ""
+	}
+	return hash(p.Weights, p.GPUPrice, p.NoPrior, p.Inputs, p.Constants)
+}
+
+func trainingKey(problem *agent.Problem, o agent.Options) (string, error) {
+	var start *agent.Policy
+	var err error
 	if o.Init != "" {
-		init, err := agent.LoadPolicy(o.Init)
-		if err != nil {
-			return nil, err
-		}
-		start = hash(init.Weights)
+		start, err = agent.LoadPolicy(o.Init)
 	}
-	o.Dir, o.Resume = filepath.Join(r.Dir, "runs", hash(problem.Fingerprints(), o.Learning, o.Budget, start)), true
-	if r.Hardware != (agent.Hardware{}) {
-		o.Hardware = r.Hardware
-	}
+	return hash(problem.Fingerprints(), o.Learning, o.Budget, policyKey(start)), err
+}
+
+func (r Runner) train(ctx context.Context, problem *agent.Problem, o agent.Options, key string) (*agent.Policy, error) {
+	o.Dir = filepath.Join(r.Dir, "runs", r.folder(key))
+	o.Resume = true
+	o.Hardware = cmp.Or(r.Hardware, o.Hardware)
 	done := filepath.Join(o.Dir, "finished")
 	if _, err := os.Stat(done); err == nil {
 		return agent.LoadPolicy(o.Dir)
@@ -190,5 +231,5 @@ func (r Runner) train(ctx context.Context, problem *agent.Problem, o agent.Optio
 	if err != nil {
 		return nil, err
 	}
-	return learned, output.WriteBytes(done, nil)
+	return learned, output.Write(done, output.Bytes(nil))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allot-sched/allot/experiments/report"
 	"github.com/allot-sched/allot/experiments/sweep"
 	"github.com/allot-sched/allot/internal/fixture"
 )
@@ -31,15 +32,15 @@ func TestFinishedCellsDoNotRunAgain(t *testing.T) {
 	whole := plan.Cells
 	plan.Cells = whole[:3]
 	first := fixture.Must(r.Run(t.Context(), plan))
-	fixture.Check(t, r.Save(first, false))
+	fixture.Check(t, r.Save(first, report.WriteSweep, false))
 	plan.Cells = whole
 	all := fixture.Must(r.Run(t.Context(), plan))
-	fixture.Check(t, r.Save(all, false))
+	fixture.Check(t, r.Save(all, report.WriteSweep, false))
 	runs := fixture.Must(filepath.Glob(filepath.Join(r.Dir, "runs", "*")))
 	if strings.Count(said, "finished earlier") != 3 || len(runs) != 4 || fmt.Sprint(all[:len(first)]) != fmt.Sprint(first) || all[0].Policy != sweep.Learned {
 		t.Errorf("trained %d policies and said %s", len(runs), said)
 	}
-	fixture.Refused(t, r.Save(first, false), "--force")
+	fixture.Refused(t, r.Save(first, report.WriteSweep, false), "--force")
 }
 
 func TestShippedSweepsAreValid(t *testing.T) {

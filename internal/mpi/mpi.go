@@ -4,10 +4,12 @@ package mpi
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"slices"
 	"strconv"
+	"time"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -24,9 +26,27 @@ type World struct {
 	comm, sum, double, float, octet, inPlace uintptr // handles
 }
 
-// launched returns the number of processes that a launcher says it started, and
-// the libraries that may go with it.
-func launched() (size int, libraries []string) {
+// joinTimeout is how long to wait for the other ranks to start.
+const joinTimeout = 2 * time.Minute
+
+// launchedSize returns the number of processes that an MPI launcher says it started.
+// The tasks of a Slurm step count only if srun has set up PMIx for them (with PMI-2
+// it sets PMI_SIZE), and never in an interactive step, whose other tasks run no Allot.
+func launchedSize() int {
+	text := os.Getenv("OMPI_COMM_WORLD_SIZE")
+	byHydra := os.Getenv("MPI_LOCALRANKID") != ""
+	if text == "" && (byHydra || os.Getenv("SLURM_PTY_PORT") == "") {
+		text = os.Getenv("PMI_SIZE")
+		if text == "" && os.Getenv("PMIX_RANK") != "" {
+			text = os.Getenv("SLURM_STEP_NUM_TASKS")
+		}
+	}
+	size, _ := strconv.Atoi(text) // The size is 0 if there is no launcher.
+	return size
+}
+
+// candidateLibraries returns the libraries that may go with the launcher, the likeliest first.
+func candidateLibraries() (libraries []string) {
 	openMPI, mpich := []string{"libmpi.so.40", "libmpi.40.dylib"}, []string{"libmpich.so.12", "libmpi.so.12", "libmpi.12.dylib"}
 	libraries = slices.Concat(openMPI, mpich)
 	if os.Getenv("OMPI_COMM_WORLD_SIZE") == "" && os.Getenv("PMI_SIZE") != "" {
@@ -35,17 +55,41 @@ func launched() (size int, libraries []string) {
 	if chosen := os.Getenv("ALLOT_MPI_LIBRARY"); chosen != "" {
 		libraries = []string{chosen}
 	}
-	size, _ = strconv.Atoi(cmp.Or(os.Getenv("OMPI_COMM_WORLD_SIZE"), os.Getenv("PMI_SIZE"), os.Getenv("SLURM_STEP_NUM_TASKS")))
-	return size, libraries
+	return libraries
 }
 
-// Join returns the world, or nil if this process was started alone.
-func Join() (*World, error) {
-	size, libraries := launched()
+// Join returns the world, or nil if this process was started alone. If the other
+// ranks keep it waiting it says so, and in the end it gives up.
+func Join(ctx context.Context, say func(string)) (*World, error) {
+	size := launchedSize()
 	if size < 2 {
 		return nil, nil
 	}
-	lib, err := dynlib.Open(libraries...)
+	var w *World
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		w, err = join(size)
+		done <- err
+	}()
+	const advice = "pass --mpi off to train in this process alone"
+	notice, timeout := time.After(3*time.Second), time.After(joinTimeout)
+	for {
+		select {
+		case err := <-done:
+			return w, err
+		case <-notice:
+			say(fmt.Sprintf("Waiting for all %d MPI ranks to start; %s.", size, advice))
+		case <-timeout:
+			return nil, fmt.Errorf("not all of %d MPI ranks started within %v; %s", size, joinTimeout, advice)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func join(size int) (*World, error) {
+	lib, err := dynlib.Open(candidateLibraries()...)
 	if err != nil {
 		return nil, fmt.Errorf("started as one of %d MPI ranks, but %w; install Open MPI or MPICH, or name the library in ALLOT_MPI_LIBRARY", size, err)
 	}
@@ -88,6 +132,16 @@ func (w *World) call(function uintptr, args ...uintptr) error {
 
 // Rank returns this process's number, from 0.
 func (w *World) Rank() int { return w.rank }
+
+// LocalRank returns this process's number among those on its machine, as the launcher tells it.
+func (w *World) LocalRank() int {
+	for _, name := range []string{"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"} {
+		if rank, err := strconv.Atoi(os.Getenv(name)); err == nil && rank >= 0 {
+			return rank
+		}
+	}
+	return w.rank
+}
 
 // Size returns the number of processes.
 func (w *World) Size() int { return w.size }

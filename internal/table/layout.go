@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // The header must start within this much of a file.
@@ -19,105 +17,143 @@ const (
 // ErrColumn is wrapped by the error for a table that lacks a column.
 var ErrColumn = errors.New("missing column")
 
+// A HeaderError tells that no row is the header of any layout, and describes the row that came closest.
+type HeaderError struct {
+	Header  Header
+	Missing string // This is the first column that the row lacks, written as for [Header.Find].
+}
+
+func (e *HeaderError) Error() string {
+	return fmt.Sprintf("%v: add one named %s, or rename one; the header is %.200q",
+		ErrColumn, strings.ReplaceAll(e.Missing, "|", " or "), strings.Join(e.Header.Names, ","))
+}
+
+func (e *HeaderError) Unwrap() error { return ErrColumn }
+
 // A Layout tells how to recognise one kind of table.
 type Layout struct {
-	// Required lists the columns that the header must have, each written as
-	// for [Reader.Column].
+	// Required lists the columns that the header must have, each written as for [Header.Find].
 	Required []string
+
+	// Lacks, if set, returns any further columns that a header should have and does not.
+	Lacks func(Header) []string
 
 	// Unheaded, if set, is given the first row of a table that may have no
 	// header. It returns the names of the columns, or nil if the row is not
 	// of this layout.
 	Unheaded func(cells []string) []string
 
-	// FreeText names the column that may itself hold bars.
+	// Separator, if set, returns an unusual separator that a header's line shows, or "".
+	Separator func(line string) string
+
+	// FreeText lists, as for [Header.Find], the columns whose cells may hold line
+	// breaks or the separator where there is no quoting. Checks tell, for columns
+	// written likewise, whether a cell can be theirs. Together they put such a row right.
 	FreeText string
+	Checks   map[string]func(cell string) bool
+}
+
+func (l *Layout) missing(h Header) []string {
+	missing := slices.DeleteFunc(slices.Clone(l.Required), h.Has)
+	if l.Lacks != nil {
+		missing = append(missing, l.Lacks(h)...)
+	}
+	return missing
 }
 
 // head is what comes before a table's first row.
 type head struct {
+	Header
 	layout       *Layout
-	separator    rune
-	names, keys  []string
+	separator    string
 	bytes, lines int
 }
 
+// quoted reports whether cells with a separator follow the quoting of RFC 4180.
+func quoted(separator string) bool { return separator == "," || separator == ";" || separator == "\t" }
+
+// A headSearch looks for the header, line by line.
+type headSearch struct {
+	layouts []*Layout
+	widest  map[string]int // This is the most cells in any earlier line, by separator.
+
+	closest     *HeaderError
+	closestLine int
+	closestFit  int
+}
+
 // findHead finds the header. Failing that, it blames the row that came closest.
-func findHead(path, start string, layouts []*Layout) (head, error) {
-	var h head
-	closest, most := fmt.Errorf("%s: the file is empty", path), math.MinInt
+func findHead(path, start string, layouts []*Layout) (h head, err error) {
+	search := headSearch{layouts: layouts, widest: map[string]int{}, closestFit: math.MinInt}
 	for line := range strings.Lines(start) {
 		if h.lines == headLines {
 			break
 		}
-		for _, h.separator = range ",;\t|" {
-			cells := splitLine(line, h.separator)
-			for _, h.layout = range layouts {
-				if h.layout.Unheaded != nil && h.setNames(h.layout.Unheaded(cells)) {
-					return h, nil
-				}
-				if !h.setNames(cells) {
-					continue
-				}
-				missing := slices.DeleteFunc(slices.Clone(h.layout.Required), func(names string) bool { return find(h.keys, names) != Absent })
-				if len(missing) == 0 {
-					h.bytes, h.lines = h.bytes+len(line), h.lines+1
-					return h, nil
-				}
-				if fit := len(h.layout.Required) - 3*len(missing); fit > most {
-					most, closest = fit, &Error{path, h.lines + 1, missingColumn(missing[0], line)}
-				}
+		if search.try(&h, line) {
+			return h, nil
+		}
+		h.bytes += len(line)
+		h.lines++
+	}
+	switch {
+	case h.lines == 1 && len(start) == headBytes:
+		return h, &Error{path, 1, fmt.Errorf("%w of %d KiB for the first line; is this the right file?", ErrLimit, headBytes>>10)}
+	case search.closest == nil:
+		return h, fmt.Errorf("%s: the file is empty", path)
+	}
+	return h, &Error{path, search.closestLine, search.closest}
+}
+
+// try reports whether the table starts at a line, and if so completes the head.
+func (s *headSearch) try(h *head, line string) bool {
+	separators := []string{",", ";", "\t", "|"}
+	for _, layout := range s.layouts {
+		if layout.Separator != nil && layout.Separator(line) != "" {
+			separators = slices.Insert(separators, 0, layout.Separator(line))
+		}
+	}
+	for _, h.separator = range separators {
+		cells := splitLine(line, h.separator)
+		if strings.TrimSpace(strings.Join(cells, "")) != "" && s.tryCells(h, cells, len(line)) {
+			return true
+		}
+		s.widest[h.separator] = max(s.widest[h.separator], len(cells))
+	}
+	return false
+}
+
+func (s *headSearch) tryCells(h *head, cells []string, lineBytes int) bool {
+	header := NewHeader(cells)
+	for _, h.layout = range s.layouts {
+		// An earlier line that is as wide is a header or a row, and must not be skipped as a title.
+		if h.layout.Unheaded != nil && s.widest[h.separator] < len(cells)-1 {
+			if names := h.layout.Unheaded(cells); names != nil {
+				h.Header = NewHeader(names)
+				return true
 			}
 		}
-		h.bytes, h.lines = h.bytes+len(line), h.lines+1
+		missing := h.layout.missing(header)
+		if len(missing) == 0 {
+			h.Header = header
+			h.bytes += lineBytes
+			h.lines++
+			return true
+		}
+		// A title is seldom as wide as the header, so of rows that lack as much, the widest is closest.
+		fit := (len(h.layout.Required)-3*len(missing))*1000 + min(len(cells), 999)
+		if fit > s.closestFit {
+			s.closest = &HeaderError{header, missing[0]}
+			s.closestLine = h.lines + 1
+			s.closestFit = fit
+		}
 	}
-	if h.lines == 1 && len(start) == headBytes {
-		return h, &Error{path, 1, fmt.Errorf("%w of %d KiB for the first line; is this the right file?", ErrLimit, headBytes>>10)}
-	}
-	return h, closest
+	return false
 }
 
-func missingColumn(names, line string) error {
-	if strings.HasPrefix(strings.ToLower(strings.Join(strings.Fields(line), " ")), "jobid ") && !strings.ContainsAny(line, ",;\t|") {
-		return errors.New("this looks like sacct's padded output, which cuts values short; run sacct again with --parsable2")
+func splitLine(line, separator string) []string {
+	if !quoted(separator) {
+		return strings.Split(strings.TrimSpace(line), separator)
 	}
-	return fmt.Errorf("%w: add one named %s, or rename one; the header is %.200q",
-		ErrColumn, strings.ReplaceAll(names, "|", " or "), strings.TrimSpace(line))
-}
-
-func (h *head) setNames(cells []string) bool {
-	h.names, h.keys = nil, nil
-	for _, cell := range cells {
-		h.names, h.keys = append(h.names, strings.TrimSpace(cell)), append(h.keys, key(cell))
-	}
-	return strings.Join(h.names, "") != ""
-}
-
-func splitLine(line string, separator rune) []string {
-	if separator == '|' {
-		return strings.Split(strings.TrimSpace(line), "|")
-	}
-	cells, _ := newCSV(strings.NewReader(line), separator).Read() // a title need not be valid CSV
+	cells, _ := newCSV(strings.NewReader(line), separator).Read() // A title need not be valid CSV.
 	return cells
-}
-
-var secondsSuffix = regexp.MustCompile(`[ _(\[]+(s|secs?|seconds)[)\] ]*$`)
-
-// key reduces a column's name to what identifies it.
-func key(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return r
-		}
-		return -1
-	}, secondsSuffix.ReplaceAllString(strings.ToLower(name), ""))
-}
-
-func find(keys []string, names string) Column {
-	for name := range strings.SplitSeq(names, "|") {
-		if i := slices.Index(keys, key(name)); i >= 0 && name != "" {
-			return Column(i)
-		}
-	}
-	return Absent
 }

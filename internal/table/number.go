@@ -1,7 +1,9 @@
 package table
 
 import (
+	"cmp"
 	"math"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -64,13 +66,33 @@ func (r *Reader) Count(c Column) int {
 	return int(x)
 }
 
+// IsNumber reports whether a cell is a plain number, as opposed to a date or the likes of 1:30:00.
+func (r *Reader) IsNumber(c Column) bool {
+	_, ok := r.number(c)
+	return ok
+}
+
+// markEvidence is what the numbers that have been read show of a table's decimal mark.
+type markEvidence struct {
+	searched bool   // The table has been searched for a number that shows its mark.
+	assumed  string // This is the mark with which an ambiguous number has been read.
+
+	sawPoint, sawComma bool
+}
+
 func (r *Reader) number(c Column) (float64, bool) {
 	s := r.Text(c)
-	pointIsDecimal := r.locale.Decimal == "point" || r.locale.Decimal == "" && r.head.separator != ';'
-	if x, ok := Finite(s); ok && (pointIsDecimal || !strings.Contains(s, ".")) {
+	x, plain := Finite(s)
+	point := strings.IndexByte(s, '.')
+	switch {
+	case plain && point < 0:
 		return x, true
-	}
-	if s == "" || strings.Contains(s, ":") {
+	case plain && point != len(s)-4:
+		r.noteMark(c, "point")
+		return x, true
+	case plain && r.marks.assumed == "point":
+		return x, true
+	case s == "" || strings.Contains(s, ":"):
 		return 0, false
 	}
 	if spacedGroups.MatchString(s) {
@@ -78,15 +100,46 @@ func (r *Reader) number(c Column) (float64, bool) {
 	}
 	mark := decimalMark(s)
 	if oneGroup.MatchString(s) {
-		if !r.settle(&r.locale.Decimal, decimalMark) {
-			r.Reject(c, "its mark may be decimal or may group thousands; pass --decimal point or --decimal comma")
-		}
-		mark = r.locale.Decimal
+		mark = r.assumeMark(c)
+	} else if mark != "" {
+		r.noteMark(c, mark)
 	}
 	if mark != "" {
 		s = toPlain[mark].Replace(s)
 	}
 	return Finite(s)
+}
+
+// assumeMark returns the decimal mark with which to read a number such as 1.234 or 1,234.
+func (r *Reader) assumeMark(c Column) string {
+	mark := r.locale.Decimal
+	if mark == "" && !r.marks.searched {
+		r.marks.searched = true
+		r.marks.assumed = r.search(c, decimalMark)
+	}
+	mark = cmp.Or(mark, r.marks.assumed)
+	if mark == "" && r.head.separator == "," && !strings.Contains(r.Text(c), ",") {
+		return "point" // Between commas, a spreadsheet would have quoted any number with a decimal comma.
+	}
+	if mark == "" {
+		r.Reject(c, "its mark may be decimal or may group thousands; pass --decimal point or --decimal comma")
+	}
+	r.marks.assumed = mark
+	r.noteMark(c, mark)
+	return mark
+}
+
+// noteMark records that a cell was read with a decimal mark. Numbers that show their
+// own marks may differ, but not in a table where a mark has had to be assumed.
+func (r *Reader) noteMark(c Column, mark string) {
+	if mark == "point" {
+		r.marks.sawPoint = true
+	} else {
+		r.marks.sawComma = true
+	}
+	if r.marks.sawPoint && r.marks.sawComma && r.marks.assumed != "" && r.locale.Decimal == "" {
+		r.Reject(c, "the table has both decimal points and decimal commas; pass --decimal point or --decimal comma")
+	}
 }
 
 // Finite parses a plain number, refusing NaN and infinities.
@@ -100,6 +153,10 @@ func Finite(s string) (float64, bool) {
 
 // decimalMark returns the only decimal mark with which s is a number, if any.
 func decimalMark(s string) string {
+	if !strings.ContainsAny(s, ".,") {
+		return ""
+	}
+	s = dropSpaces.Replace(s)
 	switch point, comma := spelling["point"].MatchString(s), spelling["comma"].MatchString(s); {
 	case point && !comma:
 		return "point"
@@ -109,23 +166,26 @@ func decimalMark(s string) string {
 	return ""
 }
 
-// settle fills in an empty setting of the locale from the first cell anywhere
-// in the table that gives evidence, and reports whether the setting is known.
-func (r *Reader) settle(setting *string, evidence func(cell string) string) bool {
-	if *setting != "" || r.err != nil {
-		return *setting != ""
+// search returns the first evidence that a cell gives, in the present column or in
+// any other that is read as numbers or times, anywhere in the table.
+func (r *Reader) search(present Column, evidence func(cell string) string) string {
+	if info, err := os.Stat(r.path); r.err != nil || r.Layout == nil || err != nil || !info.Mode().IsRegular() {
+		return "" // A pipe cannot be read again.
 	}
 	again, err := Open(r.path, r.locale, r.Layout)
 	if err != nil {
-		return false
+		return ""
 	}
 	defer again.Close()
 	for again.Next() {
-		for c := range again.cells {
-			if *setting = evidence(again.Text(Column(c))); *setting != "" {
-				return true
+		for c, use := range r.uses {
+			if use != asNumbers && Column(c) != present {
+				continue
+			}
+			if found := evidence(again.Text(Column(c))); found != "" {
+				return found
 			}
 		}
 	}
-	return false
+	return ""
 }

@@ -5,14 +5,13 @@
 // first row that has a [Layout]'s columns, so a title may stand above it. Column
 // names match whatever their case, spaces and punctuation. Empty rows and
 // repeats of the header are skipped. Quoting is that of RFC 4180, except between
-// bars, where there is none.
+// bars, where there is none. Text is UTF-8, Windows-1252, or UTF-16 with a byte-order mark.
 //
 // Like a bufio.Scanner, a [Reader] keeps its first error: read cells freely, and
 // check [Reader.Err] after the last row.
 package table
 
 import (
-	"bufio"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -31,26 +30,44 @@ type Error struct {
 func (e *Error) Error() string { return fmt.Sprintf("%s, line %d: %v", e.Path, e.Line, e.Err) }
 func (e *Error) Unwrap() error { return e.Err }
 
-// A Column is a position in a row.
-type Column int
+// A use says what a column is read as. Only the columns that are read as numbers
+// or times have a say in the table's decimal mark and in its order of day and month.
+type use uint8
 
-// Absent is the Column that a table does not have. Its cells are empty.
-const Absent Column = -1
+const (
+	unused use = iota
+	asText
+	asNumbers
+)
 
 // A Reader reads the rows of one table.
 type Reader struct {
-	Layout *Layout // the one that matched
+	Layout *Layout // This is the layout that matched.
 
 	path   string
-	text   Text
+	closer io.Closer
 	head   head
-	locale Locale
-	split  func() ([]string, error)
+	uses   []use
+	split  Rows
 	cells  []string
 	line   int
 	err    error
 
-	timeLayout string // the one that last worked
+	locale     Locale
+	marks      markEvidence
+	timeLayout string // This is the spelling of dates that last worked.
+}
+
+// Rows returns the cells of a table's next row and the line on which it starts, or [io.EOF].
+type Rows func() (cells []string, line int, err error)
+
+// FromRows returns a reader of a table that a program makes out of some other kind
+// of file. Its numbers have decimal points.
+func FromRows(path string, header []string, rows Rows) *Reader {
+	return &Reader{
+		path: path, closer: io.NopCloser(nil), head: head{Header: NewHeader(header)}, uses: make([]use, len(header)),
+		split: rows, line: 1, locale: Locale{Decimal: "point"},
+	}
 }
 
 // Open opens a table that has one of the layouts; earlier ones are preferred.
@@ -79,75 +96,83 @@ func NewReader(path string, text Text, locale Locale, layouts ...*Layout) (*Read
 	if _, err := text.Discard(h.bytes); err != nil {
 		return nil, err
 	}
-	r := &Reader{Layout: h.layout, path: path, text: text, head: h, locale: locale, line: h.lines}
-	if h.separator == '|' {
-		r.split = r.splitAtBars(&lineGuard{r: text})
-	} else {
+	r := &Reader{
+		Layout: h.layout, path: path, closer: text, head: h, uses: make([]use, len(h.Names)), locale: locale, line: h.lines,
+	}
+	if quoted(h.separator) {
 		r.split = r.splitQuoted(&lineGuard{r: text})
+	} else {
+		r.split = newUnquotedSplitter(r, &lineGuard{r: text}).next
 	}
 	return r, nil
 }
 
-func (r *Reader) splitQuoted(text io.Reader) func() ([]string, error) {
+func (r *Reader) splitQuoted(text io.Reader) Rows {
 	rows := newCSV(text, r.head.separator)
-	return func() ([]string, error) {
+	return func() ([]string, int, error) {
 		cells, err := rows.Read()
 		if err == nil {
 			line, _ := rows.FieldPos(0)
-			r.line = r.head.lines + line
-		} else if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-			r.line, err = r.head.lines+bad.StartLine, fmt.Errorf("%w; close the quote, or double it inside a quoted cell", bad.Err)
-		} else {
-			r.line++
+			return cells, r.head.lines + line, nil
 		}
-		return cells, err
+		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
+			return nil, r.head.lines + bad.StartLine, fmt.Errorf("%w; close the quote, or double it inside a quoted cell", bad.Err)
+		}
+		return nil, r.line + 1, err
 	}
 }
 
-func (r *Reader) splitAtBars(text io.Reader) func() ([]string, error) {
-	lines := bufio.NewReader(text)
-	free := int(r.Column(r.Layout.FreeText))
-	return func() ([]string, error) {
-		line, err := lines.ReadString('\n')
-		r.line++
-		if err != nil && (line == "" || !errors.Is(err, io.EOF)) {
-			return nil, err
-		}
-		cells := slices.AppendSeq(r.cells[:0], strings.SplitSeq(line, "|"))
-		if extra := len(cells) - len(r.head.names); extra > 0 && free >= 0 {
-			cells = slices.Delete(cells, free+1, free+1+extra)
-		}
-		return cells, nil
-	}
-}
-
-func newCSV(text io.Reader, separator rune) *csv.Reader {
+func newCSV(text io.Reader, separator string) *csv.Reader {
 	rows := csv.NewReader(text)
-	rows.Comma, rows.FieldsPerRecord, rows.ReuseRecord = separator, -1, true
-	rows.TrimLeadingSpace = separator != '\t'
+	rows.Comma = rune(separator[0])
+	rows.FieldsPerRecord = -1
+	rows.ReuseRecord = true
+	rows.TrimLeadingSpace = separator != "\t"
 	return rows
 }
 
 // Close closes the file.
-func (r *Reader) Close() error { return r.text.Close() }
+func (r *Reader) Close() error { return r.closer.Close() }
 
-// Header returns the names of the columns as the file writes them.
-func (r *Reader) Header() []string { return r.head.names }
+// Header returns the names of the columns.
+func (r *Reader) Header() Header { return r.head.Header }
 
-// Column returns the column with the first of the names that the table has.
-// Alternatives are separated by bars, as in "gpus|num_gpus".
-func (r *Reader) Column(names string) Column {
-	c := find(r.head.keys, names)
-	if c != Absent && slices.Contains(r.head.keys[c+1:], r.head.keys[c]) {
-		r.Failf("there are two columns named %q; remove or rename one", r.head.names[c])
+// Column returns a column of text, as [Header.Find] does, and marks it as in use.
+func (r *Reader) Column(names string) Column { return r.Use(r.head.Find(names), false) }
+
+// NumberColumn is like [Reader.Column] for a column of numbers or times.
+func (r *Reader) NumberColumn(names string) Column { return r.Use(r.head.Find(names), true) }
+
+// Use marks a column as one that will be read, as text or else as numbers or times, and returns it.
+func (r *Reader) Use(c Column, numeric bool) Column {
+	if c == Absent {
+		return c
+	}
+	r.uses[c] = max(r.uses[c], asText)
+	if numeric {
+		r.uses[c] = asNumbers
+	}
+	if slices.Contains(r.head.keys[c+1:], r.head.keys[c]) {
+		r.Failf("there are two columns named %q; remove or rename one", r.head.Names[c])
 	}
 	return c
+}
+
+// Unused returns the names of the columns that are not in use.
+func (r *Reader) Unused() (names []string) {
+	for c, name := range r.head.Names {
+		if r.uses[c] == unused && name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Next moves to the next row. It returns false at the end, or after an error.
 func (r *Reader) Next() bool {
 	for r.err == nil {
-		cells, err := r.split()
+		cells, line, err := r.split()
+		r.line = line
 		if err != nil {
 			if !errors.Is(err, io.EOF) {
 				r.Fail(err)
@@ -160,8 +185,8 @@ func (r *Reader) Next() bool {
 			used--
 		}
 		switch first := r.Text(0); {
-		case used > len(r.head.names):
-			r.Failf("%d cells under a header of %d; quote any cell that holds a %q", used, len(r.head.names), r.head.separator)
+		case used > len(r.head.Names):
+			r.Failf("%d cells under a header of %d; quote any cell that holds a %q", used, len(r.head.Names), r.head.separator)
 		case strings.EqualFold(first, "total"), strings.EqualFold(first, "totals"), strings.EqualFold(first, "grand total"):
 			r.Reject(0, "this looks like a row of totals; remove it, or give it another name")
 		case used > 0 && !r.repeatsHeader(used):
@@ -173,7 +198,7 @@ func (r *Reader) Next() bool {
 
 func (r *Reader) repeatsHeader(cells int) bool {
 	for c := range cells {
-		if strings.TrimSpace(r.cells[c]) != r.head.names[c] {
+		if strings.TrimSpace(r.cells[c]) != r.head.Names[c] {
 			return false
 		}
 	}
@@ -211,5 +236,5 @@ func (r *Reader) Reject(c Column, advice string) {
 		r.Failf("a value is missing: %s", advice)
 		return
 	}
-	r.Failf("%s is %.60q: %s", r.head.names[c], r.Text(c), advice)
+	r.Failf("%s is %.60q: %s", r.head.Names[c], r.Text(c), advice)
 }

@@ -1,17 +1,21 @@
 package table
 
 import (
+	"archive/tar"
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
 
@@ -31,19 +35,52 @@ type Text struct {
 	io.Closer
 }
 
-// OpenText opens a text file, which is unpacked if its name ends in .gz.
+// OpenText opens a text file. It is unpacked if its name ends in .gz or, for an
+// archive of one file, in .tar.gz.
 func OpenText(path string) (Text, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return Text{}, err
 	}
-	var r io.Reader = f
-	if strings.HasSuffix(strings.ToLower(path), ".gz") {
-		if r, err = gzip.NewReader(f); err != nil {
-			return Text{}, errors.Join(fmt.Errorf("%s: %w", path, err), f.Close())
-		}
+	r, err := unpack(f, strings.ToLower(path))
+	if err != nil {
+		return Text{}, errors.Join(fmt.Errorf("%s: %w", path, err), f.Close())
 	}
 	return Text{Decode(&sizeGuard{r: r, left: MaxBytes}), f}, nil
+}
+
+func unpack(r io.Reader, name string) (_ io.Reader, err error) {
+	if strings.HasSuffix(name, ".gz") || strings.HasSuffix(name, ".tgz") {
+		if r, err = gzip.NewReader(r); err != nil {
+			return nil, err
+		}
+	}
+	if name = strings.TrimSuffix(name, ".gz"); !strings.HasSuffix(name, ".tar") && !strings.HasSuffix(name, ".tgz") {
+		return r, nil
+	}
+	archive := soleFile{tar.NewReader(r)}
+	return archive, archive.advance()
+}
+
+// soleFile reads the first file of an archive, and fails at its end if there is another.
+type soleFile struct{ archive *tar.Reader }
+
+// advance moves to the next file that is not hidden, as those that macOS adds are.
+func (s soleFile) advance() error {
+	for {
+		entry, err := s.archive.Next()
+		if err != nil || entry.Typeflag == tar.TypeReg && !strings.HasPrefix(entry.FileInfo().Name(), ".") {
+			return err
+		}
+	}
+}
+
+func (s soleFile) Read(p []byte) (int, error) {
+	n, err := s.archive.Read(p)
+	if errors.Is(err, io.EOF) {
+		err = cmp.Or(s.advance(), errors.New("the archive holds more than one file; unpack it, and name one"))
+	}
+	return n, err
 }
 
 // ReadText returns all of a text file.
@@ -56,10 +93,12 @@ func ReadText(path string) ([]byte, error) {
 	return io.ReadAll(t)
 }
 
-// Decode turns bytes into UTF-8, following a byte-order mark if there is one,
-// with lines that end in LF.
+// Decode turns bytes into UTF-8 with lines that end in LF. It follows a byte-order
+// mark if there is one, and reads bytes that are not UTF-8 as Windows-1252.
 func Decode(r io.Reader) *bufio.Reader {
-	return bufio.NewReaderSize(&lineEnds{r: transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder()))}, headBytes)
+	notUTF8 := runes.Predicate(func(r rune) bool { return r == utf8.RuneError })
+	decoder := unicode.BOMOverride(runes.If(notUTF8, charmap.Windows1252.NewDecoder(), nil))
+	return bufio.NewReaderSize(&lineEnds{r: transform.NewReader(r, decoder)}, headBytes)
 }
 
 // EachLine calls do with each line of a text file that is not blank. The flag

@@ -18,7 +18,7 @@ var timeLayouts = func() (layouts []string) {
 			}
 		}
 	}
-	return layouts
+	return append(layouts, "20060102T150405", "20060102T150405Z07", "20060102 150405", "20060102_150405", "20060102-150405")
 }()
 
 var yearLast = regexp.MustCompile(`^(\d\d?)([./-])(\d\d?)[./-](\d{4}|\d\d),?( .*)?$`)
@@ -28,14 +28,12 @@ var yearLast = regexp.MustCompile(`^(\d\d?)([./-])(\d\d?)[./-](\d{4}|\d\d),?( .*
 // milli-, micro- or nanoseconds.
 func (r *Reader) Time(c Column) float64 {
 	s := r.Text(c)
+	if at, ok := compactTime(s); ok {
+		return at
+	}
 	if len(s) < 8 || s[4] != '-' {
 		if x, ok := r.seconds(c); ok {
-			for range 3 {
-				if x >= 1e11 {
-					x /= 1000
-				}
-			}
-			return x
+			return UnixSeconds(x)
 		}
 		if date := yearLast.FindStringSubmatch(s); date != nil {
 			s = r.yearFirst(c, date)
@@ -53,11 +51,38 @@ func (r *Reader) Time(c Column) float64 {
 	return 0
 }
 
+// LargestUnixTime is far in the future as Unix seconds, and long past as Unix milliseconds.
+const LargestUnixTime = 1e11
+
+// UnixSeconds returns a time that may be in Unix milli-, micro- or nanoseconds as seconds.
+func UnixSeconds(x float64) float64 {
+	for range 3 {
+		if x >= LargestUnixTime {
+			x /= 1000
+		}
+	}
+	return x
+}
+
+// compactTime reads the likes of 20240304100000 and 202403041000. As Unix
+// milliseconds these would be in the 27th century and in the 1970s.
+func compactTime(s string) (float64, bool) {
+	const layout = "20060102150405"
+	if len(s) != 12 && len(s) != 14 || !strings.HasPrefix(s, "20") && !strings.HasPrefix(s, "19") {
+		return 0, false
+	}
+	t, err := time.Parse(layout[:len(s)], s)
+	return unixSeconds(t), err == nil
+}
+
 func unixSeconds(t time.Time) float64 { return float64(t.Unix()) + float64(t.Nanosecond())/1e9 }
 
 func (r *Reader) yearFirst(c Column, date []string) string {
 	day, month, year := date[1], date[3], date[4]
-	if !r.settle(&r.locale.DateOrder, dateOrder) {
+	if r.locale.DateOrder == "" {
+		r.locale.DateOrder = r.search(c, dateOrder)
+	}
+	if r.locale.DateOrder == "" {
 		r.Reject(c, "no date in the file shows whether the day or the month comes first; pass --date-order dmy or --date-order mdy")
 	}
 	if r.locale.DateOrder == "mdy" {

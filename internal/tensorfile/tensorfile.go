@@ -18,7 +18,7 @@ import (
 )
 
 // Version is that of the files that this release writes.
-const Version = 1
+const Version = 2
 
 // ErrDamaged is wrapped by the error for a file that is not as it was written.
 var ErrDamaged = errors.New("the file is damaged or cut short")
@@ -74,32 +74,41 @@ func (f File) Encode(header any) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// Decode reads what Encode wrote.
-func Decode(data []byte, header any) (f File, err error) {
-	defer func() { // the library slices by the offsets in the file
+// Recognise reports whether the start of a file is that of one that Encode wrote.
+func Recognise(start []byte) bool {
+	const lengthBytes = 8
+	return len(start) > lengthBytes && bytes.HasPrefix(start[lengthBytes:], []byte(`{"__metadata__":{"allot":`))
+}
+
+// Decode reads what Encode wrote, in this release or an earlier one, and returns its format version.
+func Decode(data []byte, header any) (f File, version int, err error) {
+	defer func() { // The library slices by the offsets in the file, and panics if they are wrong.
 		if recover() != nil {
 			f, err = nil, ErrDamaged
 		}
 	}()
 	all, err := safetensors.Deserialize(data)
 	if err != nil {
-		return nil, fmt.Errorf("%w (%w)", ErrDamaged, err)
+		return nil, 0, fmt.Errorf("%w (%w)", ErrDamaged, err)
 	}
 	_, layout, err := safetensors.ReadMetadata(data)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	metadata, f := layout.Metadata(), File{}
+	f = File{}
 	for _, t := range all.Tensors() {
 		f[t.Name] = t.TensorView
 	}
-	switch version, _ := strconv.Atoi(metadata["format_version"]); {
+	metadata := layout.Metadata()
+	version, _ = strconv.Atoi(metadata["format_version"])
+	switch {
 	case version > Version:
-		return nil, fmt.Errorf("the file has the newer format version %d, and this Allot reads up to %d; upgrade Allot", version, Version)
+		return nil, 0, fmt.Errorf("the file has the newer format version %d, and this Allot reads up to %d; upgrade Allot",
+			version, Version)
 	case version < 1:
-		return nil, errors.New("the file is damaged, or Allot did not write it")
+		return nil, 0, errors.New("the file is damaged, or Allot did not write it")
 	case f.checksum(metadata["allot"]) != metadata["sha256"]:
-		return nil, fmt.Errorf("%w: its checksum does not match", ErrDamaged)
+		return nil, 0, fmt.Errorf("%w: its checksum does not match", ErrDamaged)
 	}
-	return f, json.Unmarshal([]byte(metadata["allot"]), header)
+	return f, version, json.Unmarshal([]byte(metadata["allot"]), header)
 }

@@ -20,7 +20,7 @@ import (
 
 // readCrossStack measures a folder with profile/, and optionally time/ and dcgm/.
 // Its speed is the slowest rank's steps a second.
-func (r *Run) readCrossStack() error {
+func (r *Run) readCrossStack(microBatches int) error {
 	profiles, err := numberedFiles(filepath.Join(r.Path, "profile"))
 	if err == nil && len(profiles) == 0 {
 		err = fmt.Errorf("%s has no profile/NAME.RANK files, which give the step times", r.Path)
@@ -32,12 +32,21 @@ func (r *Run) readCrossStack() error {
 	if err != nil {
 		return err
 	}
-	from, until := math.Inf(-1), math.Inf(1) // while every rank is past its warm-up
-	for _, rank := range slices.Sorted(maps.Keys(profiles)) {
-		starts, err := readStepStarts(profiles[rank])
-		if err != nil {
+	ranks := slices.Sorted(maps.Keys(profiles))
+	passes := make([][]forwardPass, len(ranks))
+	for i, rank := range ranks {
+		if passes[i], err = readForwardPasses(profiles[rank]); err != nil {
 			return err
 		}
+	}
+	if microBatches == 0 {
+		if microBatches, err = countMicroBatches(passes); err != nil {
+			return fmt.Errorf("%s: %w", r.Path, err)
+		}
+	}
+	from, until := math.Inf(-1), math.Inf(1) // Between these times, every rank is past its warm-up.
+	for i, rank := range ranks {
+		starts := stepStarts(passes[i], microBatches)
 		var times []float64
 		for i := 1; i < len(starts); i++ {
 			times = append(times, float64(starts[i]-starts[i-1])/1e9)
@@ -135,9 +144,8 @@ func eachField(message []byte, do func(field protowire.Number, number uint64, da
 	return nil
 }
 
-// readStepStarts returns when each step began, in nanoseconds: at the first
-// forward pass, and at each one that follows a backward pass.
-func readStepStarts(path string) (starts []uint64, err error) {
+// readForwardPasses returns a rank's forward passes, in order of time.
+func readForwardPasses(path string) (passes []forwardPass, err error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > maxProfileBytes {
 		return nil, fmt.Errorf("%s is %w of 1 GiB; profile fewer steps", path, table.ErrLimit)
 	}
@@ -175,12 +183,15 @@ func readStepStarts(path string) (starts []uint64, err error) {
 		return nil, fmt.Errorf("%s is cut short, or is not one of Paddle's profiles: %w", path, err)
 	}
 	slices.SortStableFunc(markers, func(a, b marker) int { return cmp.Compare(a.at, b.at) })
-	afterBackward := true
-	for _, m := range markers {
-		if m.phase == "marker_forward_B" && afterBackward {
-			starts, afterBackward = append(starts, m.at), false
+	inFlight := 0
+	for _, m := range slices.Compact(markers) {
+		switch m.phase {
+		case "marker_forward_B":
+			passes = append(passes, forwardPass{m.at, inFlight})
+			inFlight++
+		case "marker_backward_B":
+			inFlight--
 		}
-		afterBackward = afterBackward || strings.HasPrefix(m.phase, "marker_backward")
 	}
-	return slices.Compact(starts), nil
+	return passes, nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -29,19 +30,55 @@ func TestTGS(t *testing.T) {
 
 // paddleProfile encodes a profile with steps of the given lengths, in seconds.
 func paddleProfile(start float64, steps ...float64) string {
+	return scheduledProfile("FB", start, steps...)
+}
+
+// scheduledProfile is like paddleProfile for steps of several passes. Each letter of the
+// schedule takes an equal time, and is a forward pass, a backward pass, or a pause.
+func scheduledProfile(schedule string, start float64, steps ...float64) string {
 	var profile []byte
 	field := func(b []byte, n protowire.Number, data string) []byte {
 		return protowire.AppendString(protowire.AppendTag(b, n, protowire.BytesType), data)
 	}
+	phases := map[rune][]string{'F': {"forward_B", "forward_E"}, 'B': {"backward_B", "backward_E"}}
 	for _, step := range append(steps, 1) {
-		for i, phase := range []string{"forward_B", "forward_E", "backward_B", "backward_E"} {
-			event := protowire.AppendTag(field(nil, eventName, "marker/compute/MarkerCUDA"), eventStart, protowire.VarintType)
-			event = protowire.AppendVarint(event, uint64(1e9*(start+step*float64(i)/4)))
-			profile = append(field(nil, profileEvents, string(field(event, eventDetail, "marker_"+phase))), profile...)
+		for i, letter := range schedule {
+			for half, phase := range phases[letter] {
+				at := start + step*float64(2*i+half)/float64(2*len(schedule))
+				event := protowire.AppendTag(field(nil, eventName, "marker/compute/MarkerCUDA"), eventStart, protowire.VarintType)
+				event = protowire.AppendVarint(event, uint64(1e9*at))
+				profile = append(field(nil, profileEvents, string(field(event, eventDetail, "marker_"+phase))), profile...)
+			}
 		}
 		start += step
 	}
 	return string(profile)
+}
+
+func TestStepsAreToldFromMicroBatches(t *testing.T) {
+	first, last := "FF"+strings.Repeat("BF", 6)+"BB", strings.Repeat("FB", 8)+"."
+	for _, c := range []struct {
+		name         string
+		schedules    []string
+		microBatches int
+		refusal      string
+	}{
+		{name: "one forward, one backward", schedules: []string{first, last}},
+		{name: "all forward, all backward", schedules: []string{"FFFFBBBB"}},
+		{name: "accumulated gradients", schedules: []string{last}, refusal: "--micro-batches"},
+		{name: "accumulated gradients, counted", schedules: []string{last}, microBatches: 8},
+	} {
+		r := Run{Path: t.TempDir(), Workers: 2, MicroBatches: c.microBatches}
+		for rank, schedule := range c.schedules {
+			fixture.Write(t, r.Path, fmt.Sprint("profile/p.", rank), scheduledProfile(schedule, 1000, 1, 1, 1, 1))
+		}
+		if err := r.Read("global"); c.refusal != "" {
+			fixture.Refused(t, err, c.refusal)
+		} else {
+			fixture.Check(t, err)
+			fixture.Near(t, c.name, r.Speed, 1, 1e-6)
+		}
+	}
 }
 
 const dcgmLog = `Host Engine Listener Started

@@ -21,6 +21,10 @@ type Run struct {
 	PS      int    `csv:"ps"`
 	Workers int    `csv:"workers"`
 
+	// MicroBatches is the number of forward passes in a step of a profiler's folder.
+	// If it is 0, the profile has to show it.
+	MicroBatches int `csv:"-"`
+
 	// Read fills in the rest.
 	Speed    float64 `csv:"speed"`
 	StepTime float64 `csv:"step_s"` // the mean, after the warm-up
@@ -50,7 +54,7 @@ func (r *Run) Measurement() job.Measurement {
 }
 
 // ReadRuns reads a table of runs, with the columns path, model, workers and
-// optionally ps. Paths start from the table's folder.
+// optionally ps and micro_batches. Paths start from the table's folder.
 func ReadRuns(path string) (runs []Run, err error) {
 	t, err := table.Open(path, table.Locale{}, &table.Layout{Required: []string{"path", "model", "workers|gpus"}})
 	if err != nil {
@@ -58,8 +62,9 @@ func ReadRuns(path string) (runs []Run, err error) {
 	}
 	defer t.Close()
 	file, model, workers, ps := t.Column("path"), t.Column("model"), t.Column("workers|gpus"), t.Column("ps")
+	microBatches := t.Column("micro_batches")
 	for t.Next() {
-		r := Run{Path: t.Name(file), Model: t.Name(model), Workers: t.Count(workers), PS: t.Count(ps)}
+		r := Run{MicroBatches: t.Count(microBatches), Path: t.Name(file), Model: t.Name(model), Workers: t.Count(workers), PS: t.Count(ps)}
 		if r.Path == "" || r.Model == "" || r.Workers == 0 {
 			t.Failf("a run needs a path, a model and at least one worker")
 		} else if !filepath.IsAbs(r.Path) {
@@ -83,7 +88,7 @@ func (r *Run) Read(batch string) error {
 	}
 	read := r.readTGS
 	if info.IsDir() {
-		read = r.readCrossStack
+		read = func() error { return r.readCrossStack(r.MicroBatches) }
 	}
 	if err = read(); errors.Is(err, errTooShort) {
 		err = fmt.Errorf("%s: %w", r.Path, err)

@@ -5,6 +5,8 @@ package bid
 
 import (
 	"errors"
+	"math"
+	"slices"
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/approx"
@@ -75,8 +77,39 @@ func (p *Policy) Decide(obs *env.Observation, plan *env.Plan) {
 			Price:     p.price * float64(approx.RoughExp2(within(priceScale*out[outPrice], 16))),
 		}
 	}
+	if p.inputs == allFeatures {
+		p.useStatedLengths(obs)
+	}
 	p.allocator.Allocate(obs, p.bids, plan)
 }
+
+// useStatedLengths replaces the bids of jobs whose lengths are stated. A network
+// that was trained on guesses has never seen a true length, and may rank such jobs
+// backwards. They bid as the tuned heuristic does by default, with their weights
+// scaled to the level of the network's bids for the other jobs.
+func (p *Policy) useStatedLengths(obs *env.Observation) {
+	if !slices.ContainsFunc(obs.Jobs, func(j *env.Job) bool { return j.Stated }) {
+		return
+	}
+	tuned := Tuned{Urgency: DefaultUrgency, Curvature: DefaultCurvature, Inertia: DefaultInertia}
+	offset, guessed := 0.0, 0.0
+	for i, j := range obs.Jobs {
+		if !j.Stated {
+			offset += p.bids[i].logPeakValue() - tuned.bid(j, obs).logPeakValue()
+			guessed++
+		}
+	}
+	for i, j := range obs.Jobs {
+		if j.Stated {
+			p.bids[i] = tuned.bid(j, obs)
+			p.bids[i].LogWeight += offset / max(guessed, 1)
+			p.bids[i].Price = p.price
+		}
+	}
+}
+
+// logPeakValue returns the logarithm to base 2 of what the job's peak speed is worth.
+func (b Bid) logPeakValue() float64 { return b.LogWeight - math.Log2(max(b.Curvature, 1.0/levels)) }
 
 func within(x, limit float32) float32 {
 	if x > limit {
@@ -86,6 +119,13 @@ func within(x, limit float32) float32 {
 	}
 	return x
 }
+
+// These constants of [Tuned] do well on most workloads.
+const (
+	DefaultUrgency   = 0.5
+	DefaultCurvature = 0.6
+	DefaultInertia   = 0.1
+)
 
 // Tuned bids without a network: each job's weight is its remaining time to the
 // power of -Urgency, and the rest is the same for all.
@@ -101,10 +141,14 @@ type Tuned struct {
 func (t *Tuned) Decide(obs *env.Observation, plan *env.Plan) {
 	t.bids = nn.Grow(t.bids, len(obs.Jobs))
 	for i, j := range obs.Jobs {
-		logWeight := -t.Urgency * weightScale * float64(logTime(env.PeakTime(j), 1/obs.Slot))
-		t.bids[i] = Bid{logWeight, t.Curvature, t.Inertia, basePrice + t.GPUPrice/3600}
+		t.bids[i] = t.bid(j, obs)
 	}
 	t.allocator.Allocate(obs, t.bids, plan)
+}
+
+func (t *Tuned) bid(j *env.Job, obs *env.Observation) Bid {
+	logWeight := -t.Urgency * weightScale * float64(logTime(env.PeakTime(j), 1/obs.Slot))
+	return Bid{logWeight, t.Curvature, t.Inertia, basePrice + t.GPUPrice/3600}
 }
 
 // Imitate sets the last layer of fresh weights so that the network bids as t does.

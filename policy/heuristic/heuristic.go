@@ -40,6 +40,10 @@ type Heuristic struct {
 	// to check the simulator and to compare with that paper.
 	Replica bool
 
+	// StandsForToday marks the scheduler that stands in for a cluster as it is run
+	// now. It never preempts, so the limit on waiting, which would, does not bind it.
+	StandsForToday bool
+
 	build func(Constants, env.Objective) policy.Policy
 }
 
@@ -52,7 +56,7 @@ func lengthsUnknown(c env.Config) bool { return c.Lengths == "unknown" }
 
 // All lists the heuristics.
 var All = []Heuristic{
-	{Name: "fifo", build: func(Constants, env.Objective) policy.Policy { return policy.Func(FIFO) }},
+	{Name: "fifo", StandsForToday: true, build: func(Constants, env.Objective) policy.Policy { return policy.Func(FIFO) }},
 	{Name: "srtf", build: func(Constants, env.Objective) policy.Policy { return policy.Func(SRTF) }},
 	{Name: "drf", Knobs: drfKnobs, build: newDRF},
 	{Name: "tetris", Knobs: tetrisKnobs, build: newTetris},
@@ -68,9 +72,9 @@ var All = []Heuristic{
 }
 
 var tunedKnobs = []Knob{
-	{Name: "urgency", Default: 0.5, Values: []float64{-1, -0.5, 0, 0.15, 0.3, 0.5, 0.75, 1, 1.5}},
-	{Name: "curvature", Default: 0.6, Values: []float64{0.1, 0.25, 0.4, 0.6, 0.8, 0.95}},
-	{Name: "inertia", Default: 0.1, Values: []float64{0.01, 0.03, 0.1, 0.2, 0.4, 1}, Matters: func(c env.Config) bool { return c.Restart > 0 }},
+	{Name: "urgency", Default: bid.DefaultUrgency, Values: []float64{-1, -0.5, 0, 0.15, 0.3, 0.5, 0.75, 1, 1.5}},
+	{Name: "curvature", Default: bid.DefaultCurvature, Values: []float64{0.1, 0.25, 0.4, 0.6, 0.8, 0.95}},
+	{Name: "inertia", Default: bid.DefaultInertia, Values: []float64{0.01, 0.03, 0.1, 0.2, 0.4, 1}, Matters: func(c env.Config) bool { return c.Restart > 0 }},
 }
 
 // NewTuned returns the tuned heuristic with all of its constants.

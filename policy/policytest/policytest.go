@@ -117,3 +117,23 @@ func (c Case) CheckWork(results []env.Result, allocations []env.Allocation) erro
 	}
 	return nil
 }
+
+// Random returns a policy that asks for random shapes, some on named nodes, and changes its mind now and then.
+func Random(key uint64) policy.Func {
+	return func(obs *env.Observation, plan *env.Plan) {
+		rng := seed.Rand(key, uint64(obs.Now/300))
+		for _, i := range rng.Perm(len(obs.Jobs)) {
+			j := obs.Jobs[i]
+			shape := j.Class.Min.Add(job.Shape{Workers: rng.IntN(6), PS: rng.IntN(4) * j.Class.Min.PS})
+			switch rng.IntN(4) {
+			case 0:
+				plan.GrantOn(j, rng.IntN(len(obs.Nodes)), shape)
+				plan.GrantOn(j, rng.IntN(len(obs.Nodes)), job.Shape{Workers: 1})
+			case 1:
+				plan.Grant(j, j.Class.Min)
+			default:
+				plan.Grant(j, shape)
+			}
+		}
+	}
+}

@@ -104,7 +104,7 @@ func (e *Env) Step(action int) (s Step, err error) {
 		s.Reward += min(p.rate*max(e.obs.Now-p.from, 0), p.peakTime)
 	}
 	s.Reward, s.Slots, s.Decisions = s.Reward/e.obs.Slot-e.paid, (e.obs.Now-start)/e.obs.Slot, jobs
-	if !s.Terminated {
+	if !s.Done() {
 		e.startRound()
 	}
 	return s, nil

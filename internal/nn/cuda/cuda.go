@@ -5,15 +5,13 @@ package cuda
 import (
 	"cmp"
 	_ "embed"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
 	"unsafe"
 
 	"github.com/allot-sched/allot/internal/dynlib"
-	"github.com/allot-sched/allot/internal/nn"
-	"github.com/allot-sched/allot/internal/nn/cpu"
-	"github.com/allot-sched/allot/internal/seed"
 )
 
 //go:generate go run -tags nvrtc ./gen
@@ -24,16 +22,16 @@ var ptx string
 // A Device is one GPU.
 type Device struct {
 	driver
-	thread          dynlib.Thread
-	name            string
-	ordinal         int32
-	module          uintptr
-	kernels         struct{ forward, product, groupSum, adam uintptr }
-	sharedAvailable int // bytes, to the forward kernel
+	thread     dynlib.Thread
+	name       string
+	ordinal    int32
+	module     uintptr
+	kernels    struct{ forward, product, groupSum, adam uintptr }
+	hasContext bool
 }
 
-// Open returns a GPU: the one that a rank has among those of its machine.
-func Open(rank int) (*Device, error) {
+// Open returns a GPU. The processes of one machine share its GPUs out by their local ranks, counted from 0.
+func Open(localRank int) (*Device, error) {
 	name := "libcuda.so.1"
 	if runtime.GOOS == "windows" {
 		name = "nvcuda.dll"
@@ -43,10 +41,9 @@ func Open(rank int) (*Device, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the NVIDIA driver, %s, cannot be loaded", name)
 	}
-	d := &Device{driver: driver{lib: lib, functions: map[string]uintptr{}, owned: map[uintptr]string{}}, thread: dynlib.NewThread(), sharedAvailable: defaultSharedMemory}
-	if err := d.do(func() { d.start(rank) }); err != nil {
-		close(d.thread)
-		return nil, err
+	d := &Device{driver: driver{lib: lib, functions: map[string]uintptr{}, owned: map[uintptr]string{}}, thread: dynlib.NewThread()}
+	if err := d.do(func() { d.start(localRank) }); err != nil {
+		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
 }
@@ -59,15 +56,16 @@ func (d *Device) do(calls func()) error {
 	})
 }
 
-func (d *Device) start(rank int) {
+func (d *Device) start(localRank int) {
 	var count int32
 	var context uintptr
 	var name [256]byte
 	d.call("cuInit", 0)
 	d.call("cuDeviceGetCount", uintptr(unsafe.Pointer(&count)))
-	d.call("cuDeviceGet", uintptr(unsafe.Pointer(&d.ordinal)), uintptr(rank%max(int(count), 1)))
+	d.call("cuDeviceGet", uintptr(unsafe.Pointer(&d.ordinal)), uintptr(localRank%max(int(count), 1)))
 	d.call("cuDeviceGetName", uintptr(unsafe.Pointer(&name)), uintptr(len(name)-1), uintptr(d.ordinal))
 	d.call("cuDevicePrimaryCtxRetain", uintptr(unsafe.Pointer(&context)), uintptr(d.ordinal))
+	d.hasContext = d.err == nil
 	d.call("cuCtxSetCurrent", context)
 	d.call("cuModuleLoadData", uintptr(unsafe.Pointer(&d.module)), uintptr(unsafe.Pointer(&append([]byte(ptx), 0)[0])))
 	k := &d.kernels
@@ -84,30 +82,19 @@ func (d *Device) Name() string { return "cuda/" + d.name }
 func (d *Device) Close() error {
 	defer close(d.thread)
 	return d.thread.Do(func() error {
-		failed := d.err != nil
-		d.err = nil
+		reported := d.err != nil
 		for address := range d.owned {
 			d.free(address)
 		}
-		d.call("cuModuleUnload", d.module)
-		if d.call("cuDevicePrimaryCtxRelease_v2", uintptr(d.ordinal)); failed {
+		if d.module != 0 {
+			d.release("cuModuleUnload", d.module)
+		}
+		if d.hasContext {
+			d.release("cuDevicePrimaryCtxRelease_v2", uintptr(d.ordinal))
+		}
+		if reported {
 			return nil
 		}
 		return d.err
 	})
-}
-
-// Check runs one batch of a network here and on the CPU, and reports if they differ.
-func (d *Device) Check(s nn.Spec) error {
-	groups := []int{1, 7, 70}
-	weights, in := nn.Sample(s, groups, seed.Rand(1))
-	got, want := make([]float32, len(in)/s.Inputs*s.Outputs), make([]float32, len(in)/s.Inputs*s.Outputs)
-	gpu, host := d.newQueue(s).network(), cpu.Fastest().Network(s)
-	if err := cmp.Or(gpu.SetWeights(weights), gpu.Forward(got, in, groups), host.SetWeights(weights), host.Forward(want, in, groups)); err != nil {
-		return err
-	}
-	if distance := nn.Distance(got, want); !(distance < 1e-3) {
-		return fmt.Errorf("its outputs differ from the CPU's by %.2g, so it is not trusted", distance)
-	}
-	return nil
 }

@@ -11,7 +11,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unsafe"
 
+	"github.com/ebitengine/purego"
+
+	"github.com/allot-sched/allot/internal/dynlib"
+	"github.com/allot-sched/allot/internal/fixture"
 	"github.com/allot-sched/allot/internal/nn"
 	"github.com/allot-sched/allot/internal/nn/cpu"
 	"github.com/allot-sched/allot/internal/nn/nntest"
@@ -36,23 +41,32 @@ func open(t *testing.T) *Device {
 	return d
 }
 
-// useHostDriver builds the stand-in for the driver, and makes Open load it.
-func useHostDriver(t *testing.T, flags ...string) {
+// useHostDriver builds the stand-in for the driver, and makes Open load it. It
+// returns a function that calls one of the stand-in's own functions.
+func useHostDriver(t *testing.T) func(name, argument string) int {
 	t.Helper()
 	if _, err := exec.LookPath("g++"); err != nil || runtime.GOOS != "linux" {
 		t.Skip("running the kernels on the host needs g++ on Linux")
 	}
-	library := filepath.Join(t.TempDir(), "hostdriver.so")
-	if out, err := exec.Command("g++", append(flags, "-O1", "-std=c++17", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-o", library, "testdata/hostdriver.cpp")...).CombinedOutput(); err != nil {
+	path := filepath.Join(t.TempDir(), "hostdriver.so")
+	compile := exec.Command("g++", "-O1", "-std=c++17", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-o", path, "testdata/hostdriver.cpp")
+	if out, err := compile.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	t.Setenv("ALLOT_CUDA_LIBRARY", library)
+	t.Setenv("ALLOT_CUDA_LIBRARY", path)
+	library := fixture.Must(dynlib.Open(path))
+	return func(name, argument string) int {
+		text := append([]byte(argument), 0)
+		result, _, _ := purego.SyscallN(library.Symbol(name), uintptr(unsafe.Pointer(&text[0])))
+		return int(int32(result))
+	}
 }
 
 func TestGPU(t *testing.T) {
 	d := open(t)
 	nntest.Test(t, d)
 	testPopulation(t, d)
+	testWidest(t, d)
 }
 
 func TestKernelsOnHost(t *testing.T) {
@@ -60,8 +74,18 @@ func TestKernelsOnHost(t *testing.T) {
 	d := open(t)
 	nntest.Test(t, d)
 	testPopulation(t, d)
-	if err := d.Check(nn.Spec{Inputs: 5, Width: nn.MaxWidth, Depth: 1, Outputs: 4, Pooled: true}); err != nil {
-		t.Error("at the widest: ", err)
+	testWidest(t, d)
+}
+
+// testWidest runs the widest networks, within the 48 KiB of shared memory that every GPU has.
+func testWidest(t *testing.T, d *Device) {
+	for _, s := range []nn.Spec{
+		{Inputs: 5, Width: nn.MaxWidth, Depth: 1, Outputs: 4, Pooled: true},
+		{Inputs: 205, Width: nn.MaxWidth, Depth: 1, Outputs: 61},
+	} {
+		if err := d.Check(s); err != nil {
+			t.Errorf("%+v: %v", s, err)
+		}
 	}
 }
 
@@ -87,14 +111,35 @@ func testPopulation(t *testing.T, d *Device) {
 	}
 }
 
-func TestFaultyDevices(t *testing.T) {
-	for fault, want := range map[string]string{"-DLITTLE_MEMORY": "out of memory", "-DWRONG_RESULTS": "not trusted"} {
-		t.Run(fault, func(t *testing.T) {
-			useHostDriver(t, fault)
-			if err := open(t).Check(nntest.Cases[0].Spec); err == nil || !strings.Contains(err.Error(), want) {
-				t.Errorf("got %v, want an error that says %q", err, want)
-			}
-		})
+func TestFaultyDevicesAreRefusedAndReleased(t *testing.T) {
+	host := useHostDriver(t)
+	for fault, says := range map[string]string{
+		"little-memory": "out of memory", "old-driver": "version 535",
+		"forward": "outputs differ", "product": "gradients differ", "groupSum": "gradients differ", "adam": "differ",
+	} {
+		host("hostSetFault", fault)
+		d, err := Open(0)
+		if err == nil {
+			err = errors.Join(d.Check(nntest.Cases[0].Spec), d.Close())
+		}
+		fixture.Refused(t, err, says)
+		if held := host("hostHeld", ""); held != 0 {
+			t.Errorf("with the fault %s, %d contexts, modules or buffers were not released", fault, held)
+		}
+	}
+	host("hostSetFault", "")
+	fixture.Check(t, fixture.Must(Open(6)).Close())
+	if device := host("hostDevice", ""); device != 2 {
+		t.Errorf("local rank 6 took GPU %d of 4", device)
+	}
+}
+
+// Driver 535 belongs to CUDA 12.2, and loads PTX up to version 8.2.
+func TestPTXLoadsOnDriver535(t *testing.T) {
+	var major, minor int
+	_, header, _ := strings.Cut(ptx, "\n.version ")
+	if _, err := fmt.Sscanf(header, "%d.%d", &major, &minor); err != nil || major*100+minor > 802 {
+		t.Errorf("the PTX has version %d.%d; generate it with NVRTC 12.2", major, minor)
 	}
 }
 

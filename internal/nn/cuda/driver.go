@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"unsafe"
@@ -24,11 +25,13 @@ type driver struct {
 
 // Codes of the driver API.
 const (
-	outOfMemory         = 2
-	unsupportedPTX      = 222
-	maxSharedAttribute  = 8
-	defaultSharedMemory = 48 << 10
-	blockThreads        = 256
+	outOfMemory    = 2
+	unsupportedPTX = 222
+)
+
+const (
+	sharedMemory = 48 << 10 // Every GPU gives a block this many bytes.
+	blockThreads = 256
 )
 
 //go:uintptrescapes
@@ -47,7 +50,7 @@ func (d *driver) call(name string, args ...uintptr) {
 	case outOfMemory:
 		d.err = fmt.Errorf("%w; lower --width, --depth or --threads, or pass --device cpu", ErrOutOfMemory)
 	case unsupportedPTX:
-		d.err = errors.New("the NVIDIA driver is older than CUDA 12.9; upgrade it to version 575 or later")
+		d.err = errors.New("the NVIDIA driver is older than CUDA 12.2; upgrade it to version 535 or later")
 	default:
 		var text *byte
 		if describe := d.lib.Symbol("cuGetErrorString"); describe != 0 {
@@ -55,6 +58,16 @@ func (d *driver) call(name string, args ...uintptr) {
 		}
 		d.err = fmt.Errorf("%s failed with error %d: %s", name, int32(status), cString(text))
 	}
+}
+
+// release makes a call that gives something back, even after an error.
+//
+//go:uintptrescapes
+func (d *driver) release(name string, args ...uintptr) {
+	earlier := d.err
+	d.err = nil
+	d.call(name, args...)
+	d.err = cmp.Or(earlier, d.err)
 }
 
 func cString(p *byte) string {
@@ -76,7 +89,7 @@ func (b buffer) at(i int) uintptr { return b.address + 4*uintptr(i) }
 
 func (d *driver) free(address uintptr) {
 	if name, ok := d.owned[address]; ok {
-		d.call(name, address)
+		d.release(name, address)
 		delete(d.owned, address)
 	}
 }

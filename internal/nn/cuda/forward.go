@@ -39,11 +39,16 @@ func (d *Device) newPass(s nn.Spec) pass {
 			}
 		}
 	}
-	// The tallest tile that fits the shared memory that every GPU has, but at least one strip.
-	const strip = 8
-	perRow, fixed := 4*(s.Inputs+2*s.Width), 4*(s.Width+max(s.Width, s.Outputs))
-	tile := min(max((defaultSharedMemory-fixed)/perRow/strip, 1), 8) * strip
-	p.args.tile, p.sharedBytes = int32(tile), tile*perRow+fixed
+	// Take the tallest tile that fits in the shared memory that every GPU has.
+	const strip, mostStrips = 8, 8
+	bytesPerRow := 4 * (s.Inputs + 2*s.Width)
+	fixedBytes := 4 * (s.Width + max(s.Width, s.Outputs))
+	tile := min((sharedMemory-fixedBytes)/bytesPerRow/strip, mostStrips) * strip
+	if tile == 0 {
+		tile = strip / 2
+	}
+	p.args.tile = int32(tile)
+	p.sharedBytes = tile*bytesPerRow + fixedBytes
 	return p
 }
 
@@ -82,10 +87,6 @@ func (p *pass) send(requests ...*request) {
 
 // run launches the fused kernel on the batch. It keeps activations if given room for them.
 func (p *pass) run(h, means buffer) {
-	if p.sharedBytes > p.sharedAvailable {
-		p.call("cuFuncSetAttribute", p.kernels.forward, maxSharedAttribute, uintptr(p.sharedBytes))
-		p.sharedAvailable = p.sharedBytes
-	}
 	p.args.groups, p.args.x, p.args.out, p.args.h, p.args.means = p.groups.address, p.x.address, p.out.address, h.address, means.address
 	launch(&p.driver, p.kernels.forward, [3]int{len(p.list), 1, 1}, p.sharedBytes, &p.args)
 }

@@ -30,22 +30,29 @@ struct Forward {
     Layer layers[9];
 };
 
-// STRIP is the rows that a thread sums at once. A tile is a multiple of it.
-#define STRIP 8
+// A thread sums a strip of rows at once, and a tile is a whole number of strips. A
+// strip has 8 rows, or 4 in a network so wide that 8 would not fit in shared memory.
 
 // accumulate adds in*w to a strip of one column. A tile of activations is held
-// transposed, so that a strip is two aligned loads.
+// transposed, so that each four rows of a strip are one aligned load.
+template <int STRIP>
 __device__ __forceinline__ void accumulate(float *sum, const float *in, int tile, int count, const float *w, int cols) {
     for (int k = 0; k < count; k++) {
         float weight = w[k * cols];
-        float4 a = *(const float4 *)(in + k * tile), b = *(const float4 *)(in + k * tile + 4);
-        sum[0] += a.x * weight, sum[1] += a.y * weight, sum[2] += a.z * weight, sum[3] += a.w * weight;
-        sum[4] += b.x * weight, sum[5] += b.y * weight, sum[6] += b.z * weight, sum[7] += b.w * weight;
+#pragma unroll
+        for (int r = 0; r < STRIP; r += 4) {
+            float4 a = *(const float4 *)(in + k * tile + r);
+            sum[r] += a.x * weight;
+            sum[r + 1] += a.y * weight;
+            sum[r + 2] += a.z * weight;
+            sum[r + 3] += a.w * weight;
+        }
     }
 }
 
 // layer runs layer i on a tile that starts at a row of the batch. The last layer
 // writes the outputs; the others write next.
+template <int STRIP>
 __device__ __forceinline__ void layer(const Forward &f, const float *weights, int i, const float *x, const float *in, const float *bias, float *next, int first, int rows) {
     Layer l = f.layers[i];
     int count = i == 0 ? f.inputs : f.width, cols = i == f.depth ? f.outputs : f.width;
@@ -54,8 +61,8 @@ __device__ __forceinline__ void layer(const Forward &f, const float *weights, in
         float sum[STRIP];
 #pragma unroll
         for (int r = 0; r < STRIP; r++) sum[r] = bias[col];
-        accumulate(sum, in + top, f.tile, count, weights + l.weight + col, cols);
-        if (l.skip >= 0) accumulate(sum, x + top, f.tile, f.inputs, weights + l.skip + col, cols);
+        accumulate<STRIP>(sum, in + top, f.tile, count, weights + l.weight + col, cols);
+        if (l.skip >= 0) accumulate<STRIP>(sum, x + top, f.tile, f.inputs, weights + l.skip + col, cols);
 #pragma unroll
         for (int r = 0; r < STRIP; r++) {
             long long row = first + top + r;
@@ -72,19 +79,20 @@ __device__ __forceinline__ void layer(const Forward &f, const float *weights, in
 }
 
 // firstLayer loads a tile of inputs, padded with zeros, and runs layer 0.
+template <int STRIP>
 __device__ __forceinline__ void firstLayer(const Forward &f, const float *weights, float *x, float *next, int first, int rows) {
     for (int i = threadIdx.x; i < f.tile * f.inputs; i += THREADS) {
         int r = i / f.inputs, k = i % f.inputs;
         x[k * f.tile + r] = r < rows ? f.x[(long long)first * f.inputs + i] : 0;
     }
     __syncthreads();
-    layer(f, weights, 0, x, x, weights + f.layers[0].bias, next, first, rows);
+    layer<STRIP>(f, weights, 0, x, x, weights + f.layers[0].bias, next, first, rows);
 }
 
-// forward takes each group through all layers, a tile at a time, with the
-// activations in shared memory.
-extern "C" __global__ void __launch_bounds__(THREADS) forward(Forward f) {
-    DYNAMIC_SHARED(shared);
+// forwardGroup takes the block's group through all layers, a tile at a time, with
+// the activations in shared memory.
+template <int STRIP>
+__device__ __forceinline__ void forwardGroup(const Forward &f, float *shared) {
     float *x = shared, *a = x + f.tile * f.inputs, *b = a + f.tile * f.width;
     float *mean = b + f.tile * f.width, *pooled = mean + f.width;
     Group g = f.groups[blockIdx.x];
@@ -93,7 +101,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) forward(Forward f) {
     if (second.pool >= 0) { // a first pass for the mean, which becomes part of layer 1's bias
         for (int top = 0; top < g.rows; top += f.tile) {
             int rows = min(f.tile, g.rows - top);
-            firstLayer(f, g.weights, x, a, g.first + top, rows);
+            firstLayer<STRIP>(f, g.weights, x, a, g.first + top, rows);
             for (int k = threadIdx.x; k < f.width; k += THREADS) {
                 float sum = top == 0 ? 0 : mean[k];
                 for (int r = 0; r < rows; r++) sum += a[k * f.tile + r] / g.rows;
@@ -112,11 +120,20 @@ extern "C" __global__ void __launch_bounds__(THREADS) forward(Forward f) {
     }
     for (int top = 0; top < g.rows; top += f.tile) {
         int rows = min(f.tile, g.rows - top);
-        if (second.pool < 0 || g.rows > f.tile) firstLayer(f, g.weights, x, a, g.first + top, rows);
+        if (second.pool < 0 || g.rows > f.tile) firstLayer<STRIP>(f, g.weights, x, a, g.first + top, rows);
         for (int i = 1; i <= f.depth; i++) {
             const float *bias = f.layers[i].pool >= 0 ? pooled : g.weights + f.layers[i].bias;
-            layer(f, g.weights, i, x, i % 2 ? a : b, bias, i % 2 ? b : a, g.first + top, rows);
+            layer<STRIP>(f, g.weights, i, x, i % 2 ? a : b, bias, i % 2 ? b : a, g.first + top, rows);
         }
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS) forward(Forward f) {
+    DYNAMIC_SHARED(shared);
+    if (f.tile >= 8) {
+        forwardGroup<8>(f, shared);
+    } else {
+        forwardGroup<4>(f, shared);
     }
 }
 

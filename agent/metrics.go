@@ -1,0 +1,46 @@
+package agent
+
+import (
+	"path/filepath"
+
+	"github.com/allot-sched/allot/internal/table"
+)
+
+// Optional is a number that may be missing, and is then NaN.
+type Optional = table.Optional
+
+// Metrics describe one iteration: a row of metrics.csv.
+type Metrics struct {
+	Iteration       int      `csv:"iteration"`
+	Elapsed         float64  `csv:"elapsed_s"`
+	Decisions       int64    `csv:"job_decisions"` // so far, in training episodes
+	TrainScore      Optional `csv:"train_score"`
+	ValidationScore Optional `csv:"validation_score"`
+
+	// Of the window agent.
+	ImitationLoss     Optional `csv:"imitation_loss"`
+	Entropy           Optional `csv:"entropy"`
+	KL                Optional `csv:"kl"`
+	ClipFraction      Optional `csv:"clip_fraction"`
+	ExplainedVariance Optional `csv:"explained_variance"`
+}
+
+func (m *Metrics) scalars() map[string]*Optional {
+	return map[string]*Optional{
+		"train_score": &m.TrainScore, "validation_score": &m.ValidationScore, "imitation_loss": &m.ImitationLoss,
+		"entropy": &m.Entropy, "kl": &m.KL, "clip_fraction": &m.ClipFraction, "explained_variance": &m.ExplainedVariance,
+	}
+}
+
+func newMetrics(iteration int) Metrics {
+	m := Metrics{Iteration: iteration}
+	for _, x := range m.scalars() {
+		*x = table.None
+	}
+	return m
+}
+
+// ReadMetrics returns the metrics in a run's folder.
+func ReadMetrics(dir string) ([]Metrics, error) {
+	return table.ReadBack[Metrics](filepath.Join(dir, MetricsFile))
+}

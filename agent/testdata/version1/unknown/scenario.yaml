@@ -1,0 +1,48 @@
+scenario: allreduce
+trace: []
+test-trace: []
+format: ""
+where: []
+decimal: ""
+date-order: ""
+time-unit: ""
+speeds: ""
+gpu-type: ""
+split: time
+load: 0.0
+constant: []
+nodes: 2
+gpus-per-node: 8
+cpus-per-node: 64
+slot: 60s
+restart: 30s
+hold: 10
+lengths: unknown
+max-wait: 0s
+objective: jct
+gpu-price: 0.0
+elastic-range: 4.0
+elastic-share: 1.0
+curves: mixed
+length-error: 0.0
+speed-error: 0.0
+workload-seed: 0
+jobs: 30
+arrivals: bursty
+gap: 300s
+tick: 0s
+sizes: heavy
+typical: 300s
+models: []
+requests:
+  - 1
+  - 1
+  - 1
+  - 1
+  - 1
+  - 2
+  - 2
+  - 4
+  - 8
+  - 16
+episodes: 1

@@ -1,0 +1,9 @@
+agent: bid
+seed: 0
+width: 8
+depth: 2
+pairs: 16
+teacher: ""
+imitate: 0
+iterations: 50
+time: 0s

@@ -1,0 +1,101 @@
+package decide
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/internal/table"
+)
+
+const maxSnapshotBytes = 256 << 20
+
+// A snapshotReader reads a stream of JSON snapshots, and finds its way again after a broken one.
+type snapshotReader struct {
+	source  *rewindReader
+	decoder *json.Decoder
+	lost    bool // The last snapshot was not valid JSON, so its end is not known.
+}
+
+func newSnapshotReader(r io.Reader) *snapshotReader {
+	source := &rewindReader{rest: bufio.NewReader(r)}
+	return &snapshotReader{source: source, decoder: strictDecoder(source)}
+}
+
+func strictDecoder(r io.Reader) *json.Decoder {
+	decoder := json.NewDecoder(r)
+	decoder.DisallowUnknownFields()
+	return decoder
+}
+
+// next returns a snapshot or its fault. An error ends the stream; at its end that is [io.EOF].
+func (r *snapshotReader) next() (s *env.Snapshot, fault, err error) {
+	if r.lost {
+		if err := r.skipBroken(); err != nil {
+			return nil, nil, err
+		}
+	}
+	r.source.allowance = maxSnapshotBytes
+	s = &env.Snapshot{Now: math.NaN()}
+	fault = r.decoder.Decode(s)
+	_, invalid := errors.AsType[*json.SyntaxError](fault)
+	switch {
+	case errors.Is(fault, io.EOF), r.source.err != nil && errors.Is(fault, r.source.err):
+		return nil, nil, fault
+	case invalid || errors.Is(fault, io.ErrUnexpectedEOF):
+		r.lost = true
+		return nil, fmt.Errorf("it is not valid JSON: %w", fault), nil
+	case fault == nil && math.IsNaN(s.Now):
+		return nil, errors.New("it has no now_s, which is required"), nil
+	}
+	return s, fault, nil
+}
+
+// skipBroken goes on from the next line that starts with a brace.
+func (r *snapshotReader) skipBroken() error {
+	unread, err := io.ReadAll(r.decoder.Buffered()) // This starts at the broken snapshot.
+	if err != nil {
+		return err
+	}
+	r.source.rewind(bytes.TrimLeft(unread, " \t\n"))
+	var previous, current [1]byte
+	for previous[0] != '\n' || current[0] != '{' {
+		previous = current
+		if _, err := io.ReadFull(r.source, current[:]); err != nil {
+			return err
+		}
+	}
+	r.source.rewind(current[:])
+	r.decoder = strictDecoder(r.source)
+	r.lost = false
+	return nil
+}
+
+// A rewindReader can be given back bytes to read again, and limits how many new ones are read.
+type rewindReader struct {
+	again     []byte
+	rest      io.Reader
+	allowance int
+	err       error // This is the failure of rest, if any.
+}
+
+func (r *rewindReader) rewind(data []byte) { r.again = append(data, r.again...) }
+
+func (r *rewindReader) Read(p []byte) (n int, err error) {
+	if len(r.again) > 0 {
+		n = copy(p, r.again)
+		r.again = r.again[n:]
+		return n, nil
+	}
+	n, r.err = r.rest.Read(p)
+	r.allowance -= n
+	if r.allowance < 0 {
+		r.err = fmt.Errorf("a snapshot is %w of %d MiB", table.ErrLimit, maxSnapshotBytes>>20)
+	}
+	return n, r.err
+}

@@ -1,0 +1,18 @@
+package report
+
+import (
+	"testing"
+
+	"github.com/allot-sched/allot/experiments"
+	"github.com/allot-sched/allot/experiments/sweep"
+)
+
+func TestSweepPanelShowsEveryPoint(t *testing.T) {
+	row := func(value, policy string, score experiments.Optional) sweep.Row {
+		return sweep.Row{Value: value, Policy: policy, Verdict: experiments.Better, Measures: experiments.Measures{Score: score}}
+	}
+	rows := []sweep.Row{row("1", "a", 10), row("1", "b", 12), row("1", "c", 400), row("2", "a", 10), row("2", "b", 5), row("2", "c", 90)}
+	if axis := sweepPanel(rows, []string{"a", "b", "c"}).Y; axis.Min > 0.5 || axis.Max < 40 {
+		t.Errorf("the axis runs from %g to %g, but the points from 0.5 to 40", axis.Min, axis.Max)
+	}
+}

@@ -56,7 +56,7 @@ func (v *slurmValue) UnmarshalJSON(data []byte) error {
 		return json.Unmarshal(data, (*string)(v))
 	}
 	if text := string(data); text != "4294967294" && text != "4294967295" { // These stand for none and for no limit.
-		*v = slurmValue(text)
+		*v = slurmValue(strings.TrimSuffix(text, ".0"))
 	}
 	return nil
 }

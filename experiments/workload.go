@@ -2,6 +2,7 @@ package experiments
 
 import (
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"math"
@@ -334,5 +335,5 @@ func (w *Workload) Fingerprint() uint64 {
 			_, _ = fmt.Fprintln(logged, e.Name, *j.Record)
 		}
 	}
-	return seed.Text(fmt.Sprint(train.Fingerprints(), test.Fingerprints(), s.Constants, w.HeldOut, logged.Sum(nil)))
+	return seed.Text(fmt.Sprint(train.Fingerprints(), test.Fingerprints(), s.Constants, w.HeldOut, hex.EncodeToString(logged.Sum(nil))))
 }

@@ -57,11 +57,12 @@ func (p *parser) parseTimes(r *job.Record) (runningSince float64, skip string) {
 		r.Work = p.number(fieldWork)
 	case p.has(fieldDuration):
 		r.Duration = p.length(fieldDuration)
-		if p.format.endIsLatest {
+		switch {
+		case p.format.endIsLatest:
 			p.checks.verified = true
-		} else if started && ended {
+		case started && ended:
 			p.checks.noteRun(p, start, end, r.Duration)
-		} else if started && r.Unfinished {
+		case started && r.Unfinished:
 			p.latest = max(p.latest, start+r.Duration)
 		}
 	case started && ended:

@@ -13,10 +13,10 @@ import (
 	"fmt"
 
 	"github.com/allot-sched/allot/env"
-	"github.com/allot-sched/allot/internal/nn"
 	"github.com/allot-sched/allot/internal/parallel"
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/nn"
 	"github.com/allot-sched/allot/policy/bid"
 	"github.com/allot-sched/allot/policy/heuristic"
 	"github.com/allot-sched/allot/policy/window"
@@ -94,8 +94,8 @@ func (b Budget) OrDefault() Budget { return cmp.Or(b, Budget{Time: 30}) }
 
 // Hardware says where a run computes.
 type Hardware struct {
-	Threads int    `yaml:"threads" help:"threads to use (default all cores)"`
-	Device  string `yaml:"device" help:"where networks run (default auto: the faster of cpu and cuda)" choices:"auto|cpu|cuda|gorgonia"`
+	Threads int           `yaml:"threads" help:"threads to use (default all cores)"`
+	Device  nn.DeviceName `yaml:"device" help:"where networks run (default auto: the faster of cpu and cuda)"`
 }
 
 func (h Hardware) threads() int { return parallel.Threads(h.Threads) }
@@ -124,14 +124,14 @@ func (l Learning) complete(init *Policy) (Learning, error) {
 	if init != nil {
 		l.Agent, l.Width, l.Depth = cmp.Or(l.Agent, init.Agent), cmp.Or(l.Width, init.Spec.Width), cmp.Or(l.Depth, init.Spec.Depth)
 		if l.Agent != init.Agent || l.Width != init.Spec.Width || l.Depth != init.Spec.Depth {
-			return l, errors.New("--init: --agent, --width and --depth are those of its policy; leave them out")
+			return l, errors.New("`init`: `agent`, `width` and `depth` are those of its policy; leave them out")
 		}
 	}
 	l.Agent, l.Depth = cmp.Or(l.Agent, "bid"), cmp.Or(l.Depth, 2)
 	if l.Agent == "bid" {
 		l.Width, l.Pairs = cmp.Or(l.Width, 32), cmp.Or(l.Pairs, 16)
 		if l.Teacher != "" || l.Imitate != 0 {
-			return l, errors.New("--teacher and --imitate are for --agent window")
+			return l, errors.New("`teacher` and `imitate` are for `agent: window`")
 		}
 	} else {
 		l.Width, l.Teacher = cmp.Or(l.Width, 256), cmp.Or(l.Teacher, heuristic.Tuned)
@@ -140,11 +140,11 @@ func (l Learning) complete(init *Policy) (Learning, error) {
 		}
 		l.Imitate = cmp.Or(l.Imitate, 150)
 		if _, err := heuristic.Find(l.Teacher); err != nil {
-			return l, fmt.Errorf("--teacher: %w", err)
+			return l, fmt.Errorf("`teacher`: %w", err)
 		}
 	}
 	if l.Pairs > maxPairs {
-		return l, fmt.Errorf("--pairs must be at most %d", maxPairs)
+		return l, fmt.Errorf("`pairs` must be at most %d", maxPairs)
 	}
 	return l, l.spec(true).Validate()
 }

@@ -6,10 +6,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/allot-sched/allot/internal/nn"
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/internal/tensorfile"
 	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/nn"
 	"github.com/allot-sched/allot/traces"
 )
 

@@ -63,7 +63,7 @@ func (c *crew) play(tasks int, set match) ([]outcome, error) {
 			c.envs[thread] = env.New(c.config)
 		}
 		decisions, err := policy.Play(c.envs[thread], p, jobs)
-		copy(sums[2*task:], []float64{c.config.Score(c.envs[thread].Results()), float64(decisions)})
+		copy(sums[2*task:], []float64{env.Score(c.config.Objective(), c.envs[thread].Results()), float64(decisions)})
 		return err
 	})
 	if err == nil {

@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/allot-sched/allot/internal/nn"
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/nn/bench"
-	"github.com/allot-sched/allot/internal/nn/cpu"
-	"github.com/allot-sched/allot/internal/nn/cuda"
-	"github.com/allot-sched/allot/internal/nn/graph"
+	"github.com/allot-sched/allot/nn"
+	"github.com/allot-sched/allot/nn/cpu"
 )
 
 // The GPU must be this much faster to be chosen. Its rounding differs from the
@@ -18,38 +17,58 @@ const gpuMargin = 1.5
 
 // openDevice returns the device that the options ask for, and says which and why.
 func (r *run) openDevice(s nn.Spec) (nn.Device, string, error) {
-	host := cpu.Fastest()
-	switch r.options.Device {
-	case "cpu":
+	host, name := cpu.Fastest(), cmp.Or(r.options.Device, nn.Auto)
+	if name == nn.CPU || name == nn.Auto && s.Custom() != nil {
 		return host, host.Name(), nil
-	case "gorgonia":
-		return graph.Device{}, graph.Device{}.Name(), nil
 	}
-	gpu, unusable := cuda.Open(r.options.Group.LocalRank())
+	if s.Custom() != nil {
+		return nil, "", fault.InSetting("device", "the network %s runs only on the CPU", s.Architecture)
+	}
+	if name == nn.Auto {
+		return r.openFasterDevice(host, s)
+	}
+	device, err := r.openChecked(name, s)
+	if err != nil && name == nn.CUDA {
+		return nil, "", fmt.Errorf("`device: cuda`: there is no usable GPU: %w; `device: cpu` needs none", err)
+	} else if err != nil {
+		return nil, "", fault.InSetting("device", "%w", err)
+	}
+	return device, device.Name(), nil
+}
+
+// openChecked opens a device, and closes it again unless it computes the run's networks as the CPU does.
+func (r *run) openChecked(name nn.DeviceName, s nn.Spec) (nn.Device, error) {
+	device, err := nn.OpenDevice(name, r.options.Group.LocalRank())
+	if err != nil {
+		return nil, err
+	}
+	if checker, ok := device.(nn.Checker); ok {
+		err = checker.Check(s)
+		if err == nil && r.options.Agent == "window" {
+			err = checker.Check(criticSpec)
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, device.Close())
+	}
+	return device, nil
+}
+
+// openFasterDevice returns the GPU if it is clearly the faster on every rank, since all ranks must round alike.
+func (r *run) openFasterDevice(host nn.Device, s nn.Spec) (nn.Device, string, error) {
+	gpu, unusable := r.openChecked(nn.CUDA, s)
 	if unusable == nil {
-		unusable = gpu.Check(s)
-		if unusable == nil && r.options.Agent == "window" {
-			unusable = gpu.Check(criticSpec)
-		}
-		if unusable == nil && r.options.Device != "cuda" {
-			unusable = r.race(gpu, host, s)
-		}
-		if unusable != nil {
-			unusable, gpu = errors.Join(unusable, gpu.Close()), nil
-		}
+		unusable = r.race(gpu, host, s)
 	}
-	if unusable != nil && r.options.Device == "cuda" {
-		return nil, "", fmt.Errorf("--device cuda: there is no usable GPU: %w; --device cpu needs none", unusable)
-	}
-	// All ranks must round alike.
-	onHost, err := r.crew.any(unusable != nil)
-	if err == nil && !onHost {
+	useHost, err := r.crew.any(unusable != nil)
+	if err == nil && !useHost {
 		return gpu, gpu.Name() + ", checked against the CPU", nil
 	}
 	if gpu != nil {
 		err = errors.Join(err, gpu.Close())
 	}
-	return host, fmt.Sprintf("%s; not a GPU, since %v", host.Name(), cmp.Or(unusable, errors.New("another rank has none"))), err
+	unusable = cmp.Or(unusable, errors.New("another rank has none"))
+	return host, fmt.Sprintf("%s; not a GPU, since %v", host.Name(), unusable), err
 }
 
 // race returns an error unless the GPU is clearly the faster for this network.

@@ -5,10 +5,11 @@ import (
 
 	"gonum.org/v1/gonum/blas/blas32"
 
-	"github.com/allot-sched/allot/internal/nn"
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/nn"
 	"github.com/allot-sched/allot/policy"
+	"github.com/allot-sched/allot/stats"
 )
 
 // The settings of evolution strategies, for every scenario.
@@ -87,7 +88,7 @@ func (e *evolution) step(iteration int, m *Metrics) (decisions float64, err erro
 		e.average.Weights[i] += averaging * (w - e.average.Weights[i])
 	}
 	all := pool(outcomes)
-	m.TrainScore = Optional(all.score)
+	m.TrainScore = stats.Optional(all.score)
 	return all.decisions, nil
 }
 

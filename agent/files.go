@@ -9,10 +9,11 @@ import (
 
 	"github.com/goccy/go-yaml"
 
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/output"
-	"github.com/allot-sched/allot/internal/settings"
 	"github.com/allot-sched/allot/internal/tensorboard"
 	"github.com/allot-sched/allot/internal/tensorfile"
+	"github.com/allot-sched/allot/settings"
 )
 
 // The files of a run's folder.
@@ -87,7 +88,7 @@ func WriteSettings(dir, scenario string, o *Options) error {
 	}
 	write := func(name string, text []byte) error {
 		err := newBatch(dir, true, name).Save(map[string]output.Content{name: output.Bytes(text)})
-		if errors.Is(err, output.ErrForeign) {
+		if errors.Is(err, fault.ErrForeign) {
 			return nil
 		}
 		return err

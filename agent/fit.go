@@ -51,7 +51,7 @@ func (c *crew) fit(ctx context.Context, h heuristic.Heuristic, windows [][]job.J
 			return 0, err
 		}
 		outcomes, err := c.play(len(windows), func(_, task int) (policy.Policy, []job.Job, error) {
-			return h.New(constants, c.config.Objective), windows[task], nil
+			return h.New(constants, c.config.GPUPrice), windows[task], nil
 		})
 		scores[key] = pool(outcomes).score
 		return scores[key], err

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/output"
 	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/internal/tensorboard"
@@ -68,8 +69,8 @@ func (f *folder) claim(o *Options) error {
 	if o.Init != "" {
 		files.Inputs = append(slices.Clip(o.Inputs), policyPath(o.Init))
 	}
-	if err := files.Check(); errors.Is(err, output.ErrExists) {
-		return fmt.Errorf("%w, or --resume to go on with it", err)
+	if err := files.Check(); errors.Is(err, fault.ErrExists) {
+		return fmt.Errorf("%w, or `resume` to go on with it", err)
 	} else if err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func (f *folder) claim(o *Options) error {
 func (f *folder) claimForResume() (saved []byte, err error) {
 	if !f.has(CheckpointFile) {
 		if f.has(PolicyFile) {
-			return nil, fmt.Errorf("%s has a policy but no %s to resume from; fine-tune it into another folder with --init",
+			return nil, fmt.Errorf("%s has a policy but no %s to resume from; fine-tune it into another folder with `init`",
 				f.dir, CheckpointFile)
 		}
 		return nil, newBatch(f.dir, true, runFiles...).Check()

@@ -4,29 +4,27 @@ import (
 	"path/filepath"
 
 	"github.com/allot-sched/allot/internal/table"
+	"github.com/allot-sched/allot/stats"
 )
-
-// Optional is a number that may be missing, and is then NaN.
-type Optional = table.Optional
 
 // Metrics describe one iteration: a row of metrics.csv.
 type Metrics struct {
-	Iteration       int      `csv:"iteration"`
-	Elapsed         float64  `csv:"elapsed_s"`
-	Decisions       int64    `csv:"job_decisions"` // so far, in training episodes
-	TrainScore      Optional `csv:"train_score"`
-	ValidationScore Optional `csv:"validation_score"`
+	Iteration       int            `csv:"iteration"`
+	Elapsed         float64        `csv:"elapsed_s"`
+	Decisions       int64          `csv:"job_decisions"` // so far, in training episodes
+	TrainScore      stats.Optional `csv:"train_score"`
+	ValidationScore stats.Optional `csv:"validation_score"`
 
 	// Of the window agent.
-	ImitationLoss     Optional `csv:"imitation_loss"`
-	Entropy           Optional `csv:"entropy"`
-	KL                Optional `csv:"kl"`
-	ClipFraction      Optional `csv:"clip_fraction"`
-	ExplainedVariance Optional `csv:"explained_variance"`
+	ImitationLoss     stats.Optional `csv:"imitation_loss"`
+	Entropy           stats.Optional `csv:"entropy"`
+	KL                stats.Optional `csv:"kl"`
+	ClipFraction      stats.Optional `csv:"clip_fraction"`
+	ExplainedVariance stats.Optional `csv:"explained_variance"`
 }
 
-func (m *Metrics) scalars() map[string]*Optional {
-	return map[string]*Optional{
+func (m *Metrics) scalars() map[string]*stats.Optional {
+	return map[string]*stats.Optional{
 		"train_score": &m.TrainScore, "validation_score": &m.ValidationScore, "imitation_loss": &m.ImitationLoss,
 		"entropy": &m.Entropy, "kl": &m.KL, "clip_fraction": &m.ClipFraction, "explained_variance": &m.ExplainedVariance,
 	}
@@ -35,7 +33,7 @@ func (m *Metrics) scalars() map[string]*Optional {
 func newMetrics(iteration int) Metrics {
 	m := Metrics{Iteration: iteration}
 	for _, x := range m.scalars() {
-		*x = table.None
+		*x = stats.None
 	}
 	return m
 }

@@ -6,11 +6,13 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/allot-sched/allot/internal/nn"
 	"github.com/allot-sched/allot/internal/parallel"
+	"github.com/allot-sched/allot/internal/scratch"
 	"github.com/allot-sched/allot/internal/seed"
+	"github.com/allot-sched/allot/nn"
 	"github.com/allot-sched/allot/policy/heuristic"
 	"github.com/allot-sched/allot/policy/window"
+	"github.com/allot-sched/allot/stats"
 )
 
 // The settings of imitation and PPO. Each rank plays all the squads.
@@ -58,7 +60,7 @@ func (r *run) newPPO() (_ *ppo, err error) {
 	for i := range p.squads {
 		for k := range squadSize {
 			e := window.NewEnv(r.crew.config)
-			e.Teacher = teacher.New(r.checkpoint.Best.Constants[teacher.Name], r.problem.Config.Objective)
+			e.Teacher = teacher.New(r.checkpoint.Best.Constants[teacher.Name], r.problem.Config.GPUPrice)
 			p.squads[i].envs[k] = e
 		}
 	}
@@ -100,7 +102,9 @@ func (p *ppo) step(iteration int, m *Metrics) (decisions float64, err error) {
 			}
 		}
 	}
-	mean := func(total float64) Optional { return Optional(total / float64(passes*squads*squadSize*horizon)) }
+	mean := func(total float64) stats.Optional {
+		return stats.Optional(total / float64(passes*squads*squadSize*horizon))
+	}
 	if m.Entropy = mean(sum.entropy); imitating {
 		m.ImitationLoss = mean(sum.loss)
 	} else {
@@ -122,7 +126,7 @@ func (p *ppo) collect(iteration int, teacherShare float64) error {
 	})
 	for i := 0; i < squads && err == nil; i++ {
 		q := &p.squads[i]
-		p.values = nn.Grow(p.values, len(q.features)/window.Features+1)
+		p.values = scratch.Grow(p.values, len(q.features)/window.Features+1)
 		err = p.critic.Forward(p.values[:len(p.values)-1], q.features, nil)
 		q.judge(p.values)
 	}
@@ -147,8 +151,8 @@ func (p *ppo) summarise(m *Metrics) (decisions float64) {
 			s.advantage = (s.advantage - mean) / (deviation + 1e-8)
 		}
 	}
-	m.TrainScore = Optional(lost / max(decisions, 1))
-	m.ExplainedVariance = Optional(1 - deviation*deviation/(stat.Variance(targets, nil)+1e-12))
+	m.TrainScore = stats.Optional(lost / max(decisions, 1))
+	m.ExplainedVariance = stats.Optional(1 - deviation*deviation/(stat.Variance(targets, nil)+1e-12))
 	return decisions
 }
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/allot-sched/allot/internal/fixture"
-	"github.com/allot-sched/allot/internal/nn"
 	"github.com/allot-sched/allot/internal/seed"
+	"github.com/allot-sched/allot/nn"
 	"github.com/allot-sched/allot/policy/window"
 )
 

@@ -4,8 +4,9 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/allot-sched/allot/internal/nn"
+	"github.com/allot-sched/allot/internal/scratch"
 	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/nn"
 	"github.com/allot-sched/allot/policy/window"
 	"github.com/allot-sched/allot/traces"
 )
@@ -79,7 +80,7 @@ func (q *squad) restart(k int, sampler traces.Sampler, rng *rand.Rand) error {
 
 // play fills the samples. Each action is the teacher's with the given chance.
 func (q *squad) play(net nn.Network, sampler traces.Sampler, teacherShare float64, rng *rand.Rand) error {
-	q.samples, q.features = nn.Grow(q.samples, squadSize*horizon), nn.Grow(q.features, squadSize*horizon*window.Features)
+	q.samples, q.features = scratch.Grow(q.samples, squadSize*horizon), scratch.Grow(q.features, squadSize*horizon*window.Features)
 	q.cut, q.decisions, q.lost = q.cut[:0], 0, 0
 	for t := range horizon {
 		for k := range q.envs {

@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/allot-sched/allot/env"
-	"github.com/allot-sched/allot/internal/nn"
-	"github.com/allot-sched/allot/internal/nn/cpu"
 	"github.com/allot-sched/allot/internal/output"
 	"github.com/allot-sched/allot/internal/tensorfile"
 	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/nn"
+	"github.com/allot-sched/allot/nn/cpu"
 	"github.com/allot-sched/allot/policy"
 	"github.com/allot-sched/allot/policy/bid"
 	"github.com/allot-sched/allot/policy/heuristic"

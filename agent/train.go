@@ -10,12 +10,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/build"
-	"github.com/allot-sched/allot/internal/nn"
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/nn"
 	"github.com/allot-sched/allot/policy"
 	"github.com/allot-sched/allot/policy/heuristic"
+	"github.com/allot-sched/allot/stats"
 	"github.com/allot-sched/allot/traces"
 )
 
@@ -75,7 +77,7 @@ func Train(ctx context.Context, p *Problem, o Options) (best *Policy, err error)
 	var init *Policy
 	if o.Init != "" {
 		if init, err = LoadPolicy(o.Init); err != nil && !o.Resume { // a checkpoint does not need it
-			return nil, fmt.Errorf("--init: %w", err)
+			return nil, fmt.Errorf("`init`: %w", err)
 		}
 	}
 	if o.Learning, err = o.complete(init); err != nil {
@@ -89,7 +91,7 @@ func Train(ctx context.Context, p *Problem, o Options) (best *Policy, err error)
 	if err := r.checkRanksAgree(); err != nil {
 		return nil, err
 	}
-	spec := o.spec(p.Config.Lengths != "unknown")
+	spec := o.spec(p.Config.Lengths == env.Known)
 	device, choice, err := r.openDevice(spec)
 	if err != nil {
 		return nil, err
@@ -131,9 +133,9 @@ func (r *run) checkRanksAgree() error {
 	}
 	for _, part := range [][2]string{
 		{"builds of Allot", build.ID()},
-		{"settings, such as --seed", fmt.Sprint(o.Learning, o.Budget, cmp.Or(o.Device, "auto"), o.Resume)},
+		{"settings, such as `seed`", fmt.Sprint(o.Learning, o.Budget, cmp.Or(o.Device, "auto"), o.Resume)},
 		{"scenarios, jobs or speeds", fmt.Sprint(r.problem.Fingerprints())},
-		{"policies for --init", fmt.Sprint(seed.Text(fmt.Sprint(start)))},
+		{"policies for `init`", fmt.Sprint(seed.Text(fmt.Sprint(start)))},
 	} {
 		if err := r.crew.agree(part[0], part[1]); err != nil {
 			return err
@@ -173,11 +175,11 @@ func (r *run) prepare(ctx context.Context, saved []byte) (err error) {
 func (r *run) resume(saved []byte) (err error) {
 	path := filepath.Join(r.options.Dir, CheckpointFile)
 	if r.checkpoint, err = decodeCheckpoint(saved); err != nil {
-		return fmt.Errorf("cannot resume from %s: %w; its policy is untouched, and --init can start from that", path, err)
+		return fmt.Errorf("cannot resume from %s: %w; its policy is untouched, and `init` can start from that", path, err)
 	}
 	c := r.checkpoint
 	if what := c.Best.Inputs.changed(r.problem.Fingerprints()); what != "" {
-		return fmt.Errorf("cannot resume from %s: %s changed since it was written; restore the inputs, or start a new run from it with --init", path, what)
+		return fmt.Errorf("cannot resume from %s: %s changed since it was written; restore the inputs, or start a new run from it with `init`", path, what)
 	}
 	if c.Learning != r.options.Learning {
 		return fmt.Errorf("cannot resume from %s: the learner's settings have changed from %+v; leave out the flags that differ", path, c.Learning)
@@ -198,7 +200,7 @@ func (r *run) begin(ctx context.Context) error {
 		return err
 	}
 	best := Policy{
-		Agent: o.Agent, Spec: o.spec(p.Config.Lengths != "unknown"), GPUPrice: p.Config.GPUPrice, Seed: o.Seed,
+		Agent: o.Agent, Spec: o.spec(p.Config.Lengths == env.Known), GPUPrice: p.Config.GPUPrice, Seed: o.Seed,
 		Scenario: p.Scenario, Constants: constants, Inputs: p.Fingerprints(),
 		Build: build.ID(), Prior: p.Config.Prior, Speeds: p.Speeds,
 	}
@@ -207,10 +209,10 @@ func (r *run) begin(ctx context.Context) error {
 	case r.init != nil:
 		best.Spec, best.Weights, best.trained = r.init.Spec, r.init.Weights, r.init.trained
 	case o.Init != "":
-		return fmt.Errorf("--init: cannot load the policy of %s", o.Init)
+		return fmt.Errorf("`init`: cannot load the policy of %s", o.Init)
 	case o.Agent == "bid":
 		best.Weights = best.Spec.Init(rng)
-		heuristic.NewTuned(constants[heuristic.Tuned], p.Config.Objective).Imitate(best.Spec, best.Weights)
+		heuristic.NewTuned(constants[heuristic.Tuned], p.Config.GPUPrice).Imitate(best.Spec, best.Weights)
 	default:
 		best.Weights = best.Spec.Init(rng)
 	}
@@ -296,7 +298,7 @@ func (r *run) iterate(l learner, m *Metrics) error {
 	}
 	weights := l.candidate()
 	score, err := r.validate(weights)
-	if m.ValidationScore = Optional(score); err == nil && (i == 0 || score < c.Best.Validation) {
+	if m.ValidationScore = stats.Optional(score); err == nil && (i == 0 || score < c.Best.Validation) {
 		c.Best.Weights, c.Best.Validation, c.Best.Iteration = slices.Clone(weights), score, i
 	}
 	return err

@@ -13,8 +13,11 @@ import (
 	"testing"
 
 	"github.com/allot-sched/allot/agent"
+	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/internal/fixture"
+	"github.com/allot-sched/allot/nn"
+	_ "github.com/allot-sched/allot/nn/devices"
 	"github.com/allot-sched/allot/policy/heuristic"
 	"github.com/allot-sched/allot/policy/policytest"
 )
@@ -100,7 +103,7 @@ func TestLearningImproves(t *testing.T) {
 
 func TestGorgoniaTrainsAlike(t *testing.T) {
 	p, scores := problem(t, "ps", "jobs", "2", "typical", "100"), []float64{}
-	for _, device := range []string{"cpu", "gorgonia"} {
+	for _, device := range []nn.DeviceName{nn.CPU, nn.Gorgonia} {
 		o := options(t, agent.Learning{Pairs: 2}, 2)
 		o.Device = device
 		fixture.Must(agent.Train(t.Context(), p, o))
@@ -115,8 +118,8 @@ func TestFitBeatsTheDefaults(t *testing.T) {
 	fitted := fixture.Must(agent.Fit(t.Context(), p, []heuristic.Heuristic{tetris}, agent.Hardware{}))["tetris"]
 	score := func(c heuristic.Constants) (sum float64) {
 		for _, e := range p.Parts {
-			results, _, _ := policytest.Case{Config: p.Config, Jobs: e.Jobs}.Play(tetris.New(c, p.Config.Objective))
-			sum += p.Config.Score(results)
+			results, _, _ := policytest.Case{Config: p.Config, Jobs: e.Jobs}.Play(tetris.New(c, p.Config.GPUPrice))
+			sum += env.Score(p.Config.Objective(), results)
 		}
 		return sum
 	}
@@ -199,7 +202,7 @@ func TestEveryFormatVersion(t *testing.T) {
 		e := experiments.Learned(name, fixture.Must(agent.LoadPolicy(dir)))
 		results, _, err := policytest.Case{Config: e.Config(w.Scenario.Config), Jobs: w.Test[0].Jobs}.Play(e.New())
 		fixture.Check(t, err)
-		fixture.Near(t, name+"'s mean JCT", w.Scenario.Score(results), want, 1e-3)
+		fixture.Near(t, name+"'s mean JCT", env.Score(w.Scenario.Objective(), results), want, 1e-3)
 
 		o := fixture.Must(agent.ReadOptions(dir))
 		o.Dir, o.Resume, o.Iterations = dir, true, o.Iterations+1

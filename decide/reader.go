@@ -10,7 +10,7 @@ import (
 	"math"
 
 	"github.com/allot-sched/allot/env"
-	"github.com/allot-sched/allot/internal/table"
+	"github.com/allot-sched/allot/fault"
 )
 
 const maxSnapshotBytes = 256 << 20
@@ -95,7 +95,7 @@ func (r *rewindReader) Read(p []byte) (n int, err error) {
 	n, r.err = r.rest.Read(p)
 	r.allowance -= n
 	if r.allowance < 0 {
-		r.err = fmt.Errorf("a snapshot is %w of %d MiB", table.ErrLimit, maxSnapshotBytes>>20)
+		r.err = fmt.Errorf("a snapshot is %w of %d MiB", fault.ErrLimit, maxSnapshotBytes>>20)
 	}
 	return n, r.err
 }

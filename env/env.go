@@ -67,13 +67,6 @@ type truth struct {
 	next              job.Placement
 }
 
-// An Allocation is a stretch of time for which a job held one placement.
-type Allocation struct {
-	Job        int // its position in the episode
-	Start, End float64
-	Placement  job.Placement
-}
-
 // A Step says how one round went.
 type Step struct {
 	// Reward is minus the seconds that all jobs spent in the cluster during
@@ -96,7 +89,7 @@ func New(c Config) *Env { return newEnv(c, slices.Repeat([]job.Resources{c.Clust
 func newEnv(c Config, nodes []job.Resources) *Env {
 	e := &Env{config: c, pool: newPool(nodes), archive: archive{prior: c.Prior, lookup: map[uint64]int{}}}
 	e.obs = Observation{
-		Slot: float64(c.Slot), Restart: float64(c.Restart), LengthsKnown: c.Lengths != "unknown",
+		Slot: float64(c.Slot), Restart: float64(c.Restart), LengthsKnown: c.Lengths == Known,
 		Nodes: nodes, Capacity: e.pool.total,
 	}
 	e.plan.obs = &e.obs
@@ -273,7 +266,7 @@ func (e *Env) admitNext() *Job {
 	if !e.obs.LengthsKnown {
 		j.career = e.archive.enrol(source.Record)
 	}
-	e.results[e.arrived] = Result{Submit: source.Submit, Alone: max(source.Duration, e.obs.Slot)}
+	e.results[e.arrived] = Result{Record: source.Record, Submit: source.Submit, Alone: max(source.Duration, e.obs.Slot)}
 	e.obs.Jobs, e.obs.sorted = append(e.obs.Jobs, j), append(e.obs.sorted, j)
 	e.arrived++
 	return j

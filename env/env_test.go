@@ -26,7 +26,7 @@ func record(submit, duration float64, gpus int) job.Record {
 	return job.Record{ID: fmt.Sprint(submit, "-", gpus), Model: "inception-bn-allreduce", Submit: submit, Duration: duration, Request: job.Shape{Workers: gpus}}
 }
 
-var small = env.Config{Nodes: 2, GPUsPerNode: 4, CPUsPerNode: 8, Slot: 60, Restart: 30, Hold: 10}
+var small = env.Config{Nodes: 2, GPUsPerNode: 4, CPUsPerNode: 8, Slot: 60, Restart: 30, Hold: 10, Lengths: env.Known}
 
 func Example() {
 	c := newCase(small, record(10, 100, 8), record(20, 50, 1))
@@ -176,10 +176,10 @@ func TestMaxWait(t *testing.T) {
 
 func TestObjectives(t *testing.T) {
 	results := []env.Result{{Submit: 10, Finish: 110, Alone: 50, GPUSeconds: 3600}, {Submit: 20, Finish: 320, Alone: 300}}
-	for o, want := range map[env.Objective]float64{
+	for o, want := range map[env.Config]float64{
 		{Measure: "jct"}: 200, {Measure: "jct", GPUPrice: 10}: 205, {Measure: "slowdown"}: 1.5, {Measure: "p99"}: 300, {Measure: "makespan", GPUPrice: 10}: 315,
 	} {
-		fixture.Near(t, fmt.Sprint(o), o.Score(results), want, 1e-12)
+		fixture.Near(t, fmt.Sprint(o), env.Score(o.Objective(), results), want, 1e-12)
 	}
 }
 

@@ -1,84 +1,164 @@
 package env
 
 import (
-	"math"
-	"slices"
+	"cmp"
 
-	"gonum.org/v1/gonum/stat"
+	"github.com/allot-sched/allot/internal/registry"
+	"github.com/allot-sched/allot/stats"
 )
 
-// An Objective says what makes a schedule good. Lower scores are better.
-type Objective struct {
-	Measure  string  `yaml:"objective" help:"what to minimise" choices:"jct|slowdown|p99|makespan"`
-	GPUPrice float64 `yaml:"gpu-price" help:"seconds of JCT that one GPU-hour is worth"`
+// An Objective says what makes a schedule good. A schedule's score is the mean cost
+// of its jobs, unless the objective is also a [Scorer]. Lower scores are better.
+// The methods are called from many goroutines.
+type Objective interface {
+	// String names the score in words, such as "mean JCT".
+	String() string
+
+	// Cost returns what one job's outcome costs. It must be above 0, since scores are compared by their ratios.
+	Cost(r *Result) float64
+
+	// Reward returns the reward of one step. An episode's rewards should sum to
+	// minus its total cost. [FinishedCost] gives such a reward for any objective.
+	Reward(r *Round) float64
 }
 
-// A Result is what became of one job.
-type Result struct {
-	Submit, Start, Finish float64
+// A Scorer is an objective whose score is not the mean cost of the jobs.
+type Scorer interface {
+	// Score returns the score of the jobs of some episodes.
+	Score(episodes [][]Result) float64
 
-	// Finished is false if the policy gave up on the job. See [Step.Truncated].
-	Finished bool
-
-	// Alone is the job's duration by itself at its request, or one slot if that
-	// is more, so that jobs of a second do not decide the mean slowdown.
-	Alone float64
-
-	GPUSeconds  float64
-	LongestWait float64 // in one stretch
-	Restarts    int     // after the first start
+	// WholeEpisodes reports whether only whole episodes can be scored, and not some of their jobs.
+	WholeEpisodes() bool
 }
 
-// JCT returns the job's completion time.
-func (r *Result) JCT() float64 { return r.Finish - r.Submit }
+// A Round is the time from one decision to the next.
+type Round struct {
+	Seconds    float64 // These passed while any job was in the cluster.
+	JobSeconds float64 // These are the seconds that each job spent in the cluster, summed over the jobs.
+	GPUSeconds float64
+	Finished   []*Result // These jobs finished in the round. The slice is valid until the next step.
+}
 
-// Slowdown returns the job's completion time over its time alone.
-func (r *Result) Slowdown() float64 { return r.JCT() / r.Alone }
-
-func (o Objective) price(r *Result) float64 { return o.GPUPrice * r.GPUSeconds / 3600 }
-
-// Cost returns one job's JCT plus the price of its GPU time; for the slowdown
-// objective, that over its time alone.
-func (o Objective) Cost(r *Result) float64 {
-	if o.Measure == "slowdown" {
-		return (r.JCT() + o.price(r)) / r.Alone
+// Score returns an objective's score of the jobs of some episodes.
+func Score(o Objective, episodes ...[]Result) float64 {
+	if scorer, ok := o.(Scorer); ok {
+		return scorer.Score(episodes)
 	}
-	return r.JCT() + o.price(r)
-}
-
-// Score returns the score of one episode: the mean or 99th percentile of its
-// jobs' costs, or its makespan plus their mean price.
-func (o Objective) Score(results []Result) (score float64) {
-	switch o.Measure {
-	case "p99":
-		costs := make([]float64, len(results))
+	total, jobs := 0.0, 0
+	for _, results := range episodes {
 		for i := range results {
-			costs[i] = o.Cost(&results[i])
+			total += o.Cost(&results[i])
 		}
-		return Quantile(0.99, costs)
-	case "makespan":
+		jobs += len(results)
+	}
+	return total / float64(jobs)
+}
+
+// FinishedCost returns the cost of the jobs that finished in a round. Minus this is a reward for any objective.
+func FinishedCost(o Objective, r *Round) (cost float64) {
+	for _, result := range r.Finished {
+		cost += o.Cost(result)
+	}
+	return cost
+}
+
+// An ObjectiveName names an objective in a setting. The default is [JCT].
+type ObjectiveName string
+
+// The built-in objectives.
+const (
+	JCT         ObjectiveName = "jct"
+	Slowdown    ObjectiveName = "slowdown"
+	P99         ObjectiveName = "p99"
+	MinMakespan ObjectiveName = "makespan"
+)
+
+// Choices lists the names that the setting may have.
+func (ObjectiveName) Choices() []string { return objectives.Names() }
+
+var objectives = registry.New("objective", map[string]func(gpuPrice float64) Objective{
+	string(JCT):         func(gpuPrice float64) Objective { return meanJCT{gpuPrice} },
+	string(Slowdown):    func(gpuPrice float64) Objective { return meanSlowdown{meanJCT{gpuPrice}} },
+	string(P99):         func(gpuPrice float64) Objective { return tailJCT{meanJCT{gpuPrice}} },
+	string(MinMakespan): func(gpuPrice float64) Objective { return makespan{meanJCT{gpuPrice}} },
+})
+
+// RegisterObjective makes an objective available to the setting objective, under a name.
+// The function is given the setting gpu-price, in seconds for each GPU-hour.
+func RegisterObjective(name ObjectiveName, build func(gpuPrice float64) Objective) {
+	objectives.Add(string(name), build)
+}
+
+func (c Config) findObjective() (Objective, error) {
+	build, err := objectives.Find(string(cmp.Or(c.Measure, JCT)))
+	if err != nil {
+		return nil, err
+	}
+	return build(c.GPUPrice), nil
+}
+
+// Objective returns the objective of settings that have passed [Config.Validate].
+func (c Config) Objective() Objective {
+	objective, err := c.findObjective()
+	if err != nil {
+		panic(err)
+	}
+	return objective
+}
+
+// meanJCT costs a job its completion time plus the price of its GPU time.
+type meanJCT struct{ gpuPrice float64 }
+
+func (o meanJCT) price(gpuSeconds float64) float64 { return o.gpuPrice * gpuSeconds / 3600 }
+
+func (o meanJCT) describe(score string) string {
+	if o.gpuPrice > 0 {
+		return score + " with GPU time priced in"
+	}
+	return score
+}
+
+func (o meanJCT) String() string          { return o.describe("mean JCT") }
+func (o meanJCT) Cost(r *Result) float64  { return r.JCT() + o.price(r.GPUSeconds) }
+func (o meanJCT) Reward(r *Round) float64 { return -r.JobSeconds - o.price(r.GPUSeconds) }
+
+// meanSlowdown divides each job's cost by its time alone.
+type meanSlowdown struct{ meanJCT }
+
+func (o meanSlowdown) String() string          { return o.describe("mean slowdown") }
+func (o meanSlowdown) Cost(r *Result) float64  { return o.meanJCT.Cost(r) / r.Alone }
+func (o meanSlowdown) Reward(r *Round) float64 { return -FinishedCost(o, r) }
+
+// tailJCT scores the 99th percentile of the jobs' costs.
+type tailJCT struct{ meanJCT }
+
+func (o tailJCT) String() string    { return o.describe("p99 JCT") }
+func (tailJCT) WholeEpisodes() bool { return false }
+
+func (o tailJCT) Score(episodes [][]Result) float64 {
+	var costs []float64
+	for _, results := range episodes {
 		for i := range results {
-			score += o.price(&results[i])
+			costs = append(costs, o.Cost(&results[i]))
 		}
-		return Makespan(results) + score/float64(len(results))
 	}
-	for i := range results {
-		score += o.Cost(&results[i])
-	}
-	return score / float64(len(results))
+	return stats.Quantile(0.99, costs)
 }
 
-// Makespan returns the time from an episode's first submission to its last finish.
-func Makespan(results []Result) float64 {
-	first, last := math.Inf(1), math.Inf(-1)
-	for i := range results {
-		first, last = min(first, results[i].Submit), max(last, results[i].Finish)
-	}
-	return last - first
-}
+// makespan scores an episode by its length plus the mean price of a job's GPU time, and takes the mean over episodes.
+type makespan struct{ meanJCT }
 
-// Quantile sorts values and returns the least that a share q of them do not exceed.
-func Quantile(q float64, values []float64) float64 {
-	slices.Sort(values)
-	return stat.Quantile(q, stat.Empirical, values, nil)
+func (o makespan) String() string          { return o.describe("makespan") }
+func (makespan) WholeEpisodes() bool       { return true }
+func (o makespan) Reward(r *Round) float64 { return -r.Seconds - o.price(r.GPUSeconds) }
+
+func (o makespan) Score(episodes [][]Result) (total float64) {
+	for _, results := range episodes {
+		prices := 0.0
+		for i := range results {
+			prices += o.price(results[i].GPUSeconds)
+		}
+		total += Makespan(results) + prices/float64(len(results))
+	}
+	return total / float64(len(episodes))
 }

@@ -171,8 +171,8 @@ func (r *restorer) check(s *JobState) error {
 		return errors.New("its submit_s is after now_s")
 	case largest > latestTime && !s.Simulated() || s.Speed > 1e30:
 		return errors.New("a time, a length or its speed is too large to be true; write times in seconds")
-	case r.config.Lengths != "unknown" && s.Remaining == 0:
-		return errors.New("it has no remaining_s; give one, or use a policy trained with --lengths unknown")
+	case r.config.Lengths == Known && s.Remaining == 0:
+		return errors.New("it has no remaining_s; give one, or use a policy trained with `lengths: unknown`")
 	}
 	return nil
 }

@@ -7,29 +7,28 @@ import (
 	"time"
 
 	"github.com/allot-sched/allot/agent"
-	"github.com/allot-sched/allot/internal/nn"
 	"github.com/allot-sched/allot/internal/nn/bench"
-	"github.com/allot-sched/allot/internal/nn/cpu"
 	"github.com/allot-sched/allot/internal/nn/cuda"
-	"github.com/allot-sched/allot/internal/nn/gemm"
 	"github.com/allot-sched/allot/internal/nn/graph"
 	"github.com/allot-sched/allot/internal/parallel"
-	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/nn"
+	"github.com/allot-sched/allot/nn/cpu"
 	"github.com/allot-sched/allot/policy/heuristic"
+	"github.com/allot-sched/allot/stats"
 )
 
 // A Rate is one timing: a row of bench.csv.
 type Rate struct {
-	Task      string   `csv:"task"`
-	Device    string   `csv:"device"`
-	Threads   int      `csv:"threads"`
-	Width     int      `csv:"width"`
-	Depth     int      `csv:"depth"`
-	Rows      int      `csv:"rows"`
-	Micros    Optional `csv:"microseconds"` // for one call
-	GFLOPS    Optional `csv:"gflops"`
-	PerSecond float64  `csv:"rows_per_s"` // job-decisions, end to end
+	Task      string         `csv:"task"`
+	Device    string         `csv:"device"`
+	Threads   int            `csv:"threads"`
+	Width     int            `csv:"width"`
+	Depth     int            `csv:"depth"`
+	Rows      int            `csv:"rows"`
+	Micros    stats.Optional `csv:"microseconds"` // for one call
+	GFLOPS    stats.Optional `csv:"gflops"`
+	PerSecond float64        `csv:"rows_per_s"` // job-decisions, end to end
 }
 
 // A Bench times networks, and whole training, on each back end that is present.
@@ -46,8 +45,8 @@ const slowFLOPs = 2e9
 // Run returns the rates.
 func (b Bench) Run(ctx context.Context) (rates []Rate, err error) {
 	devices, trainOn := []nn.Device{graph.Device{}}, []string{"cpu"}
-	for _, kernel := range gemm.Kernels() {
-		devices = append(devices, cpu.Device{Kernel: kernel})
+	for _, device := range cpu.All() {
+		devices = append(devices, device)
 	}
 	if gpu, absent := cuda.Open(0); absent == nil {
 		defer func() { err = errors.Join(err, gpu.Close()) }()
@@ -69,7 +68,7 @@ func (b Bench) Run(ctx context.Context) (rates []Rate, err error) {
 					return nil, err
 				}
 				for _, t := range timings {
-					rates = append(rates, Rate{t.Task, d.Name(), 1, width, b.Depth, rows, Optional(1e6 * t.Seconds), Optional(t.FLOPs / t.Seconds / 1e9), float64(rows) / t.Seconds})
+					rates = append(rates, Rate{t.Task, d.Name(), 1, width, b.Depth, rows, stats.Optional(1e6 * t.Seconds), stats.Optional(t.FLOPs / t.Seconds / 1e9), float64(rows) / t.Seconds})
 				}
 			}
 		}
@@ -100,7 +99,7 @@ func (b Bench) endToEnd(ctx context.Context, devices []string) (rates []Rate, er
 	for i := range rates {
 		r := &rates[i]
 		var first, last agent.Metrics
-		o := agent.Options{Dir: dir, Force: true, Hardware: agent.Hardware{Threads: threads, Device: r.Device}, Progress: func(m agent.Metrics) {
+		o := agent.Options{Dir: dir, Force: true, Hardware: agent.Hardware{Threads: threads, Device: nn.DeviceName(r.Device)}, Progress: func(m agent.Metrics) {
 			if last = m; m.Iteration == 0 {
 				first = m
 			}
@@ -109,7 +108,7 @@ func (b Bench) endToEnd(ctx context.Context, devices []string) (rates []Rate, er
 		if _, err := agent.Train(ctx, problem, o); err != nil {
 			return nil, err
 		}
-		r.Threads, r.Micros, r.GFLOPS, r.PerSecond = threads, table.None, table.None, float64(last.Decisions)/(last.Elapsed-first.Elapsed)
+		r.Threads, r.Micros, r.GFLOPS, r.PerSecond = threads, stats.None, stats.None, float64(last.Decisions)/(last.Elapsed-first.Elapsed)
 	}
 	return rates, nil
 }

@@ -31,7 +31,7 @@ func playAll(b *testing.B, w *Workload, replicas bool) {
 	}
 	for _, h := range heuristic.All {
 		if h.Replica == replicas {
-			play(h.Name, h.New(nil, c.Objective))
+			play(h.Name, h.New(nil, c.GPUPrice))
 		}
 	}
 	play("bid", builtinPolicy())

@@ -1,16 +1,20 @@
 package experiments
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/allot-sched/allot/stats"
+)
 
 // A Comparison says how one row's score differs from another's, with a 95%
 // interval. It is a row of comparisons.csv.
 type Comparison struct {
-	Policy  string   `csv:"policy"`
-	Against string   `csv:"against"`
-	Change  Optional `csv:"change"` // The change is a share of the other row's score; below 0 is better.
-	Low     Optional `csv:"change_low"`
-	High    Optional `csv:"change_high"`
-	Verdict string   `csv:"verdict"`
+	Policy  string         `csv:"policy"`
+	Against string         `csv:"against"`
+	Change  stats.Optional `csv:"change"` // The change is a share of the other row's score; below 0 is better.
+	Low     stats.Optional `csv:"change_low"`
+	High    stats.Optional `csv:"change_high"`
+	Verdict string         `csv:"verdict"`
 }
 
 // The verdicts.
@@ -24,7 +28,7 @@ const (
 const tieMargin = 0.02
 
 // judge returns the verdict on an interval, whose ends are NaN if there is none.
-func judge(low, high Optional) string {
+func judge(low, high stats.Optional) string {
 	switch {
 	case low >= -tieMargin && high <= tieMargin:
 		return Tie

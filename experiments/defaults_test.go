@@ -17,7 +17,7 @@ func TestLengthsOfATraceAreUnknown(t *testing.T) {
 	log := fixture.File(t, "log.csv", "submit,duration,gpus\n0,5,1\n1,5,1\n2,5,1\n")
 	stated := fixture.File(t, "stated.csv", "submit,model,work\n0,wlm,5\n1,wlm,5\n2,wlm,5\n")
 	for _, c := range []struct {
-		want     string
+		want     env.Lengths
 		settings []string
 	}{
 		{"known", []string{"ps"}}, {"unknown", []string{"allreduce"}}, {"unknown", []string{"ps", "trace", log}},

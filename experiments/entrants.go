@@ -55,10 +55,10 @@ func (e Entrant) Config(c env.Config) env.Config {
 }
 
 // withConstants returns the entrant of a heuristic, playing with some constants.
-func (e Entrant) withConstants(c heuristic.Constants, o env.Objective) Entrant {
+func (e Entrant) withConstants(c heuristic.Constants, gpuPrice float64) Entrant {
 	h := *e.Heuristic
 	e.Constants = h.Complete(c)
-	e.New = func() policy.Policy { return h.New(c, o) }
+	e.New = func() policy.Policy { return h.New(c, gpuPrice) }
 	return e
 }
 
@@ -67,7 +67,7 @@ func (e Entrant) withConstants(c heuristic.Constants, o env.Objective) Entrant {
 func (s Scenario) Unfitted(e Entrant) (Entrant, error) {
 	pinned, err := s.pinned()
 	if e.Heuristic != nil {
-		e = e.withConstants(pinned[e.Heuristic.Name], s.Objective)
+		e = e.withConstants(pinned[e.Heuristic.Name], s.GPUPrice)
 	}
 	return e, err
 }
@@ -83,7 +83,7 @@ const Builtin = "builtin"
 // ExecTimeout is how long a scheduler in another process may take over one answer, by default.
 const ExecTimeout = 10 * time.Second
 
-// OpenEntrant returns the entrant that --policy names: a run's folder, a policy's
+// OpenEntrant returns the entrant that the setting policy names: a run's folder, a policy's
 // file, a heuristic, builtin for the policy of a built-in scenario, or exec:COMMAND.
 // A heuristic has its default constants until [Workload.Compare] fits them.
 func OpenEntrant(name, scenario string, timeout time.Duration) (Entrant, error) {
@@ -91,7 +91,7 @@ func OpenEntrant(name, scenario string, timeout time.Duration) (Entrant, error) 
 		return Entrant{Name: name, New: func() policy.Policy { return &external.Policy{Command: command, Timeout: timeout} }}, nil
 	}
 	if h, err := heuristic.Find(name); err == nil && !isRun(name) {
-		return Entrant{Name: h.Name, Heuristic: &h}.withConstants(nil, env.Objective{}), nil
+		return Entrant{Name: h.Name, Heuristic: &h}.withConstants(nil, 0), nil
 	}
 	load, source := agent.LoadPolicy, name
 	if name == Builtin {
@@ -99,7 +99,7 @@ func OpenEntrant(name, scenario string, timeout time.Duration) (Entrant, error) 
 	}
 	p, err := load(source)
 	if err != nil {
-		return Entrant{}, fmt.Errorf("--policy %s: %w", name, err)
+		return Entrant{}, fmt.Errorf("`policy` %s: %w", name, err)
 	}
 	e := Learned(RunName(name), p)
 	e.Curve, _ = agent.ReadMetrics(name) // the report does without
@@ -123,7 +123,7 @@ func RunName(path string) string {
 	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(agent.PolicyFile))
 }
 
-// Heuristics returns the heuristics that --against names. All of them, the
+// Heuristics returns the heuristics that the setting against names. All of them, the
 // default, includes DL2's replicas only in that scenario.
 func (s Scenario) Heuristics(names []string) (chosen []heuristic.Heuristic, err error) {
 	if len(names) == 0 {
@@ -134,7 +134,7 @@ func (s Scenario) Heuristics(names []string) (chosen []heuristic.Heuristic, err 
 		if name != "all" && name != "none" {
 			h, err := heuristic.Find(strings.TrimSpace(name))
 			if err != nil {
-				return nil, fmt.Errorf("--against: %w, all or none", err)
+				return nil, fmt.Errorf("`against`: %w, all or none", err)
 			}
 			more = []heuristic.Heuristic{h}
 		}
@@ -147,7 +147,7 @@ func (s Scenario) Heuristics(names []string) (chosen []heuristic.Heuristic, err 
 	return chosen, nil
 }
 
-// Compare evaluates candidates against the heuristics that --against would name.
+// Compare evaluates candidates against the heuristics that the setting against would name.
 func (w *Workload) Compare(ctx context.Context, candidates []Entrant, against []string, o Options) (*Evaluation, error) {
 	heuristics, err := w.Scenario.Heuristics(against)
 	if err != nil {
@@ -186,7 +186,7 @@ func (w *Workload) fitHeuristics(ctx context.Context, entrants []Entrant, hardwa
 		} else if len(e.Heuristic.Knobs) > 0 {
 			w.notef("%s", note)
 		}
-		entrants[i] = e.withConstants(chosen, w.Scenario.Objective)
+		entrants[i] = e.withConstants(chosen, w.Scenario.GPUPrice)
 	}
 	return nil
 }

@@ -56,7 +56,7 @@ type Row struct {
 // Evaluate plays each entrant on each test episode.
 func Evaluate(ctx context.Context, w *Workload, entrants []Entrant, o Options) (*Evaluation, error) {
 	if len(entrants) == 0 {
-		return nil, errors.New("there is nothing to evaluate; name a --policy, or heuristics with --against")
+		return nil, errors.New("there is nothing to evaluate; name a `policy`, or heuristics with `against`")
 	}
 	ev, n := &Evaluation{Workload: w, config: w.configFor(entrants)}, len(w.Test)
 	for _, e := range entrants {
@@ -110,9 +110,9 @@ func (w *Workload) configFor(entrants []Entrant) env.Config {
 	for _, e := range entrants {
 		own := e.Config(c)
 		if own.MaxWait != c.MaxWait {
-			w.notef("%s stands in for the cluster as it is run today, so --max-wait does not bind it.", e.Name)
+			w.notef("%s stands in for the cluster as it is run today, so `max-wait` does not bind it.", e.Name)
 		}
-		if own.Prior != c.Prior && c.Lengths == "unknown" {
+		if own.Prior != c.Prior && c.Lengths != env.Known {
 			w.notef("%s has format version 1, and guesses lengths without the prior that the others get.", e.Name)
 		}
 	}
@@ -179,7 +179,7 @@ func (ev *Evaluation) addLogged() {
 	case countJobs(ev.Test, func(j job.Job) bool { return j.Record.Logged }) == 0:
 		return
 	case ev.Scenario.Offered > 0:
-		ev.notef("There is no row %s, since --load has moved the arrivals.", AsLogged)
+		ev.notef("There is no row %s, since `load` has moved the arrivals.", AsLogged)
 		return
 	case unlogged > 0:
 		ev.notef("There is no row %s, since %d of the test jobs have no logged start or duration.", AsLogged, unlogged)
@@ -197,7 +197,7 @@ func logged(e traces.Episode, slot float64) (results []env.Result) {
 	for _, j := range e.Jobs {
 		r := j.Record
 		results = append(results, env.Result{
-			Submit: j.Submit, Start: j.Submit + r.Queued, Finish: j.Submit + r.Queued + r.Duration, Finished: true,
+			Record: r, Submit: j.Submit, Start: j.Submit + r.Queued, Finish: j.Submit + r.Queued + r.Duration, Finished: true,
 			Alone: max(j.Duration, slot), GPUSeconds: float64(r.Request.Workers*j.Class.Model.Worker.GPUs) * r.Duration, LongestWait: r.Queued,
 		})
 	}

@@ -7,10 +7,10 @@ import (
 	"testing"
 
 	"github.com/allot-sched/allot/agent"
-	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/fixture"
 	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/policy/heuristic"
+	"github.com/allot-sched/allot/stats"
 )
 
 // load returns a built-in scenario's workload, with settings given as keys and values.
@@ -127,7 +127,7 @@ func TestTrainingNearsHeSRPTsOptimum(t *testing.T) {
 		for _, j := range e.Jobs {
 			sizes = append(sizes, j.Work)
 		}
-		env.Quantile(0, sizes) // sorts them
+		stats.Quantile(0, sizes) // sorts them
 		for i, size := range sizes {
 			k, p := float64(len(sizes)-i), 1/(1-exponent)
 			optimum += size * math.Pow(math.Pow(k, p)-math.Pow(k-1, p), 1/p) / math.Pow(gpus, exponent) / float64(6*len(w.Test))
@@ -161,7 +161,7 @@ func TestMeasures(t *testing.T) {
 	trace := fixture.File(t, "two.csv", "job_id,submit,duration,gpus,start\n1,0,600,8,0\n2,0,300,8,1000\n")
 	ev := compare(t, load(t, "allreduce", "trace", trace, "split", "all", "nodes", "1", "restart", "0", "elastic-range", "1"), "fifo")
 	m := ev.Row("fifo").Summary
-	for name, c := range map[string][2]Optional{
+	for name, c := range map[string][2]stats.Optional{
 		"mean JCT": {m.MeanJCT, 750}, "p99": {m.P99JCT, 900}, "makespan": {m.Makespan, 900}, "GPU-hours": {m.GPUHours, 2}, "slowdown": {m.MeanSlowdown, 2},
 		"queueing": {m.MeanQueue, 300}, "longest wait": {m.LongestWait, 600}, "utilisation": {m.Utilisation, 1},
 		"fairness": {m.WorstFairness, 900 / (300 * 1500.0 / 900)}, "as logged": {ev.Row(AsLogged).Summary.MeanJCT, 950},

@@ -1,7 +1,6 @@
 package experiments
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -10,47 +9,51 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/stats"
 )
 
 // leaveOneOut returns the logarithm of the score of some results without each of the units in turn.
 func leaveOneOut(o env.Objective, p partition, results [][]env.Result) []float64 {
-	type cost struct {
-		value float64
-		unit  int
-	}
-	var costs []cost
-	sums, counts := make([]float64, p.units), make([]float64, p.units)
-	add := func(value float64, unit int) {
-		sums[unit] += value
-		counts[unit]++
-		if o.Measure == "p99" {
-			costs = append(costs, cost{value, unit})
-		}
-	}
-	for e, jobs := range results {
-		if o.Measure == "makespan" {
-			add(o.Score(jobs), slices.Max(p.unit[e]))
-			continue
-		}
-		for i := range jobs {
-			add(o.Cost(&jobs[i]), p.unit[e][i])
-		}
-	}
-	slices.SortFunc(costs, func(a, b cost) int { return cmp.Compare(b.value, a.value) })
-	sum, count := floats.Sum(sums), floats.Sum(counts)
 	logs := make([]float64, p.units)
-	for unit := range logs {
-		kept := count - counts[unit]
-		score, above := (sum-sums[unit])/kept, 0.0
-		for i := 0; i < len(costs) && above <= 0.01*kept; i++ {
-			if costs[i].unit != unit {
-				score = costs[i].value
-				above++
-			}
+	if scorer, ok := o.(env.Scorer); ok {
+		for unit := range logs {
+			logs[unit] = math.Log(scorer.Score(p.without(unit, results, scorer.WholeEpisodes())))
 		}
-		logs[unit] = math.Log(score)
+		return logs
+	}
+	// A mean needs only each unit's total cost and number of jobs.
+	costs, jobs := make([]float64, p.units), make([]float64, p.units)
+	for episode := range results {
+		for i, unit := range p.unit[episode] {
+			costs[unit] += o.Cost(&results[episode][i])
+			jobs[unit]++
+		}
+	}
+	allCosts, allJobs := floats.Sum(costs), floats.Sum(jobs)
+	for unit := range logs {
+		logs[unit] = math.Log((allCosts - costs[unit]) / (allJobs - jobs[unit]))
 	}
 	return logs
+}
+
+// without returns the results that are not in a unit. A whole episode is in the last unit that any of its jobs is in.
+func (p partition) without(unit int, results [][]env.Result, wholeEpisodes bool) (kept [][]env.Result) {
+	for episode, all := range results {
+		if !slices.Contains(p.unit[episode], unit) || wholeEpisodes && slices.Max(p.unit[episode]) != unit {
+			kept = append(kept, all)
+			continue
+		}
+		var others []env.Result
+		for i, result := range all {
+			if p.unit[episode][i] != unit {
+				others = append(others, result)
+			}
+		}
+		if len(others) > 0 && !wholeEpisodes {
+			kept = append(kept, others)
+		}
+	}
+	return kept
 }
 
 // margins are how far a 95% interval reaches below and above an estimate.
@@ -95,7 +98,9 @@ func studentsT(n int) float64 { return distuv.StudentsT{Sigma: 1, Nu: float64(n 
 type jackknife map[*Row][][]float64
 
 func (ev *Evaluation) jackknife() jackknife {
-	all := partitions(ev.Test, ev.Scenario.Measure != "makespan")
+	objective := ev.Scenario.Objective()
+	scorer, custom := objective.(env.Scorer)
+	all := partitions(ev.Test, !custom || !scorer.WholeEpisodes())
 	j := jackknife{}
 	for _, row := range ev.Rows {
 		if row.Played().Results == nil {
@@ -105,7 +110,7 @@ func (ev *Evaluation) jackknife() jackknife {
 		for i, p := range all {
 			j[row][i] = make([]float64, p.units)
 			for _, member := range row.members() {
-				logs := leaveOneOut(ev.Scenario.Objective, p, member.Results)
+				logs := leaveOneOut(objective, p, member.Results)
 				floats.AddScaled(j[row][i], 1/float64(len(row.members())), logs)
 			}
 		}
@@ -115,14 +120,14 @@ func (ev *Evaluation) jackknife() jackknife {
 
 // interval returns the 95% interval of a row's score or, if other is not nil, of its
 // ratio to the other row's. It is the widest that any partition gives, and NaN if there is none.
-func (j jackknife) interval(row, other *Row) (low, high Optional) {
+func (j jackknife) interval(row, other *Row) (low, high stats.Optional) {
 	estimate, betweenSeeds := row.Summary.Score, row.seedMargin()
 	if other != nil {
 		estimate /= other.Summary.Score
 		betweenSeeds = math.Hypot(betweenSeeds, other.seedMargin())
 	}
 	if len(j[row]) == 0 {
-		return Optional(math.NaN()), Optional(math.NaN())
+		return stats.Optional(math.NaN()), stats.Optional(math.NaN())
 	}
 	var widest margins
 	for i, logs := range j[row] {
@@ -132,8 +137,8 @@ func (j jackknife) interval(row, other *Row) (low, high Optional) {
 		m := jackknifeMargins(logs)
 		widest = margins{max(widest.below, m.below), max(widest.above, m.above)}
 	}
-	low = estimate / Optional(math.Exp(math.Hypot(widest.below, betweenSeeds)))
-	high = estimate * Optional(math.Exp(math.Hypot(widest.above, betweenSeeds)))
+	low = estimate / stats.Optional(math.Exp(math.Hypot(widest.below, betweenSeeds)))
+	high = estimate * stats.Optional(math.Exp(math.Hypot(widest.above, betweenSeeds)))
 	return low, high
 }
 

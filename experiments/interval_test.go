@@ -9,16 +9,16 @@ import (
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/fixture"
-	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/policy"
+	"github.com/allot-sched/allot/stats"
 	"github.com/allot-sched/allot/traces"
 )
 
 func TestVerdicts(t *testing.T) {
-	for interval, want := range map[[2]Optional]string{
+	for interval, want := range map[[2]stats.Optional]string{
 		{-0.04, 0.31}: Inconclusive, {-0.01, 0.019}: Tie, {-0.015, -0.005}: Tie, {-0.05, -0.001}: Better,
-		{0.001, 0.021}: Worse, {-0.021, 0.01}: Inconclusive, {table.None, table.None}: Inconclusive,
+		{0.001, 0.021}: Worse, {-0.021, 0.01}: Inconclusive, {stats.None, stats.None}: Inconclusive,
 	} {
 		if got := judge(interval[0], interval[1]); got != want {
 			t.Errorf("%v is called %s, want %s", interval, got, want)
@@ -31,7 +31,7 @@ func part(ev *Evaluation, name, against string, first, end int) Comparison {
 	small := &Evaluation{Workload: &Workload{Scenario: ev.Scenario, Test: ev.Test[first:end]}}
 	for _, name := range []string{name, against} {
 		row := &Row{Entrant: Entrant{Name: name}, Results: ev.Row(name).Results[first:end]}
-		row.Summary.Score = Optional(ev.Scenario.Score(slices.Concat(row.Results...)))
+		row.Summary.Score = stats.Optional(env.Score(ev.Scenario.Objective(), slices.Concat(row.Results...)))
 		small.Rows = append(small.Rows, row)
 	}
 	small.compare()
@@ -85,7 +85,7 @@ func TestRepeatedJobsAddNoConfidence(t *testing.T) {
 		later[i].ID = fmt.Sprint(1000 + i)
 		later[i].Submit += 6e6
 	}
-	width := func(objective string, files ...[]job.Record) float64 {
+	width := func(objective env.ObjectiveName, files ...[]job.Record) float64 {
 		s.Measure, s.Trace = objective, nil
 		for _, file := range files {
 			s.Trace = append(s.Trace, traceFile(t, file))

@@ -1,44 +1,39 @@
 package experiments
 
 import (
-	"slices"
-
 	"github.com/allot-sched/allot/env"
-	"github.com/allot-sched/allot/internal/table"
+	"github.com/allot-sched/allot/stats"
 )
-
-// Optional is a number that may be missing, and is then NaN.
-type Optional = table.Optional
 
 // Measures sum up a policy's jobs: a row of summary.csv or episodes.csv.
 type Measures struct {
-	Episodes   int      `csv:"episodes"`
-	Jobs       int      `csv:"jobs"`
-	Unfinished int      `csv:"unfinished"`
-	MeanJCT    Optional `csv:"mean_jct_s"`
-	P99JCT     Optional `csv:"p99_jct_s"`
-	Makespan   Optional `csv:"makespan_s"` // the mean over episodes
-	GPUHours   Optional `csv:"gpu_hours"`
-	Restarts   Optional `csv:"restarts_per_job"`
+	Episodes   int            `csv:"episodes"`
+	Jobs       int            `csv:"jobs"`
+	Unfinished int            `csv:"unfinished"`
+	MeanJCT    stats.Optional `csv:"mean_jct_s"`
+	P99JCT     stats.Optional `csv:"p99_jct_s"`
+	Makespan   stats.Optional `csv:"makespan_s"` // the mean over episodes
+	GPUHours   stats.Optional `csv:"gpu_hours"`
+	Restarts   stats.Optional `csv:"restarts_per_job"`
 
-	MedianJCT     Optional `csv:"median_jct_s"`
-	MeanSlowdown  Optional `csv:"mean_slowdown"`
-	WorstFairness Optional `csv:"worst_fairness"`
-	MeanQueue     Optional `csv:"mean_queue_s"`
-	LongestWait   Optional `csv:"longest_wait_s"`
-	Utilisation   Optional `csv:"utilisation"`
+	MedianJCT     stats.Optional `csv:"median_jct_s"`
+	MeanSlowdown  stats.Optional `csv:"mean_slowdown"`
+	WorstFairness stats.Optional `csv:"worst_fairness"`
+	MeanQueue     stats.Optional `csv:"mean_queue_s"`
+	LongestWait   stats.Optional `csv:"longest_wait_s"`
+	Utilisation   stats.Optional `csv:"utilisation"`
 
-	Score     Optional `csv:"score"` // by the objective
-	ScoreLow  Optional `csv:"score_low"`
-	ScoreHigh Optional `csv:"score_high"`
-	Gap       Optional `csv:"gap_to_bound"` // of the mean JCT, as a share of the bound
+	Score     stats.Optional `csv:"score"` // by the objective
+	ScoreLow  stats.Optional `csv:"score_low"`
+	ScoreHigh stats.Optional `csv:"score_high"`
+	Gap       stats.Optional `csv:"gap_to_bound"` // of the mean JCT, as a share of the bound
 
 	TrainedOn int `csv:"trained_on_jobs"`
 	Assumed   int `csv:"assumed_curves"`
 }
 
-func (m *Measures) numbers() []*Optional {
-	return []*Optional{
+func (m *Measures) numbers() []*stats.Optional {
+	return []*stats.Optional{
 		&m.MeanJCT, &m.P99JCT, &m.Makespan, &m.GPUHours, &m.Restarts, &m.MedianJCT, &m.MeanSlowdown, &m.WorstFairness,
 		&m.MeanQueue, &m.LongestWait, &m.Utilisation, &m.Score, &m.ScoreLow, &m.ScoreHigh, &m.Gap,
 	}
@@ -47,7 +42,7 @@ func (m *Measures) numbers() []*Optional {
 func blankMeasures(episodes int) Measures {
 	m := Measures{Episodes: episodes}
 	for _, x := range m.numbers() {
-		*x = table.None
+		*x = stats.None
 	}
 	return m
 }
@@ -57,7 +52,7 @@ func meanMeasures(rows []*Row) Measures {
 	for n, row := range rows[1:] {
 		mean.Unfinished = max(mean.Unfinished, row.Summary.Unfinished)
 		for i, x := range mean.numbers() {
-			*x += (*row.Summary.numbers()[i] - *x) / Optional(n+2)
+			*x += (*row.Summary.numbers()[i] - *x) / stats.Optional(n+2)
 		}
 	}
 	return mean
@@ -76,7 +71,7 @@ func (ev *Evaluation) measure(row *Row) {
 func (ev *Evaluation) measures(row *Row, first, end int) Measures {
 	m, s := blankMeasures(end-first), ev.Scenario
 	var jcts []float64
-	var jct, slowdown, queue, gpuSeconds, restarts, longest, unfairest, spans, scores float64
+	var jct, slowdown, queue, gpuSeconds, restarts, longest, unfairest, spans float64
 	for i := first; i < end; i++ {
 		results := row.Results[i]
 		for k := range results {
@@ -89,19 +84,17 @@ func (ev *Evaluation) measures(row *Row, first, end int) Measures {
 			m.TrainedOn += count(row.Learned != nil && row.Learned.TrainedOn(j))
 		}
 		unfairest = max(unfairest, worstFairness(s.Config, ev.Test[i].Jobs, results))
-		spans, scores = spans+env.Makespan(results), scores+s.Score(results)
+		spans += env.Makespan(results)
 	}
 	m.Jobs = len(jcts)
 	perJob, perEpisode := 1/float64(m.Jobs), 1/float64(m.Episodes)
-	m.MeanJCT, m.MeanSlowdown, m.MeanQueue, m.Restarts = Optional(jct*perJob), Optional(slowdown*perJob), Optional(queue*perJob), Optional(restarts*perJob)
-	m.MedianJCT, m.P99JCT = Optional(env.Quantile(0.5, jcts)), Optional(env.Quantile(0.99, jcts))
-	m.Makespan, m.GPUHours, m.LongestWait = Optional(spans*perEpisode), Optional(gpuSeconds/3600), Optional(longest)
+	m.MeanJCT, m.MeanSlowdown, m.MeanQueue, m.Restarts = stats.Optional(jct*perJob), stats.Optional(slowdown*perJob), stats.Optional(queue*perJob), stats.Optional(restarts*perJob)
+	m.MedianJCT, m.P99JCT = stats.Optional(stats.Quantile(0.5, jcts)), stats.Optional(stats.Quantile(0.99, jcts))
+	m.Makespan, m.GPUHours, m.LongestWait = stats.Optional(spans*perEpisode), stats.Optional(gpuSeconds/3600), stats.Optional(longest)
 	if row.Kind != Reference { // the real cluster's size is not known
-		m.WorstFairness, m.Utilisation = Optional(unfairest), Optional(gpuSeconds/spans/float64(s.Cluster().Capacity().GPUs))
+		m.WorstFairness, m.Utilisation = stats.Optional(unfairest), stats.Optional(gpuSeconds/spans/float64(s.Cluster().Capacity().GPUs))
 	}
-	if m.Score = Optional(scores * perEpisode); s.Measure != "makespan" && m.Episodes > 1 {
-		m.Score = Optional(s.Score(slices.Concat(row.Results[first:end]...)))
-	}
+	m.Score = stats.Optional(env.Score(s.Objective(), row.Results[first:end]...))
 	return m
 }
 
@@ -118,18 +111,18 @@ func (ev *Evaluation) addBound(bounds []float64) {
 	total := 0.0
 	for i, b := range bounds {
 		m, played := blankMeasures(1), ev.Subject().Played().Episodes[i]
-		m.Jobs, m.Assumed, m.MeanJCT = played.Jobs, played.Assumed, Optional(b)
+		m.Jobs, m.Assumed, m.MeanJCT = played.Jobs, played.Assumed, stats.Optional(b)
 		row.Episodes, total = append(row.Episodes, m), total+b*float64(m.Jobs)
 		row.Summary.Jobs, row.Summary.Assumed = row.Summary.Jobs+m.Jobs, row.Summary.Assumed+m.Assumed
 	}
-	row.Summary.MeanJCT = Optional(total / float64(row.Summary.Jobs))
+	row.Summary.MeanJCT = stats.Optional(total / float64(row.Summary.Jobs))
 	for _, other := range ev.Rows {
 		if other.Kind == Reference {
 			continue
 		}
 		other.Summary.Gap = other.Summary.MeanJCT/row.Summary.MeanJCT - 1
 		for i := range other.Episodes {
-			other.Episodes[i].Gap = other.Episodes[i].MeanJCT/Optional(bounds[i]) - 1
+			other.Episodes[i].Gap = other.Episodes[i].MeanJCT/stats.Optional(bounds[i]) - 1
 		}
 	}
 	ev.Rows = append(ev.Rows, row)

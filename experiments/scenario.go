@@ -23,10 +23,10 @@ import (
 	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/build"
-	"github.com/allot-sched/allot/internal/settings"
 	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/policy/heuristic"
+	"github.com/allot-sched/allot/settings"
 	"github.com/allot-sched/allot/traces"
 )
 
@@ -42,7 +42,7 @@ type Scenario struct {
 	Base string `yaml:"scenario"` // the built-in scenario that it started from
 
 	Trace          []string `yaml:"trace" path:"true" help:"job trace or log; repeat it for more; none generates jobs"`
-	TestTrace      []string `yaml:"test-trace" path:"true" help:"trace to test on whole; all of --trace is then for training"`
+	TestTrace      []string `yaml:"test-trace" path:"true" help:"trace to test on whole; every other trace is then for training"`
 	traces.Options `yaml:",inline"`
 	Speeds         string   `yaml:"speeds" path:"true" help:"measured speeds, a file or a folder"`
 	GPUType        string   `yaml:"gpu-type" help:"which GPU's speeds to take from Gavel's file (default v100)"`
@@ -72,7 +72,7 @@ func Open(nameOrFile string) (Scenario, error) {
 	text, err := builtins.ReadFile("scenarios/" + name + ".yaml")
 	if err != nil {
 		if text, err = table.ReadText(name); os.IsNotExist(err) {
-			return Scenario{}, fmt.Errorf("--scenario %s: there is no such file; name one, or one of %s", name, strings.Join(Builtins, ", "))
+			return Scenario{}, fmt.Errorf("`scenario` %s: there is no such file; name one, or one of %s", name, strings.Join(Builtins, ", "))
 		} else if err != nil {
 			return Scenario{}, err
 		}
@@ -80,7 +80,7 @@ func Open(nameOrFile string) (Scenario, error) {
 	}
 	s := Scenario{
 		Base: name, Split: "time", Episodes: 10, Sizing: job.DefaultSizing,
-		Config: env.Config{Slot: 60, Restart: 30, Objective: env.Objective{Measure: "jct"}},
+		Config: env.Config{Slot: 60, Restart: 30, Measure: env.JCT},
 	}
 	entries, err := settings.Parse(name, text)
 	if err != nil {
@@ -136,7 +136,7 @@ func (s *Scenario) Set(key string, values ...string) error {
 	if key == "speeds" {
 		s.ForgetCarriedSpeeds()
 	}
-	return settings.Apply([]settings.Assignment{{Key: key, Values: values, Origin: "--" + key}}, s)
+	return settings.Apply([]settings.Assignment{{Key: key, Values: values, Origin: "`" + key + "`"}}, s)
 }
 
 // ForgetCarriedSpeeds makes a policy's scenario read its speeds from their path again.
@@ -183,7 +183,7 @@ func (s Scenario) YAML() (string, error) {
 // ScenarioOf returns the scenario on which a policy was trained, with the speeds that the policy carries.
 func ScenarioOf(p *agent.Policy) (Scenario, error) {
 	s, err := parseScenario("the policy's scenario", []byte(p.Scenario))
-	if !s.hasTraces() && s.Lengths == "known" {
+	if !s.hasTraces() && s.Lengths == env.Known {
 		s.Lengths = "" // That was said of generated jobs, and must not carry over to a trace.
 	}
 	if err == nil && len(p.Speeds) > 0 {
@@ -215,14 +215,14 @@ func (s Scenario) pinned() (map[string]heuristic.Constants, error) {
 		owner, knob, _ := strings.Cut(name, ".")
 		value, ok := table.Finite(text)
 		if !ok {
-			return nil, fmt.Errorf("--constant %s: write the likes of tiresias.threshold=57600", term)
+			return nil, fmt.Errorf("`constant` %s: write the likes of tiresias.threshold=57600", term)
 		}
 		h, err := heuristic.Find(owner)
 		if err == nil {
 			err = h.Check(knob, value)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("--constant %s: %w", term, err)
+			return nil, fmt.Errorf("`constant` %s: %w", term, err)
 		}
 		if pinned[h.Name] == nil {
 			pinned[h.Name] = heuristic.Constants{}
@@ -237,11 +237,11 @@ func (s Scenario) pinned() (map[string]heuristic.Constants, error) {
 func (s Scenario) Sizer() (z job.Sizer, failed int, err error) {
 	switch {
 	case s.ElasticRange < 1:
-		return z, 0, fmt.Errorf("--elastic-range is %g; it must be at least 1, which is rigid", s.ElasticRange)
+		return z, 0, fmt.Errorf("`elastic-range` is %g; it must be at least 1, which is rigid", s.ElasticRange)
 	case s.ElasticShare > 1:
-		return z, 0, fmt.Errorf("--elastic-share is %g; it must be from 0 to 1", s.ElasticShare)
+		return z, 0, fmt.Errorf("`elastic-share` is %g; it must be from 0 to 1", s.ElasticShare)
 	case max(s.SpeedError, s.LengthError) > 3:
-		return z, 0, fmt.Errorf("--speed-error and --length-error must be at most 3; write 20%% as 0.2")
+		return z, 0, fmt.Errorf("`speed-error` and `length-error` must be at most 3; write 20%% as 0.2")
 	}
 	measured, failed, err := s.measuredSpeeds()
 	if err != nil {
@@ -259,9 +259,9 @@ func (s Scenario) measuredSpeeds() (models job.Catalog, failed int, err error) {
 	}
 	models, failed, err = job.ReadSpeeds(s.Speeds, job.SpeedOptions{GPUType: s.GPUType, Decimal: s.Decimal})
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, 0, fmt.Errorf("--speeds: %w; give --speeds the place where they are now", err)
+		return nil, 0, fmt.Errorf("`speeds`: %w; give `speeds` the place where they are now", err)
 	} else if err != nil {
-		return nil, 0, fmt.Errorf("--speeds: %w", err)
+		return nil, 0, fmt.Errorf("`speeds`: %w", err)
 	}
 	return models, failed, nil
 }

@@ -16,7 +16,7 @@ type partition struct {
 }
 
 const (
-	mostUnits    = 200 // Further episodes are grouped, which costs an interval almost nothing.
+	mostUnits    = 40 // Further episodes are grouped, which costs an interval almost nothing.
 	mostBlocks   = 20
 	fewestBlocks = 5
 	jobsInBlock  = 10 // A block has at least this many distinct jobs.

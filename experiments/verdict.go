@@ -4,18 +4,11 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"github.com/allot-sched/allot/stats"
 )
 
-// ScoreName says in words what the scenario's score is.
-func (s Scenario) ScoreName() string {
-	name := map[string]string{"jct": "mean JCT", "slowdown": "mean slowdown", "p99": "p99 JCT", "makespan": "makespan"}[s.Measure]
-	if s.GPUPrice > 0 {
-		name += " with GPU time priced in"
-	}
-	return name
-}
-
-func number(x Optional) string {
+func number(x stats.Optional) string {
 	switch {
 	case !x.Valid():
 		return ""
@@ -25,7 +18,7 @@ func number(x Optional) string {
 	return fmt.Sprintf("%.4g", x)
 }
 
-func percent(x Optional) string {
+func percent(x stats.Optional) string {
 	if !x.Valid() {
 		return ""
 	}
@@ -75,7 +68,7 @@ func (ev *Evaluation) Details() [][]string {
 	for _, row := range ev.Rows {
 		m := row.Summary
 		cells := []string{row.Name}
-		for _, x := range []Optional{m.Score, m.MedianJCT, m.Makespan, m.MeanQueue, m.LongestWait, m.WorstFairness, m.Utilisation, m.Restarts} {
+		for _, x := range []stats.Optional{m.Score, m.MedianJCT, m.Makespan, m.MeanQueue, m.LongestWait, m.WorstFairness, m.Utilisation, m.Restarts} {
 			cells = append(cells, number(x))
 		}
 		if m.ScoreLow.Valid() {
@@ -91,7 +84,7 @@ func (ev *Evaluation) Details() [][]string {
 // Verdict says in a sentence how the subject did.
 func (ev *Evaluation) Verdict() string {
 	subject, best := ev.Subject(), ev.Best(Baseline)
-	m, name := subject.Summary, ev.Scenario.ScoreName()
+	m, name := subject.Summary, ev.Scenario.Objective().String()
 	text := fmt.Sprintf("On %d jobs, %s scores %s in %s", m.Jobs, subject.Name, number(m.Score), name)
 	switch {
 	case m.Unfinished > 0:
@@ -127,7 +120,7 @@ func (ev *Evaluation) CurveRanges() (lines []string) {
 			low, high = min(low, ev.Curves[k].Change), max(high, ev.Curves[k].Change)
 		}
 		lines = append(lines, fmt.Sprintf("Over poorly to well scaling assumed curves, %s against %s ranges from %s to %s.",
-			first.Policy, first.Against, percent(Optional(high)), percent(Optional(low))))
+			first.Policy, first.Against, percent(stats.Optional(high)), percent(stats.Optional(low))))
 	}
 	return lines
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
@@ -21,7 +22,7 @@ type Workload struct {
 	Scenario    Scenario // with its cluster sized
 	Train, Test []traces.Episode
 
-	// HeldOut tells that Test has none of Train's jobs. It is false with --split all.
+	// HeldOut tells that Test has none of Train's jobs. It is false with the setting split all.
 	HeldOut bool
 
 	// Assumed counts the test jobs whose speed curves are assumed.
@@ -144,7 +145,7 @@ func (w *Workload) read() error {
 func (w *Workload) generate(side uint64) (files []*traces.Trace, err error) {
 	s := w.Scenario
 	if s.Episodes < 1 || s.Jobs > table.MaxRows/s.Episodes {
-		return nil, fmt.Errorf("--episodes must be at least 1, and with --jobs make at most %d jobs in all", table.MaxRows)
+		return nil, fmt.Errorf("`episodes` must be at least 1, and with `jobs` make at most %d jobs in all", table.MaxRows)
 	}
 	for i := range []int{min(trainingJobs/max(s.Jobs, 1)+1, 256), s.Episodes}[side] {
 		records, err := s.Generate(w.sizer.Models, seed.Rand(s.WorkloadSeed, side, uint64(i)))
@@ -204,7 +205,7 @@ func (w *Workload) sizeCluster() error {
 		nodes, reason = int(math.Ceil(min(byLoad, env.MaxNodes))), fmt.Sprintf("a load of %g", sizedLoad)
 	}
 	w.Scenario.Nodes, w.sizer.Cluster.Nodes = nodes, nodes
-	w.notef("No cluster size was given, so it is sized from the trace's load: %d nodes, enough for %s. Set it with --nodes.", nodes, reason)
+	w.notef("No cluster size was given, so it is sized from the trace's load: %d nodes, enough for %s. Set it with `nodes`.", nodes, reason)
 	return nil
 }
 
@@ -222,7 +223,7 @@ func (w *Workload) split() (err error) {
 		for i, e := range w.Train {
 			train, test := e.Split()
 			if len(test.Jobs) == 0 {
-				return fmt.Errorf("%s: with %d jobs, the test split (the last 20%%) is empty; add jobs, or pass --split all", w.files[i].Path, len(e.Jobs))
+				return fmt.Errorf("%s: with %d jobs, the test split (the last 20%%) is empty; add jobs, or set `split: all`", w.files[i].Path, len(e.Jobs))
 			}
 			w.Train[i], w.Test = train, append(w.Test, test)
 		}
@@ -243,7 +244,7 @@ func (w *Workload) split() (err error) {
 func (w *Workload) checkRounds(e traces.Episode) error {
 	for _, j := range e.Jobs {
 		if j.Duration > maxRounds*float64(w.Scenario.Slot)*float64(w.Scenario.Hold) {
-			return fmt.Errorf("%s, line %d: the job would need more than %d decisions, which is %w; raise --slot or --hold", e.Name, j.Record.Line, maxRounds, table.ErrLimit)
+			return fmt.Errorf("%s, line %d: the job would need more than %d decisions, which is %w; raise `slot` or `hold`", e.Name, j.Record.Line, maxRounds, fault.ErrLimit)
 		}
 	}
 	return nil
@@ -278,8 +279,8 @@ func (w *Workload) describe() {
 		w.notef("%d test jobs name no model, so their speed curves are assumed.", w.Assumed)
 	}
 	logged := countJobs(w.Test, func(j job.Job) bool { return j.Record.Duration > 0 })
-	if s.Lengths == "known" && s.hasTraces() && logged > 0 {
-		w.notef("A log's durations are hindsight. Unless users state them, pass --lengths unknown.")
+	if s.Lengths == env.Known && s.hasTraces() && logged > 0 {
+		w.notef("A log's durations are hindsight. Unless users state them, set `lengths: unknown`.")
 	}
 	if running := countJobs(w.Test, func(j job.Job) bool { return j.Record.Unfinished }); running > 0 {
 		w.notef("%d test jobs were still running when the log ended; each lasts as long as it had by then.", running)

@@ -31,7 +31,7 @@ func (c Catalog) Find(name string) (*Model, error) {
 	if network, _, _ := strings.Cut(name, "/"); c[network] != nil {
 		return c[network], nil
 	}
-	return nil, fmt.Errorf("%w %.60q: give its speeds with --speeds, leave it empty to assume a curve, or use one of %s",
+	return nil, fmt.Errorf("%w %.60q: give its speeds with `speeds`, leave it empty to assume a curve, or use one of %s",
 		ErrUnknownModel, name, strings.Join(c.Names(), ", "))
 }
 

@@ -26,7 +26,7 @@ func readGavel(path string, text io.Reader, gpuType string) (points []Measuremen
 	gpuType = cmp.Or(gpuType, "v100")
 	jobs, ok := file[gpuType]
 	if !ok {
-		return nil, fmt.Errorf("%s has no GPU type %q; pass --gpu-type with one of %s", path, gpuType, strings.Join(slices.Sorted(maps.Keys(file)), ", "))
+		return nil, fmt.Errorf("%s has no GPU type %q; set `gpu-type` to one of %s", path, gpuType, strings.Join(slices.Sorted(maps.Keys(file)), ", "))
 	}
 	for _, key := range slices.Sorted(maps.Keys(jobs)) {
 		parts := gavelKey.FindStringSubmatch(key)

@@ -121,7 +121,7 @@ func TestSizes(t *testing.T) {
 		}
 	}
 	_, err := z.Size(&Record{Request: Shape{Workers: 256}})
-	fixture.Refused(t, err, "at least 64 workers", "--nodes")
+	fixture.Refused(t, err, "at least 64 workers", "`nodes`")
 
 	if _, err := z.Size(&Record{Duration: 100}); !errors.Is(err, ErrNoRequest) {
 		t.Errorf("a job with no model and no request gave the error %v", err)

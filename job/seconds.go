@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/table"
 )
 
@@ -31,7 +32,7 @@ func (s *Seconds) UnmarshalText(text []byte) error {
 		x = d.Seconds()
 	}
 	if x > MaxSpan {
-		return fmt.Errorf("%s is more than 20 years, which is %w", text, table.ErrLimit)
+		return fmt.Errorf("%s is more than 20 years, which is %w", text, fault.ErrLimit)
 	}
 	*s = Seconds(x)
 	return nil

@@ -134,7 +134,7 @@ func (z *Sizer) newKind(key kindKey) (kind, error) {
 	}
 	class := NewClass(z.believed(m), least, most, request, z.Cluster)
 	if class == nil {
-		return kind{}, fmt.Errorf("%w: it needs at least %v, and there are %d nodes of %d GPUs and %d CPUs; raise --nodes or the size of a node",
+		return kind{}, fmt.Errorf("%w: it needs at least %v, and there are %d nodes of %d GPUs and %d CPUs; raise `nodes` or the size of a node",
 			ErrTooLarge, m.FromPods(least), z.Cluster.Nodes, z.Cluster.Node.GPUs, z.Cluster.Node.CPUs)
 	}
 	used := class.Request.Shape
@@ -184,7 +184,7 @@ func (z *Sizer) assume(request Shape, id uint64) (*Model, error) {
 		z.candidates[request] = models
 	}
 	if len(models) == 0 {
-		return nil, errors.New("it names no model, and --speeds has none of its kind (on GPUs, with PS if it asks for any) to assume")
+		return nil, errors.New("it names no model, and `speeds` has none of its kind (on GPUs, with PS if it asks for any) to assume")
 	}
 	if z.real {
 		return models[len(models)/2], nil

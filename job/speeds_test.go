@@ -73,7 +73,7 @@ func TestSpeedFormats(t *testing.T) {
 		"model,ps,workers,speed\na,0,1,1\na,1,1,1\n": "some rows have PS",
 		"model,ps,workers,speed\na,9000,9000,1\n":    "limit",
 		"('a', 'dist_sync', 8, 1, 1, [inf], [], [])": "line 1",
-		`{"k80": {}}`: "--gpu-type",
+		`{"k80": {}}`: "`gpu-type`",
 	} {
 		_, _, err := ReadSpeeds(fixture.File(t, "s.csv", text), SpeedOptions{})
 		fixture.Refused(t, err, says)

@@ -9,10 +9,10 @@ import (
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/fixture"
-	"github.com/allot-sched/allot/internal/nn"
-	"github.com/allot-sched/allot/internal/nn/cpu"
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/nn"
+	"github.com/allot-sched/allot/nn/cpu"
 	"github.com/allot-sched/allot/policy"
 	"github.com/allot-sched/allot/policy/bid"
 	"github.com/allot-sched/allot/policy/heuristic"
@@ -44,7 +44,7 @@ func all() map[string]func() policy.Policy {
 			first[k.Name], last[k.Name] = k.Values[0], k.Values[len(k.Values)-1]
 		}
 		for _, c := range []heuristic.Constants{nil, first, last} {
-			policies[fmt.Sprint(h.Name, c)] = func() policy.Policy { return h.New(c, env.Objective{}) }
+			policies[fmt.Sprint(h.Name, c)] = func() policy.Policy { return h.New(c, 0) }
 		}
 	}
 	return policies

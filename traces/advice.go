@@ -4,23 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/table"
 )
 
-var plainWord = regexp.MustCompile(`^[\w.=+/-]+$`)
+// setting returns a setting and its value as messages write them.
+func setting(name, value string) string { return "`" + name + ": " + value + "`" }
 
-// flag returns a flag and its value, quoted so that a shell takes the value as text.
-func flag(name, value string) string {
-	if !plainWord.MatchString(value) {
-		value = "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
-	}
-	return "--" + name + " " + value
+func columnSetting(f field, source string) string {
+	return setting("column", fields[f].name()+"="+source)
 }
-
-func columnFlag(f field, source string) string { return flag("column", fields[f].name()+"="+source) }
 
 func listColumns(h table.Header) string { return fmt.Sprintf("%.1000s", strings.Join(h.Names, ", ")) }
 
@@ -56,7 +51,7 @@ func startsWithDigit(s string) bool { return s != "" && s[0] >= '0' && s[0] <= '
 func (all *sources) checkComplete(h table.Header, f *format, named mapping) error {
 	var missing, flags []string
 	suggest := func(f field) {
-		flags = append(flags, columnFlag(f, cmp.Or(all.likelyColumn(h, f), "COLUMN")))
+		flags = append(flags, columnSetting(f, cmp.Or(all.likelyColumn(h, f), "COLUMN")))
 	}
 	if all[fieldSubmit] == nil {
 		missing = append(missing, "submit")
@@ -79,12 +74,12 @@ func (all *sources) checkComplete(h table.Header, f *format, named mapping) erro
 		missing = append(missing, "gpus")
 		var source string
 		source, advice = all.likelyGPUs(h, f)
-		flags = append(flags, columnFlag(fieldGPUs, source))
+		flags = append(flags, columnSetting(fieldGPUs, source))
 	}
 	if len(missing) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%w: add one named %s, or say where it is, as in %s%s. The columns are %s", table.ErrColumn,
+	return fmt.Errorf("%w: add one named %s, or say where it is, as in %s%s. The columns are %s", fault.ErrColumn,
 		strings.Join(missing, ", and one named "), strings.Join(flags, " "), advice, listColumns(h))
 }
 
@@ -98,7 +93,7 @@ func (all *sources) lacksGPUs(h table.Header) bool {
 func (all *sources) likelyGPUs(h table.Header, f *format) (source, advice string) {
 	if column := all.likelyColumn(h, fieldGPUs); column != "" {
 		if all[fieldModel] != nil {
-			advice = " (or " + columnFlag(fieldGPUs, "none") + " to let each job's model choose)"
+			advice = " (or " + columnSetting(fieldGPUs, "none") + " to let each job's model choose)"
 		}
 		return column, advice
 	}

@@ -69,7 +69,7 @@ func (c *cellReader) evaluate(f field, left, right func(table.Column) float64) f
 	}
 	value := s.apply(x, y)
 	if math.IsNaN(value) || math.IsInf(value, 0) || value < 0 && fields[f].kind != kindInstant {
-		c.rows.Failf("%s is %v = %g, which cannot be; correct the row or the --column", fields[f].name(), s, value)
+		c.rows.Failf("%s is %v = %g, which cannot be; correct the row or the `column`", fields[f].name(), s, value)
 		return 0
 	}
 	return value

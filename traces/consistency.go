@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
 )
@@ -84,9 +85,9 @@ func (c *consistency) checkGPUs(p *parser) error {
 		return nil
 	}
 	gpus, replicas := p.sources[fieldGPUs].left.text, h.Names[c.replicas]
-	return &table.Error{Path: p.trace.Path, Line: c.firstSeveral, Err: fmt.Errorf(
-		"%s may count the GPUs of each of a job's %s, or those of the whole job; pass %s if it is the first, or %s if it is the second",
-		gpus, replicas, columnFlag(fieldGPUs, gpus+"*"+replicas), columnFlag(fieldGPUs, gpus))}
+	return &fault.LineError{Path: p.trace.Path, Line: c.firstSeveral, Err: fmt.Errorf(
+		"%s may count the GPUs of each of a job's %s, or those of the whole job; set %s if it is the first, or %s if it is the second",
+		gpus, replicas, columnSetting(fieldGPUs, gpus+"*"+replicas), columnSetting(fieldGPUs, gpus))}
 }
 
 // notes tells of what is odd but can be read in only one way.
@@ -97,8 +98,8 @@ func (c *consistency) notes(p *parser) (notes []string) {
 	}
 	if h := p.rows.Header(); c.firstSeveral > 0 && c.oneGPUEach() && c.replicas != h.Find("workers") {
 		replicas := h.Names[c.replicas]
-		notes = append(notes, fmt.Sprintf("%v equals %s for every job. If each of those has N GPUs, pass %s.",
-			p.sources[fieldGPUs], replicas, columnFlag(fieldGPUs, replicas+"*N")))
+		notes = append(notes, fmt.Sprintf("%v equals %s for every job. If each of those has N GPUs, set %s.",
+			p.sources[fieldGPUs], replicas, columnSetting(fieldGPUs, replicas+"*N")))
 	}
 	return notes
 }
@@ -137,13 +138,13 @@ func (c *consistency) noteRun(p *parser, start, end, duration float64) {
 		return
 	}
 	from, until := p.sources[fieldStart], p.sources[fieldEnd]
-	useTimes := columnFlag(fieldDuration, "none")
+	useTimes := columnSetting(fieldDuration, "none")
 	if from.isColumn() && until.isColumn() {
-		useTimes = columnFlag(fieldDuration, until.String()+"-"+from.String())
+		useTimes = columnSetting(fieldDuration, until.String()+"-"+from.String())
 	}
-	c.contradiction = &table.Error{Path: p.trace.Path, Line: p.rows.Line(), Err: fmt.Errorf(
-		"%v gives %.10g s, but the job's start and end are %.10g s apart; pass %s to go by the start and end, or %s to go by %[1]v",
-		p.sources[fieldDuration], duration, end-start, useTimes, columnFlag(fieldEnd, "none"))}
+	c.contradiction = &fault.LineError{Path: p.trace.Path, Line: p.rows.Line(), Err: fmt.Errorf(
+		"%v gives %.10g s, but the job's start and end are %.10g s apart; set %s to go by the start and end, or %s to go by %[1]v",
+		p.sources[fieldDuration], duration, end-start, useTimes, columnSetting(fieldEnd, "none"))}
 }
 
 // mayChangeClocks reports whether two local times may lie on either side of a change to
@@ -193,19 +194,19 @@ func (c *consistency) checkUnits(p *parser) error {
 	dayCounts := count(func(r *job.Record) bool { return r.Submit >= year2010 && r.Submit <= year2050 })
 	fractions := count(func(r *job.Record) bool { return r.Submit != math.Trunc(r.Submit) })
 	if unstated(fieldSubmit) && dayCounts == len(records) && fractions > 0 {
-		return fmt.Errorf("the times could be seconds, or a spreadsheet's dates; pass %s or %s",
-			flag("time-unit", "seconds"), flag("time-unit", "days"))
+		return fmt.Errorf("the times could be seconds, or a spreadsheet's dates; set %s or %s",
+			setting("time-unit", "seconds"), setting("time-unit", "days"))
 	}
 	if unstated(fieldSubmit) && !slices.ContainsFunc(records, func(r job.Record) bool { return !spellsDate(r.Submit) }) {
-		return fmt.Errorf("the times could be seconds, or dates without their dashes; pass %s, or write them as 2024-03-31 14:00",
-			flag("time-unit", "seconds"))
+		return fmt.Errorf("the times could be seconds, or dates without their dashes; set %s, or write them as 2024-03-31 14:00",
+			setting("time-unit", "seconds"))
 	}
 	// No cluster's typical job runs for a week, but many run for as many milliseconds, which is ten minutes.
 	const week = 7 * 86400
 	long := count(func(r *job.Record) bool { return r.Duration > week })
 	if unstated(fieldDuration) && !c.verified && !p.slurm && long > 1 && 2*long > len(records) {
-		return fmt.Errorf("most jobs would run for over a week, so %v may not be in seconds; pass %s or %s",
-			p.sources[fieldDuration], flag("time-unit", "milliseconds"), flag("time-unit", "seconds"))
+		return fmt.Errorf("most jobs would run for over a week, so %v may not be in seconds; set %s or %s",
+			p.sources[fieldDuration], setting("time-unit", "milliseconds"), setting("time-unit", "seconds"))
 	}
 	return nil
 }

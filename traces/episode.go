@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/seed"
-	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
 )
 
@@ -40,12 +40,12 @@ func (t *Trace) Episode(z *job.Sizer) (Episode, error) {
 		j, err := z.Size(r)
 		switch {
 		case errors.Is(err, job.ErrUnknownModel):
-			err = fmt.Errorf("%w. To ignore the column, pass %s", err, columnFlag(fieldModel, "none"))
+			err = fmt.Errorf("%w. To ignore the column, set %s", err, columnSetting(fieldModel, "none"))
 		case err != nil:
 		case j.Work == 0:
-			err = errors.New("it has no length; for Pollux's workloads, give the folder of its profiles with --speeds")
+			err = errors.New("it has no length; for Pollux's workloads, give the folder of its profiles with `speeds`")
 		case !(j.Duration <= MaxSpan):
-			err = fmt.Errorf("it would run for more than 20 years, which is %w; is its work in the unit of its speeds?", table.ErrLimit)
+			err = fmt.Errorf("it would run for more than 20 years, which is %w; is its work in the unit of its speeds?", fault.ErrLimit)
 		}
 		if err != nil {
 			return Episode{}, t.fault(r, err)
@@ -90,9 +90,9 @@ func (e Episode) AtLoad(load float64, capacity job.Resources) (Episode, error) {
 	factor := Load(capacity, e) / load
 	switch {
 	case e.Span() == 0:
-		return e, fmt.Errorf("--load: the jobs of a part of %s all arrive at once, so they cannot be stretched; leave it out", e.Name)
+		return e, fmt.Errorf("`load`: the jobs of a part of %s all arrive at once, so they cannot be stretched; leave it out", e.Name)
 	case e.Span()*factor > MaxSpan:
-		return e, fmt.Errorf("--load %g would stretch %s over more than 20 years, which is %w; raise it", load, e.Name, table.ErrLimit)
+		return e, fmt.Errorf("`load` %g would stretch %s over more than 20 years, which is %w; raise it", load, e.Name, fault.ErrLimit)
 	}
 	e.Jobs = slices.Clone(e.Jobs)
 	stretch(e.Jobs, factor)

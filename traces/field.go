@@ -132,7 +132,7 @@ func parseMapping(terms []string) (mapping, error) {
 			for _, spec := range fields {
 				names = append(names, spec.name())
 			}
-			return nil, fmt.Errorf("--column %s: write FIELD=SOURCE, where the source is a column, a*b, a-b, a number or none, "+
+			return nil, fmt.Errorf("`column` %s: write FIELD=SOURCE, where the source is a column, a*b, a-b, a number or none, "+
 				"and the field is one of %s", term, strings.Join(names, ", "))
 		}
 		m[f] = strings.TrimSpace(text)

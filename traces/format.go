@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/table"
 )
 
@@ -88,7 +89,7 @@ func openTable(path string, text table.Text, o Options, named mapping) (*table.R
 	}
 	rows, err := table.NewReader(path, text, o.locale(), layouts...)
 	if header, ok := errors.AsType[*table.HeaderError](err); ok {
-		at, _ := errors.AsType[*table.Error](err)
+		at, _ := errors.AsType[*fault.LineError](err)
 		at.Err = explainHeader(header, formats[len(formats)-1], named)
 	}
 	if err != nil {

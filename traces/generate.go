@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
 )
@@ -33,13 +34,13 @@ const (
 // Generate draws a trace.
 func (g Generator) Generate(models job.Catalog, rng *rand.Rand) ([]job.Record, error) {
 	if g.Jobs < 1 || g.Jobs > table.MaxRows {
-		return nil, fmt.Errorf("--jobs is %d; it must be from 1 to %d", g.Jobs, table.MaxRows)
+		return nil, fmt.Errorf("`jobs` is %d; it must be from 1 to %d", g.Jobs, table.MaxRows)
 	}
 	if float64(g.Gap)*float64(g.Jobs-1) > MaxSpan {
-		return nil, fmt.Errorf("--jobs and --gap would span more than 20 years, which is %w; lower one", table.ErrLimit)
+		return nil, fmt.Errorf("`jobs` and `gap` would span more than 20 years, which is %w; lower one", fault.ErrLimit)
 	}
 	if len(g.Models) == 0 && (len(g.Requests) == 0 || slices.Contains(g.Requests, 0)) {
-		return nil, errors.New("generated jobs need --models, or --requests that are above 0")
+		return nil, errors.New("generated jobs need `models`, or `requests` that are above 0")
 	}
 	records := make([]job.Record, g.Jobs)
 	now, tick := 0.0, max(float64(g.Tick), 1)
@@ -64,7 +65,7 @@ func (g Generator) Generate(models job.Catalog, rng *rand.Rand) ([]job.Record, e
 		case work > 0:
 			r.Work = work * factor
 		default:
-			return nil, errors.New("these models have no work of their own; give generated jobs a length with --typical")
+			return nil, errors.New("these models have no work of their own; give generated jobs a length with `typical`")
 		}
 	}
 	return records, nil

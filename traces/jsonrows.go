@@ -8,6 +8,7 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/table"
 )
 
@@ -31,7 +32,7 @@ type cappedBuffer struct{ *bytes.Buffer }
 
 func (b cappedBuffer) Write(p []byte) (int, error) {
 	if b.Len() > 256<<20 {
-		return 0, fmt.Errorf("%w of 256 MiB for one job", table.ErrLimit)
+		return 0, fmt.Errorf("%w of 256 MiB for one job", fault.ErrLimit)
 	}
 	return b.Buffer.Write(p)
 }
@@ -64,7 +65,7 @@ func (l *jsonList) next(job any) error {
 	l.line += bytes.Count(taken, []byte{'\n'})
 	l.counted = l.decoder.InputOffset()
 	if l.jobs++; l.jobs > table.MaxRows {
-		return fmt.Errorf("%w of %d jobs", table.ErrLimit, table.MaxRows)
+		return fmt.Errorf("%w of %d jobs", fault.ErrLimit, table.MaxRows)
 	}
 	return explainCut(l.decoder.Decode(job))
 }

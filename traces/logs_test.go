@@ -28,17 +28,15 @@ func stats(path string, o traces.Options) (traces.Stats, error) {
 	return e.Stats(), nil
 }
 
-var advisedFlag = regexp.MustCompile(`--(column|time-unit|decimal|where) (?:'([^']+)'|([\w=+/-]+))`)
+var advisedSetting = regexp.MustCompile("(or |the likes of )?`(column|time-unit|decimal|where): ([^`]+)`")
 
 // follow returns the options that a refusal advises before any alternative.
 func follow(refusal error) (o traces.Options) {
-	for _, match := range advisedFlag.FindAllStringSubmatchIndex(refusal.Error(), -1) {
-		text := refusal.Error()
-		if strings.HasSuffix(text[:match[0]], " or ") || strings.HasSuffix(text[:match[0]], "the likes of ") {
+	for _, match := range advisedSetting.FindAllStringSubmatch(refusal.Error(), -1) {
+		if match[1] != "" {
 			break
 		}
-		name, value, _ := strings.Cut(text[match[0]+len("--"):match[1]], " ")
-		value = strings.ReplaceAll(strings.Trim(value, "'"), "*N", "*3")
+		name, value := match[2], strings.ReplaceAll(match[3], "*N", "*3")
 		switch name {
 		case "column":
 			o.Columns = append(o.Columns, value)
@@ -149,9 +147,9 @@ func TestReadings(t *testing.T) {
 		options    traces.Options
 		want       string // This is the summary, or else what the refusal says.
 	}{
-		{name: "no GPUs and no model", text: "submit,duration\n0,5\n", want: "--column gpus=1"},
-		{name: "GPUs under a strange name", text: "submit,duration,Cards\n0,5,2\n", want: "--column gpus=Cards"},
-		{name: "strange GPUs beside a model", text: "submit,duration,model,gpu_qty\n0,5,wlm,2\n", want: "--column gpus=gpu_qty"},
+		{name: "no GPUs and no model", text: "submit,duration\n0,5\n", want: "`column: gpus=1`"},
+		{name: "GPUs under a strange name", text: "submit,duration,Cards\n0,5,2\n", want: "`column: gpus=Cards`"},
+		{name: "strange GPUs beside a model", text: "submit,duration,model,gpu_qty\n0,5,wlm,2\n", want: "`column: gpus=gpu_qty`"},
 		{name: "a blank cell of GPUs", text: "submit,duration,gpus\n0,5,1\n1,5,\n", want: "line 3: gpus is \"\": a job with no model"},
 		{"blank cells left out", "submit,duration,gpus\n0,5,1\n1,5,\n", traces.Options{Where: []string{"gpus!="}}, "1@0+5:1/0"},
 		{name: "GPUs for each node", text: "submit,duration,nodes,gpus_per_node\n0,5,3,4\n", want: "1@0+5:12/0"},
@@ -167,7 +165,7 @@ func TestReadings(t *testing.T) {
 		{name: "a change of clocks", text: "submit,start,end,duration,gpus\n2024-03-31 01:00,2024-03-31 01:00,2024-03-31 04:00,7200,1\n", want: "1@0+7200:1/0"},
 		{name: "an hour lost in June", text: "submit,start,end,duration,gpus\n2024-06-02 01:00,2024-06-02 01:00,2024-06-02 04:00,7200,1\n", want: "apart"},
 		{name: "days without dashes", text: "submit,duration,gpus\n20240304,5,1\n20240305,5,1\n", want: "dates without their dashes"},
-		{name: "an id is no evidence of a mark", text: "job_id\tsubmit\tduration\tgpus\nv1.5\t0\t3.600\t1\n", want: "--decimal"},
+		{name: "an id is no evidence of a mark", text: "job_id\tsubmit\tduration\tgpus\nv1.5\t0\t3.600\t1\n", want: "`decimal: point`"},
 		{name: "both marks", text: "submit;duration;gpus\n0;3.600;1\n1;1.5;1\n2;1,5;1\n", want: "both decimal points and decimal commas"},
 		{name: "bars and breaks in free text", want: "1@0+3600:2/0 2@0+3600:2/0 3@0+3600:2/0",
 			text: sacctHeader + "1|a|b\nc|ann|gpu||" + sacctRest + "x|y\n2|n|ann|gpu|a100|h100|" + sacctRest + "one\ntwo\n3|n|ann|gpu||" + sacctRest + "\n"},

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/seed"
-	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
 )
 
@@ -29,7 +29,7 @@ func (t *Trace) order(idsIdentify bool) error {
 		r := &t.Records[i]
 		if r.Submit-first.Submit > MaxSpan || r.Duration > MaxSpan {
 			return t.fault(r, fmt.Errorf("it lasts, or comes after the job on line %d, more than 20 years, which is %w; "+
-				"if the times are not in seconds, pass %s", first.Line, table.ErrLimit, flag("time-unit", "milliseconds")))
+				"if the times are not in seconds, set %s", first.Line, fault.ErrLimit, setting("time-unit", "milliseconds")))
 		}
 		if r.ID == "" {
 			r.ID = strconv.Itoa(i + 1)

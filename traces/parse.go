@@ -86,7 +86,7 @@ func (p *parser) bind(r *request) (err error) {
 			continue
 		}
 		if fields[f].kind == kindText && s.operator != 0 {
-			return fmt.Errorf("--column %s: it is text, so give it one column", fields[f].name())
+			return fmt.Errorf("`column` %s: it is text, so give it one column", fields[f].name())
 		}
 		p.rows.Use(s.left.column, fields[f].kind != kindText)
 		p.rows.Use(s.right.column, fields[f].kind != kindText)
@@ -183,10 +183,10 @@ func (p *parser) parseSize(r *job.Record) (skip string) {
 	case p.slurm:
 	case gpus == nil:
 		p.rows.Failf("the job has no known model, so it needs a number of GPUs; name their column with %s",
-			columnFlag(fieldGPUs, "COLUMN"))
+			columnSetting(fieldGPUs, "COLUMN"))
 	default:
 		p.reject(fieldGPUs, "a job with no model needs a number of GPUs; fill it in, or leave such rows out with "+
-			flag("where", gpus.left.text+"!="+p.rows.Text(gpus.left.column)))
+			setting("where", gpus.left.text+"!="+p.rows.Text(gpus.left.column)))
 	}
 	if r.Request.Workers == 0 {
 		return NoGPU
@@ -217,8 +217,8 @@ func (p *parser) addNotes() {
 			len(unknown), looseModelColumn, slices.Min(unknown)))
 	}
 	if p.slurm && len(t.Records) == 0 && t.Skipped[NoGPU] > 0 {
-		t.Notes = append(t.Notes, fmt.Sprintf("No job lists a GPU; %s. For whole nodes of N GPUs, export NNodes and pass %s.",
-			slurmGPUAdvice, columnFlag(fieldGPUs, "NNodes*N")))
+		t.Notes = append(t.Notes, fmt.Sprintf("No job lists a GPU; %s. For whole nodes of N GPUs, export NNodes and set %s.",
+			slurmGPUAdvice, columnSetting(fieldGPUs, "NNodes*N")))
 	}
 	t.Notes = append(t.Notes, p.checks.notes(p)...)
 }

@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
 )
@@ -52,7 +53,7 @@ const (
 	ZeroLength   = "zero length"
 	JobStep      = "job step"
 	Repeated     = "repeated row"
-	NotSelected  = "not selected by --where"
+	NotSelected  = "not selected by `where`"
 )
 
 // MaxSpan is the longest time, in seconds, that a trace may span or a job last.
@@ -161,7 +162,7 @@ func (t *Trace) read(r *request) error {
 		rows, f = openSWF(t, text), swfFormat
 	default:
 		rows, f, err = openTable(t.Path, text, r.Options, r.mapping)
-		if errors.Is(err, table.ErrColumn) || errors.Is(err, errNoHeader) {
+		if errors.Is(err, fault.ErrColumn) || errors.Is(err, errNoHeader) {
 			if unread := nameUnreadFormat(start); unread != nil {
 				return fmt.Errorf("%s: %w", t.Path, unread)
 			}
@@ -174,5 +175,5 @@ func (t *Trace) read(r *request) error {
 }
 
 func (t *Trace) fault(r *job.Record, err error) error {
-	return &table.Error{Path: t.Path, Line: int(r.Line), Err: fmt.Errorf("job %.60q: %w", r.ID, err)}
+	return &fault.LineError{Path: t.Path, Line: int(r.Line), Err: fmt.Errorf("job %.60q: %w", r.ID, err)}
 }

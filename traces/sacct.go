@@ -132,7 +132,7 @@ func (p *parser) slurmGPUs() (gpus int, gpuType string) {
 		}
 		if p.nodes == table.Absent || strings.HasPrefix(text, "PER_") && !strings.HasPrefix(text, "PER_NODE:") {
 			p.rows.Reject(c, fmt.Sprintf("that is for each node or task, whose number is not given; export NNodes or AllocTRES too, "+
-				"or pass %s if every job has one", columnFlag(fieldGPUs, "ReqGRES")))
+				"or set %s if every job has one", columnSetting(fieldGPUs, "ReqGRES")))
 		}
 		return gpus * p.rows.Count(p.nodes), gpuType
 	}

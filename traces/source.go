@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/table"
 )
 
@@ -65,7 +66,7 @@ func parseSource(h table.Header, text string) (*source, error) {
 			return &source{left: left, right: right, operator: operator}, nil
 		}
 	}
-	return nil, fmt.Errorf("%w: %.60q is not a column, a number, or two of those joined by one of * / + -", table.ErrColumn, text)
+	return nil, fmt.Errorf("%w: %.60q is not a column, a number, or two of those joined by one of * / + -", fault.ErrColumn, text)
 }
 
 func parseOperand(h table.Header, text string) (operand, bool) {
@@ -103,7 +104,7 @@ func findSources(h table.Header, f *format, named mapping) (all sources, err err
 	for i, spec := range fields {
 		if text, ok := named[field(i)]; ok {
 			if all[i], err = parseSource(h, text); err != nil {
-				return all, fmt.Errorf("--column %s: %w", spec.name(), err)
+				return all, fmt.Errorf("`column` %s: %w", spec.name(), err)
 			}
 			if all[i] != nil {
 				all[i].named = true

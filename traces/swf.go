@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/table"
 )
 
@@ -40,7 +41,7 @@ func openSWF(t *Trace, text io.Reader) *table.Reader {
 	return table.FromRows(t.Path, swfHeader, func() ([]string, int, error) {
 		for lines.Scan() {
 			if line++; line > table.MaxRows {
-				return nil, line, fmt.Errorf("%w of %d rows; split the file", table.ErrLimit, table.MaxRows)
+				return nil, line, fmt.Errorf("%w of %d rows; split the file", fault.ErrLimit, table.MaxRows)
 			}
 			numbers, _, _ := strings.Cut(lines.Text(), ";")
 			switch cells := strings.Fields(numbers); {
@@ -69,5 +70,5 @@ func blankMissing(cells []string) []string {
 	return cells
 }
 
-var errSWFGPUs = fmt.Errorf("the Standard Workload Format counts processors, not GPUs; pass %s to count each as a GPU, "+
-	"or the likes of %s", columnFlag(fieldGPUs, "processors"), columnFlag(fieldGPUs, "processors/8"))
+var errSWFGPUs = fmt.Errorf("the Standard Workload Format counts processors, not GPUs; set %s to count each as a GPU, "+
+	"or the likes of %s", columnSetting(fieldGPUs, "processors"), columnSetting(fieldGPUs, "processors/8"))

@@ -31,7 +31,7 @@ func parseFilter(terms []string) (f filter, err error) {
 		column, negated := strings.CutSuffix(strings.TrimSpace(column), "!")
 		column, value = strings.TrimSpace(column), strings.TrimSpace(value)
 		if !ok || !table.NewHeader([]string{column}).Has(column) || strings.ContainsAny(column, "<>~!") {
-			return nil, fmt.Errorf("--where %s: write COLUMN=VALUE or COLUMN!=VALUE", term)
+			return nil, fmt.Errorf("`where` %s: write COLUMN=VALUE or COLUMN!=VALUE", term)
 		}
 		i := slices.IndexFunc(f, func(c *condition) bool { return strings.EqualFold(c.column, column) })
 		if i < 0 {
@@ -57,7 +57,7 @@ func (f filter) bind(rows *table.Reader, all *sources) func() bool {
 			columns[i] = all[field].left.column
 		}
 		if columns[i] == table.Absent {
-			rows.Failf("--where: there is no column %q; use one of %s", c.column, listColumns(rows.Header()))
+			rows.Failf("`where`: there is no column %q; use one of %s", c.column, listColumns(rows.Header()))
 		}
 	}
 	return func() bool {
@@ -100,7 +100,7 @@ func (f filter) unmatched() error {
 			if len(values) > mostListedValues {
 				verb = "include"
 			}
-			return fmt.Errorf("--where: no row has %q under %s; the values there %s %.60q", value, c.column, verb, values)
+			return fmt.Errorf("`where`: no row has %q under %s; the values there %s %.60q", value, c.column, verb, values)
 		}
 	}
 	return nil

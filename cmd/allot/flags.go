@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/allot-sched/allot/experiments"
-	"github.com/allot-sched/allot/internal/settings"
+	"github.com/allot-sched/allot/settings"
 )
 
 // overrides are the settings that flags were given, to apply once it is known
@@ -30,7 +30,7 @@ func (o override) Set(value string) error {
 	if i := given.index(o.Key); i >= 0 && o.IsList() {
 		given[i].Values = append(given[i].Values, value)
 	} else {
-		*o.given = append(*o.given, settings.Assignment{Key: o.Key, Values: []string{value}, Origin: "--" + o.Key})
+		*o.given = append(*o.given, settings.Assignment{Key: o.Key, Values: []string{value}, Origin: "`" + o.Key + "`"})
 	}
 	return nil
 }

@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	_ "github.com/allot-sched/allot/nn/devices" // The command offers every back end.
 )
 
 func main() {
@@ -39,7 +41,7 @@ func interruptible(run func(ctx context.Context, args []string) error) func(*cob
 	}
 }
 
-func printError(err error) { fmt.Fprintln(os.Stderr, "allot:", err) }
+func printError(err error) { fmt.Fprintln(os.Stderr, "allot:", withFlags(err.Error())) }
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{

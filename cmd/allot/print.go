@@ -14,6 +14,7 @@ import (
 
 	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/experiments"
+	"github.com/allot-sched/allot/stats"
 )
 
 // stdout is standard output. It keeps its first error, which main reports.
@@ -32,7 +33,7 @@ func (c *checkedWriter) Write(p []byte) (int, error) {
 
 func say(lines ...string) {
 	for _, line := range lines {
-		_, _ = fmt.Fprintln(stdout, line)
+		_, _ = fmt.Fprintln(stdout, withFlags(line))
 	}
 }
 
@@ -61,8 +62,8 @@ type progress struct {
 	bar    *progressbar.ProgressBar
 	start  time.Time
 	shown  time.Time
-	first  agent.Optional // validation scores
-	best   agent.Optional
+	first  stats.Optional // validation scores
+	best   stats.Optional
 }
 
 const barSteps = 1000

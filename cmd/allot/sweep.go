@@ -10,7 +10,7 @@ import (
 	"github.com/allot-sched/allot/experiments/report"
 	"github.com/allot-sched/allot/experiments/sweep"
 	"github.com/allot-sched/allot/internal/output"
-	"github.com/allot-sched/allot/internal/settings"
+	"github.com/allot-sched/allot/settings"
 )
 
 func sweepCommand() *cobra.Command {

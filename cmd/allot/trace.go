@@ -122,7 +122,7 @@ func convertCommand() *cobra.Command {
 			}
 			t := all[0]
 			for _, note := range t.Notes {
-				fmt.Fprintln(os.Stderr, note)
+				fmt.Fprintln(os.Stderr, withFlags(note))
 			}
 			fmt.Fprintf(os.Stderr, "%d jobs; rows left out: %s.\n", len(t.Records), cmp.Or(t.SkippedRows(), "none"))
 			return out.writeTrace(f.inputs(s), t.Records)

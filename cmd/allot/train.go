@@ -15,7 +15,7 @@ import (
 	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/experiments/follow"
 	"github.com/allot-sched/allot/internal/mpi"
-	"github.com/allot-sched/allot/internal/settings"
+	"github.com/allot-sched/allot/settings"
 )
 
 type trainFlags struct {
@@ -114,7 +114,7 @@ func (f *trainFlags) settings(args []string) (s experiments.Scenario, o agent.Op
 func (f *trainFlags) join(ctx context.Context) (*mpi.World, error) {
 	switch f.mpi {
 	case "auto":
-		return mpi.Join(ctx, func(line string) { fmt.Fprintln(os.Stderr, line) })
+		return mpi.Join(ctx, func(line string) { fmt.Fprintln(os.Stderr, withFlags(line)) })
 	case "off":
 		return nil, nil
 	}

@@ -102,7 +102,7 @@ func drawOperator(r *rapid.T) *operator {
 
 func newDecider(name string) *decide.Decider {
 	return &decide.Decider{
-		Policy: fixture.Must(heuristic.Find(name)).New(nil, env.Objective{}), Emit: kube.TFJob,
+		Policy: fixture.Must(heuristic.Find(name)).New(nil, 0), Emit: kube.TFJob,
 		Config: env.Config{Slot: 60, Restart: 30, Hold: 1, Lengths: "unknown"},
 		Sizer:  job.Sizer{Sizing: job.DefaultSizing, Models: job.Builtin()},
 	}

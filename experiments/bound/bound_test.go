@@ -98,8 +98,8 @@ func TestBelowEveryPolicy(t *testing.T) {
 		c := policytest.NewCase(number)
 		b := bound.MeanJCT(c.Config, c.Jobs)
 		for _, h := range heuristic.All {
-			if results, _, _ := c.Play(h.New(nil, c.Config.Objective)); c.Config.Score(results) < b {
-				t.Errorf("case %d: %s scores %g, below the bound of %g", number, h.Name, c.Config.Score(results), b)
+			if results, _, _ := c.Play(h.New(nil, c.Config.GPUPrice)); env.Score(c.Config.Objective(), results) < b {
+				t.Errorf("case %d: %s scores %g, below the bound of %g", number, h.Name, env.Score(c.Config.Objective(), results), b)
 			}
 		}
 	}
@@ -145,7 +145,7 @@ func TestNoScoreIsBelowTheBound(t *testing.T) {
 		b := bound.MeanJCT(c.Config, c.Jobs)
 		for i, p := range perverse(key) {
 			results, _, err := c.Play(p)
-			if score := c.Config.Score(results); err != nil || !(score >= b) {
+			if score := env.Score(c.Config.Objective(), results); err != nil || !(score >= b) {
 				r.Fatalf("policy %d scores %g (%v), below the bound of %g", i, score, err, b)
 			}
 			if !results[0].Finished {

@@ -18,8 +18,10 @@ import (
 
 	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/experiments"
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/output"
 	"github.com/allot-sched/allot/internal/table"
+	"github.com/allot-sched/allot/stats"
 )
 
 // Options say what to follow.
@@ -34,16 +36,16 @@ const RecordFile = "passes.csv"
 
 // A Pass is a row of the record.
 type Pass struct {
-	Pass     int                  `csv:"pass"`
-	Data     string               `csv:"data"`
-	Checksum string               `csv:"sha256"`
-	Jobs     int                  `csv:"jobs"`
-	Score    experiments.Optional `csv:"score"`           // of the new policy, on the held-out jobs
-	Before   experiments.Optional `csv:"published_score"` // of the one that was published
-	Outcome  string               `csv:"outcome"`         // published, rejected, or why the file was skipped
-	Policy   string               `csv:"policy"`          // in the run's folder, until it is pruned
-	Load     float64              `csv:"load_s"`
-	Train    float64              `csv:"train_s"`
+	Pass     int            `csv:"pass"`
+	Data     string         `csv:"data"`
+	Checksum string         `csv:"sha256"`
+	Jobs     int            `csv:"jobs"`
+	Score    stats.Optional `csv:"score"`           // of the new policy, on the held-out jobs
+	Before   stats.Optional `csv:"published_score"` // of the one that was published
+	Outcome  string         `csv:"outcome"`         // published, rejected, or why the file was skipped
+	Policy   string         `csv:"policy"`          // in the run's folder, until it is pruned
+	Load     float64        `csv:"load_s"`
+	Train    float64        `csv:"train_s"`
 
 	// Settings is a hash of the scenario and the build. A skipped file is tried again when it changes.
 	Settings string `csv:"settings"`
@@ -72,10 +74,10 @@ func Run(ctx context.Context, s experiments.Scenario, training agent.Options, o 
 		training.Say = func(string) {}
 	}
 	if _, err := os.ReadDir(o.Inbox); err != nil {
-		return fmt.Errorf("--follow: %w", err)
+		return fmt.Errorf("`follow`: %w", err)
 	}
 	if output.SameFile(o.Inbox, training.Dir) {
-		return errors.New("--follow and --out name one folder, so the run would read its own files; choose another --out")
+		return errors.New("`follow` and `out` name one folder, so the run would read its own files; choose another `out`")
 	}
 	lock, err := output.Lock(training.Dir)
 	if err != nil {
@@ -99,7 +101,7 @@ func Run(ctx context.Context, s experiments.Scenario, training agent.Options, o 
 	}
 }
 
-// readRecord returns the passes of a run. Its error is [output.ErrForeign] for a file that is no record.
+// readRecord returns the passes of a run. Its error is [fault.ErrForeign] for a file that is no record.
 func readRecord(dir string) ([]Pass, error) {
 	path := filepath.Join(dir, RecordFile)
 	text, err := os.ReadFile(path)
@@ -107,7 +109,7 @@ func readRecord(dir string) ([]Pass, error) {
 		return nil, err
 	}
 	if !bytes.HasPrefix(text, []byte("pass,data,sha256,jobs,score,published_score,")) {
-		return nil, fmt.Errorf("%s %w; move it, or choose another --out", path, output.ErrForeign)
+		return nil, fmt.Errorf("%s %w; move it, or choose another `out`", path, fault.ErrForeign)
 	}
 	return table.ReadBack[Pass](path)
 }
@@ -151,7 +153,7 @@ func (f *follower) keepFirstPolicy() error {
 	}
 	policy, err := agent.LoadPolicy(o.Init)
 	if err != nil {
-		return fmt.Errorf("--init: %w", err)
+		return fmt.Errorf("`init`: %w", err)
 	}
 	if o.Init, err = filepath.Abs(f.path("passes/0000")); err != nil {
 		return err
@@ -176,7 +178,7 @@ func (f *follower) nextPass(ctx context.Context) (err error) {
 			taken[p.Checksum] = true
 		}
 	}
-	p := Pass{Pass: len(f.record) + 1, Score: table.None, Before: table.None, Settings: f.settings}
+	p := Pass{Pass: len(f.record) + 1, Score: stats.None, Before: stats.None, Settings: f.settings}
 	if p.Data, p.Checksum, err = f.inbox.next(ctx, taken); err != nil {
 		return err
 	}
@@ -222,7 +224,7 @@ func (f *follower) publishAndPrune() error {
 	return policy.Save(f.path(agent.PolicyFile))
 }
 
-// incumbent returns the policy that stands, if any: the last published, or else that of --init.
+// incumbent returns the policy that stands, if any: the last published, or else that of the setting init.
 func (f *follower) incumbent() (policy *agent.Policy, path string, err error) {
 	if path = f.training.Init; f.current() != nil {
 		path = f.path(f.current().Policy)
@@ -268,7 +270,7 @@ func (f *follower) pass(ctx context.Context, p *Pass) (err error) {
 func (f *follower) load(name string, incumbent *agent.Policy) (*experiments.Workload, error) {
 	s := f.scenario
 	s.Trace, s.TestTrace, s.Split = []string{filepath.Join(f.inbox.Inbox, name)}, nil, "time"
-	s.AllowUnmatched = true               // One file need not have every value that --where names.
+	s.AllowUnmatched = true               // One file need not have every value that `where` names.
 	if s.Nodes == 0 && incumbent != nil { // the first file sized the cluster
 		first, err := experiments.ScenarioOf(incumbent)
 		if s.Nodes = first.Nodes; err != nil {

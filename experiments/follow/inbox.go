@@ -39,7 +39,7 @@ func (in *inbox) next(ctx context.Context, taken map[string]bool) (name, checksu
 	for {
 		entries, err := os.ReadDir(in.Inbox)
 		if err != nil {
-			return "", "", fmt.Errorf("--follow: %w", err)
+			return "", "", fmt.Errorf("`follow`: %w", err)
 		}
 		found := ""
 		for _, e := range entries { // all of them, so that they settle side by side

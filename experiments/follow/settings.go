@@ -80,7 +80,7 @@ func (f *follower) checkSameScenario() error {
 			s.Base, s.Measure, s.GPUPrice, s.Lengths, s.Slot, s.Restart)
 	}
 	if before, now := rules(stored), rules(f.scenario); before != now {
-		return fmt.Errorf("%s learns the scenario %s, not %s; leave out the flags that differ, or choose another --out",
+		return fmt.Errorf("%s learns the scenario %s, not %s; leave out the flags that differ, or choose another `out`",
 			f.training.Dir, before, now)
 	}
 	return nil

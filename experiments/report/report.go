@@ -63,7 +63,7 @@ func Write(ctx context.Context, w io.Writer, ev *experiments.Evaluation) error {
 	}
 	p := page{Subject: ev.Subject().Name, Verdict: ev.Verdict(), Notes: slices.Concat(ev.Notes, ev.CurveRanges()), Tables: []textTable{
 		{"Comparison", "All policies played the same jobs. A difference is a tie if its whole interval is within 2%, and otherwise inconclusive if the interval holds 0.", ev.Table()},
-		{"Other measures", "The score is " + ev.Scenario.ScoreName() + ". Fairness is a job's JCT over what an equal share of the cluster would give it.", ev.Details()},
+		{"Other measures", "The score is " + ev.Scenario.Objective().String() + ". Fairness is a job's JCT over what an equal share of the cluster would give it.", ev.Details()},
 	}}
 	episode := "In episode " + ev.Test[0].Name
 	for _, s := range []struct {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/experiments"
+	"github.com/allot-sched/allot/stats"
 )
 
 // A schedule is sampled at so many moments.
@@ -27,7 +28,7 @@ func periodOf(ev *experiments.Evaluation) period {
 		finishes = append(finishes, r.Finish)
 	}
 	from := ev.Test[0].Jobs[0].Submit
-	return period{from / 3600, (from + 1.1*(env.Quantile(0.97, finishes)-from)) / 3600}
+	return period{from / 3600, (from + 1.1*(stats.Quantile(0.97, finishes)-from)) / 3600}
 }
 
 // span returns the moments that fall between two times in seconds.

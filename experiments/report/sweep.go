@@ -16,6 +16,7 @@ import (
 
 	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/experiments/sweep"
+	"github.com/allot-sched/allot/stats"
 )
 
 // WriteSweep draws a sweep as SVG, with a panel for each scenario. Scores are
@@ -48,7 +49,7 @@ func WriteSweep(w io.Writer, rows []sweep.Row) error {
 func sweepPanel(rows []sweep.Row, everyPolicy []string) *plot.Plot {
 	p := newChart(rows[0].Scenario, rows[0].Setting, "score, relative to "+label(rows[0].Policy))
 	var values, policies []string
-	var subject experiments.Optional
+	var subject stats.Optional
 	lines := map[string]plotter.XYs{}
 	for _, row := range rows {
 		score := row.Score

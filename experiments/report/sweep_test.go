@@ -5,10 +5,11 @@ import (
 
 	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/experiments/sweep"
+	"github.com/allot-sched/allot/stats"
 )
 
 func TestSweepPanelShowsEveryPoint(t *testing.T) {
-	row := func(value, policy string, score experiments.Optional) sweep.Row {
+	row := func(value, policy string, score stats.Optional) sweep.Row {
 		return sweep.Row{Value: value, Policy: policy, Verdict: experiments.Better, Measures: experiments.Measures{Score: score}}
 	}
 	rows := []sweep.Row{row("1", "a", 10), row("1", "b", 12), row("1", "c", 400), row("2", "a", 10), row("2", "b", 5), row("2", "c", 90)}

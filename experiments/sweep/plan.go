@@ -29,7 +29,7 @@ import (
 
 	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/experiments"
-	"github.com/allot-sched/allot/internal/settings"
+	"github.com/allot-sched/allot/settings"
 )
 
 // A Plan is what a sweep's file asks for.

@@ -15,10 +15,12 @@ import (
 
 	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/experiments"
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/build"
 	"github.com/allot-sched/allot/internal/output"
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/internal/table"
+	"github.com/allot-sched/allot/stats"
 )
 
 // Learned is the name of the trained policy's row: the mean, if there are several seeds.
@@ -33,10 +35,10 @@ type Row struct {
 	experiments.Measures
 
 	// How the cell's subject did against this row.
-	Change  experiments.Optional `csv:"change"`
-	Low     experiments.Optional `csv:"change_low"`
-	High    experiments.Optional `csv:"change_high"`
-	Verdict string               `csv:"verdict"`
+	Change  stats.Optional `csv:"change"`
+	Low     stats.Optional `csv:"change_low"`
+	High    stats.Optional `csv:"change_high"`
+	Verdict string         `csv:"verdict"`
 
 	Folder string `csv:"folder"` // with the cell's own CSV files
 }
@@ -101,8 +103,8 @@ func (r Runner) Save(rows []Row, plot func(io.Writer, []Row) error, force bool) 
 		cells[withoutBuild(row.Folder)] = true
 	}
 	if !force && slices.ContainsFunc(earlier, func(old Row) bool { return !cells[withoutBuild(old.Folder)] }) {
-		return fmt.Errorf("%s %w, with cells that this sweep lacks; pass --force to replace it "+
-			"(the new cells are kept and will not run again)", path, output.ErrExists)
+		return fmt.Errorf("%s %w, with cells that this sweep lacks; set `force` to replace it "+
+			"(the new cells are kept and will not run again)", path, fault.ErrExists)
 	}
 	return r.results().Save(map[string]output.Content{
 		CSVFile:  output.CSV(rows),
@@ -157,7 +159,7 @@ func (r Runner) cell(ctx context.Context, p *Plan, c Cell) (rows []Row, verdict 
 	for _, row := range ev.Rows {
 		versus, compared := ev.Comparison(ev.Subject(), row)
 		if !compared {
-			versus = experiments.Comparison{Change: table.None, Low: table.None, High: table.None}
+			versus = experiments.Comparison{Change: stats.None, Low: stats.None, High: stats.None}
 		}
 		rows = append(rows, Row{Policy: row.Name, Measures: row.Summary, Change: versus.Change, Low: versus.Low, High: versus.High, Verdict: versus.Verdict, Folder: filepath.ToSlash(folder)})
 	}

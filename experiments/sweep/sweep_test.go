@@ -40,7 +40,7 @@ func TestFinishedCellsDoNotRunAgain(t *testing.T) {
 	if strings.Count(said, "finished earlier") != 3 || len(runs) != 4 || fmt.Sprint(all[:len(first)]) != fmt.Sprint(first) || all[0].Policy != sweep.Learned {
 		t.Errorf("trained %d policies and said %s", len(runs), said)
 	}
-	fixture.Refused(t, r.Save(first, report.WriteSweep, false), "--force")
+	fixture.Refused(t, r.Save(first, report.WriteSweep, false), "`force`")
 }
 
 func TestShippedSweepsAreValid(t *testing.T) {

@@ -72,7 +72,7 @@ func Join(ctx context.Context, say func(string)) (*World, error) {
 		w, err = join(size)
 		done <- err
 	}()
-	const advice = "pass --mpi off to train in this process alone"
+	const advice = "set `mpi: off` to train in this process alone"
 	notice, timeout := time.After(3*time.Second), time.After(joinTimeout)
 	for {
 		select {

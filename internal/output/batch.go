@@ -7,13 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-)
 
-// The errors of [Batch.Check] wrap one of these.
-var (
-	ErrExists  = errors.New("already exists")
-	ErrInput   = errors.New("is an input of this command")
-	ErrForeign = errors.New("is not a file that Allot wrote, or has been changed since")
+	"github.com/allot-sched/allot/fault"
 )
 
 // A Batch is the files that one command writes into a folder. They are staged one
@@ -44,7 +39,7 @@ func (b *Batch) path(name string) string { return filepath.Join(b.Dir, name) }
 func (b *Batch) Check() (err error) {
 	for _, name := range b.Names {
 		refusal := b.check(name)
-		if errors.Is(refusal, ErrExists) { // Do not advise force where another file would still be refused.
+		if errors.Is(refusal, fault.ErrExists) { // Do not advise force where another file would still be refused.
 			err = refusal
 		} else if refusal != nil {
 			return refusal
@@ -63,11 +58,11 @@ func (b *Batch) check(name string) error {
 	case err != nil:
 		return err
 	case slices.ContainsFunc(b.Inputs, isInput):
-		return fmt.Errorf("%s %w, and is never replaced; choose another --out", path, ErrInput)
+		return fmt.Errorf("%s %w, and is never replaced; choose another `out`", path, fault.ErrInput)
 	case !info.Mode().IsRegular() || !b.wrote(name):
-		return fmt.Errorf("%s already exists and %w, so it is never replaced; move it, or choose another --out", path, ErrForeign)
+		return fmt.Errorf("%s already exists and %w, so it is never replaced; move it, or choose another `out`", path, fault.ErrForeign)
 	case !b.Force:
-		return fmt.Errorf("%s %w; choose another --out, or pass --force to replace it", path, ErrExists)
+		return fmt.Errorf("%s %w; choose another `out`, or set `force` to replace it", path, fault.ErrExists)
 	}
 	return nil
 }

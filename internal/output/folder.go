@@ -29,7 +29,7 @@ func Lock(dir string) (io.Closer, error) {
 		return nil, fmt.Errorf("cannot lock %s: %w", dir, err)
 	}
 	if !locked {
-		return nil, fmt.Errorf("another process is writing to %s; wait for it, or choose another --out", dir)
+		return nil, fmt.Errorf("another process is writing to %s; wait for it, or choose another `out`", dir)
 	}
 	return l, nil
 }

@@ -1,11 +1,12 @@
 package table
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/allot-sched/allot/fault"
 )
 
 // The header must start within this much of a file.
@@ -13,9 +14,6 @@ const (
 	headBytes = 64 << 10
 	headLines = 100
 )
-
-// ErrColumn is wrapped by the error for a table that lacks a column.
-var ErrColumn = errors.New("missing column")
 
 // A HeaderError tells that no row is the header of any layout, and describes the row that came closest.
 type HeaderError struct {
@@ -25,10 +23,10 @@ type HeaderError struct {
 
 func (e *HeaderError) Error() string {
 	return fmt.Sprintf("%v: add one named %s, or rename one; the header is %.200q",
-		ErrColumn, strings.ReplaceAll(e.Missing, "|", " or "), strings.Join(e.Header.Names, ","))
+		fault.ErrColumn, strings.ReplaceAll(e.Missing, "|", " or "), strings.Join(e.Header.Names, ","))
 }
 
-func (e *HeaderError) Unwrap() error { return ErrColumn }
+func (e *HeaderError) Unwrap() error { return fault.ErrColumn }
 
 // A Layout tells how to recognise one kind of table.
 type Layout struct {
@@ -97,11 +95,11 @@ func findHead(path, start string, layouts []*Layout) (h head, err error) {
 	}
 	switch {
 	case h.lines == 1 && len(start) == headBytes:
-		return h, &Error{path, 1, fmt.Errorf("%w of %d KiB for the first line; is this the right file?", ErrLimit, headBytes>>10)}
+		return h, &fault.LineError{Path: path, Line: 1, Err: fmt.Errorf("%w of %d KiB for the first line; is this the right file?", fault.ErrLimit, headBytes>>10)}
 	case search.closest == nil:
 		return h, fmt.Errorf("%s: the file is empty", path)
 	}
-	return h, &Error{path, search.closestLine, search.closest}
+	return h, &fault.LineError{Path: path, Line: search.closestLine, Err: search.closest}
 }
 
 // try reports whether the table starts at a line, and if so completes the head.

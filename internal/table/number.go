@@ -122,7 +122,7 @@ func (r *Reader) assumeMark(c Column) string {
 		return "point" // Between commas, a spreadsheet would have quoted any number with a decimal comma.
 	}
 	if mark == "" {
-		r.Reject(c, "its mark may be decimal or may group thousands; pass --decimal point or --decimal comma")
+		r.Reject(c, "its mark may be decimal or may group thousands; set `decimal: point` or `decimal: comma`")
 	}
 	r.marks.assumed = mark
 	r.noteMark(c, mark)
@@ -138,7 +138,7 @@ func (r *Reader) noteMark(c Column, mark string) {
 		r.marks.sawComma = true
 	}
 	if r.marks.sawPoint && r.marks.sawComma && r.marks.assumed != "" && r.locale.Decimal == "" {
-		r.Reject(c, "the table has both decimal points and decimal commas; pass --decimal point or --decimal comma")
+		r.Reject(c, "the table has both decimal points and decimal commas; set `decimal: point` or `decimal: comma`")
 	}
 }
 

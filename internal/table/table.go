@@ -18,17 +18,9 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/allot-sched/allot/fault"
 )
-
-// An Error is a fault at a line of a file.
-type Error struct {
-	Path string
-	Line int
-	Err  error
-}
-
-func (e *Error) Error() string { return fmt.Sprintf("%s, line %d: %v", e.Path, e.Line, e.Err) }
-func (e *Error) Unwrap() error { return e.Err }
 
 // A use says what a column is read as. Only the columns that are read as numbers
 // or times have a say in the table's decimal mark and in its order of day and month.
@@ -223,7 +215,7 @@ func (r *Reader) Err() error { return r.err }
 // Fail records an error at the present row.
 func (r *Reader) Fail(err error) {
 	if r.err == nil {
-		r.err = &Error{r.path, r.line, err}
+		r.err = &fault.LineError{Path: r.path, Line: r.line, Err: err}
 	}
 }
 

@@ -17,6 +17,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
+
+	"github.com/allot-sched/allot/fault"
 )
 
 // Limits on any input file.
@@ -25,9 +27,6 @@ const (
 	MaxLineBytes = 1 << 20
 	MaxBytes     = 4 << 30 // after unpacking
 )
-
-// ErrLimit is wrapped by the error for input that is past a limit.
-var ErrLimit = errors.New("past Allot's limit")
 
 // Text is an open text file, as UTF-8.
 type Text struct {
@@ -121,16 +120,16 @@ func EachLine(path string, do func(line string, whole bool) error) error {
 			err = do(line, whole)
 		}
 		if err != nil {
-			return &Error{path, n, err}
+			return &fault.LineError{Path: path, Line: n, Err: err}
 		}
 		if !whole {
 			return nil
 		}
 	}
-	return &Error{path, MaxRows, errTooManyRows}
+	return &fault.LineError{Path: path, Line: MaxRows, Err: errTooManyRows}
 }
 
-var errTooManyRows = fmt.Errorf("%w of %d rows; split the file", ErrLimit, MaxRows)
+var errTooManyRows = fmt.Errorf("%w of %d rows; split the file", fault.ErrLimit, MaxRows)
 
 // lineEnds turns CRLF and CR into LF.
 type lineEnds struct {
@@ -164,7 +163,7 @@ type sizeGuard struct {
 func (g *sizeGuard) Read(p []byte) (int, error) {
 	n, err := g.r.Read(p)
 	if g.left -= int64(n); g.left < 0 {
-		return 0, fmt.Errorf("%w of %d GiB, unpacked; split the file", ErrLimit, MaxBytes>>30)
+		return 0, fmt.Errorf("%w of %d GiB, unpacked; split the file", fault.ErrLimit, MaxBytes>>30)
 	}
 	return n, err
 }
@@ -185,7 +184,7 @@ func (g *lineGuard) Read(p []byte) (int, error) {
 	}
 	switch {
 	case g.length > MaxLineBytes:
-		return 0, fmt.Errorf("%w of %d MiB in one line; is this the right file?", ErrLimit, MaxLineBytes>>20)
+		return 0, fmt.Errorf("%w of %d MiB in one line; is this the right file?", fault.ErrLimit, MaxLineBytes>>20)
 	case g.lines > MaxRows:
 		return 0, errTooManyRows
 	}

@@ -83,7 +83,7 @@ func (r *Reader) yearFirst(c Column, date []string) string {
 		r.locale.DateOrder = r.search(c, dateOrder)
 	}
 	if r.locale.DateOrder == "" {
-		r.Reject(c, "no date in the file shows whether the day or the month comes first; pass --date-order dmy or --date-order mdy")
+		r.Reject(c, "no date in the file shows whether the day or the month comes first; set `date-order: dmy` or `date-order: mdy`")
 	}
 	if r.locale.DateOrder == "mdy" {
 		day, month = month, day

@@ -15,13 +15,12 @@ import (
 	"strconv"
 
 	"github.com/nlpodyssey/safetensors"
+
+	"github.com/allot-sched/allot/fault"
 )
 
 // Version is that of the files that this release writes.
 const Version = 2
-
-// ErrDamaged is wrapped by the error for a file that is not as it was written.
-var ErrDamaged = errors.New("the file is damaged or cut short")
 
 // A File holds tensors by name.
 type File map[string]safetensors.TensorView
@@ -46,7 +45,7 @@ func Put[T Element](f File, name string, data []T, shape ...uint64) {
 // Get fills data from a tensor of the same size.
 func Get[T Element](f File, name string, data []T) error {
 	if view, ok := f[name]; !ok || len(view.Data()) != binary.Size(data) {
-		return fmt.Errorf("%w: the tensor %s is missing or of the wrong size", ErrDamaged, name)
+		return fmt.Errorf("%w: the tensor %s is missing or of the wrong size", fault.ErrDamaged, name)
 	}
 	_, err := binary.Decode(f[name].Data(), binary.LittleEndian, data)
 	return err
@@ -84,12 +83,12 @@ func Recognise(start []byte) bool {
 func Decode(data []byte, header any) (f File, version int, err error) {
 	defer func() { // The library slices by the offsets in the file, and panics if they are wrong.
 		if recover() != nil {
-			f, err = nil, ErrDamaged
+			f, err = nil, fault.ErrDamaged
 		}
 	}()
 	all, err := safetensors.Deserialize(data)
 	if err != nil {
-		return nil, 0, fmt.Errorf("%w (%w)", ErrDamaged, err)
+		return nil, 0, fmt.Errorf("%w (%w)", fault.ErrDamaged, err)
 	}
 	_, layout, err := safetensors.ReadMetadata(data)
 	if err != nil {
@@ -108,7 +107,7 @@ func Decode(data []byte, header any) (f File, version int, err error) {
 	case version < 1:
 		return nil, 0, errors.New("the file is damaged, or Allot did not write it")
 	case f.checksum(metadata["allot"]) != metadata["sha256"]:
-		return nil, 0, fmt.Errorf("%w: its checksum does not match", ErrDamaged)
+		return nil, 0, fmt.Errorf("%w: its checksum does not match", fault.ErrDamaged)
 	}
 	return f, version, json.Unmarshal([]byte(metadata["allot"]), header)
 }

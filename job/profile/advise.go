@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/stats"
 )
 
 // Advice is what a speed model makes of one model's measurements.
@@ -17,7 +17,7 @@ type Advice struct {
 	Shapes int // that were measured
 
 	// Error is the mean relative error at each measurement of a fit to the others.
-	Error table.Optional
+	Error stats.Optional
 
 	// Speeds has every shape in range: measured where it was, else fitted.
 	Speeds []job.Measurement
@@ -37,7 +37,7 @@ const (
 // Advise fits one model's measurements, which [job.Clean] returned, over shapes
 // up to most. Where most is 0, the largest measured count is the limit.
 func Advise(points []job.Measurement, most job.Shape) Advice {
-	a := Advice{Model: points[0].Model, Shapes: len(points), Error: table.None}
+	a := Advice{Model: points[0].Model, Shapes: len(points), Error: stats.None}
 	measured, largest := map[job.Shape]float64{}, job.Shape{}
 	for _, p := range points {
 		measured[p.Shape()], largest = p.Speed, job.Shape{Workers: max(largest.Workers, p.Workers), PS: max(largest.PS, p.PS)}
@@ -87,7 +87,7 @@ func (a *Advice) crossValidate(points []job.Measurement) (fits []job.Fit) {
 		}
 		fits = append(fits, job.NewFit(rest))
 		for i := fold; i < len(points); i += folds {
-			a.Error += table.Optional(math.Abs(fits[fold].Speed(points[i].Shape())/points[i].Speed-1) / float64(len(points)))
+			a.Error += stats.Optional(math.Abs(fits[fold].Speed(points[i].Shape())/points[i].Speed-1) / float64(len(points)))
 		}
 	}
 	return fits

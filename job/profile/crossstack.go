@@ -15,6 +15,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/table"
 )
 
@@ -147,7 +148,7 @@ func eachField(message []byte, do func(field protowire.Number, number uint64, da
 // readForwardPasses returns a rank's forward passes, in order of time.
 func readForwardPasses(path string) (passes []forwardPass, err error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > maxProfileBytes {
-		return nil, fmt.Errorf("%s is %w of 1 GiB; profile fewer steps", path, table.ErrLimit)
+		return nil, fmt.Errorf("%s is %w of 1 GiB; profile fewer steps", path, fault.ErrLimit)
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/table"
+	"github.com/allot-sched/allot/stats"
 )
 
 var dcgmColumns = [...]string{"TIMESTAMP", "GPUTL", "SMACT", "TENSO", "FBUSD", "FBTTL"}
@@ -17,14 +19,14 @@ func (r *Run) readDCGM(dir string, from, until float64) error {
 	if err != nil || len(files) == 0 {
 		return err
 	}
-	var sums [len(dcgmColumns)]table.Optional
-	samples := table.Optional(0)
+	var sums [len(dcgmColumns)]stats.Optional
+	samples := stats.Optional(0)
 	for _, id := range slices.Sorted(maps.Keys(files)) {
 		err := eachDCGMRow(files[id], func(row [len(dcgmColumns)]float64) {
 			if row[0] >= from && row[0] <= until {
 				samples++
 				for i, x := range row {
-					sums[i] += table.Optional(x)
+					sums[i] += stats.Optional(x)
 				}
 			}
 		})
@@ -54,7 +56,7 @@ func eachDCGMRow(path string, do func([len(dcgmColumns)]float64)) error {
 		for i, name := range dcgmColumns {
 			column, ok := slices.Index(header, name), false
 			if column < 0 {
-				return fmt.Errorf("%w %s; add it to the fields of dcgmi dmon", table.ErrColumn, name)
+				return fmt.Errorf("%w %s; add it to the fields of dcgmi dmon", fault.ErrColumn, name)
 			}
 			if row[i], ok = table.Finite(fields[column]); !ok {
 				return nil

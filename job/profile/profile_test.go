@@ -18,7 +18,7 @@ const tgsLog = "100.0 10.0\n103.0 40.0\n104.0 100.0\n106.0 50.0\n107.0 100.0\n10
 
 func TestTGS(t *testing.T) {
 	r := Run{Path: fixture.File(t, "job_1_net.txt", tgsLog), Workers: 2}
-	fixture.Refused(t, r.Read(""), "--batch")
+	fixture.Refused(t, r.Read(""), "`batch: global`")
 	fixture.Check(t, r.Read("per-worker"))
 	fixture.Near(t, "the speed", r.Speed, 2*400.0/6, 1e-12)
 	fixture.Near(t, "the step time", r.StepTime, 1.5, 1e-12)
@@ -65,7 +65,7 @@ func TestStepsAreToldFromMicroBatches(t *testing.T) {
 	}{
 		{name: "one forward, one backward", schedules: []string{first, last}},
 		{name: "all forward, all backward", schedules: []string{"FFFFBBBB"}},
-		{name: "accumulated gradients", schedules: []string{last}, refusal: "--micro-batches"},
+		{name: "accumulated gradients", schedules: []string{last}, refusal: "`micro-batches`"},
 		{name: "accumulated gradients, counted", schedules: []string{last}, microBatches: 8},
 	} {
 		r := Run{Path: t.TempDir(), Workers: 2, MicroBatches: c.microBatches}

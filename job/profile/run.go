@@ -11,6 +11,7 @@ import (
 
 	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/stats"
 )
 
 // A Run is one training run at one shape: a TGS throughput log, or a folder in
@@ -32,10 +33,10 @@ type Run struct {
 	WarmUp   int     `csv:"warm_up_steps"`
 
 	// Means of DCGM's samples during those steps, from 0 to 1.
-	GPUUtilisation table.Optional `csv:"gpu_utilisation"`
-	SMActivity     table.Optional `csv:"sm_activity"`
-	TensorActivity table.Optional `csv:"tensor_activity"`
-	MemoryUsed     table.Optional `csv:"memory_used"`
+	GPUUtilisation stats.Optional `csv:"gpu_utilisation"`
+	SMActivity     stats.Optional `csv:"sm_activity"`
+	TensorActivity stats.Optional `csv:"tensor_activity"`
+	MemoryUsed     stats.Optional `csv:"memory_used"`
 
 	Steps []Step `csv:"-"` // of a profiler's folder
 }
@@ -79,9 +80,9 @@ func ReadRuns(path string) (runs []Run, err error) {
 // or one worker's, so with several workers batch must be "global" or "per-worker".
 func (r *Run) Read(batch string) error {
 	if r.Workers > 1 && batch != "global" && batch != "per-worker" {
-		return fmt.Errorf("%s: the log does not say whether a step's batch is one worker's (as with Horovod) or the whole job's (as with Megatron); pass --batch per-worker or --batch global", r.Path)
+		return fmt.Errorf("%s: the log does not say whether a step's batch is one worker's (as with Horovod) or the whole job's (as with Megatron); set `batch: per-worker` or `batch: global`", r.Path)
 	}
-	r.GPUUtilisation, r.SMActivity, r.TensorActivity, r.MemoryUsed = table.None, table.None, table.None, table.None
+	r.GPUUtilisation, r.SMActivity, r.TensorActivity, r.MemoryUsed = stats.None, stats.None, stats.None, stats.None
 	info, err := os.Stat(r.Path)
 	if err != nil {
 		return err

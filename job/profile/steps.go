@@ -43,7 +43,7 @@ func period(positions []int) int {
 }
 
 var errMicroBatches = errors.New("the profile does not show which forward passes make one step; " +
-	"pass --micro-batches with the number in a step, which is 1 without a pipeline or gradient accumulation")
+	"set `micro-batches` to the number in a step, which is 1 without a pipeline or gradient accumulation")
 
 // countMicroBatches returns the forward passes in a step. The last stage of a pipeline drains
 // after every micro-batch, so it takes the most that any rank shows.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/approx"
-	"github.com/allot-sched/allot/internal/nn"
+	"github.com/allot-sched/allot/internal/scratch"
 	"github.com/allot-sched/allot/internal/tourney"
 	"github.com/allot-sched/allot/job"
 )
@@ -49,7 +49,7 @@ type climber struct {
 
 // Allocate fills an empty plan from a bid for each of the observation's jobs.
 func (a *Allocator) Allocate(obs *env.Observation, bids []Bid, plan *env.Plan) {
-	a.climbers = nn.Grow(a.climbers, len(obs.Jobs))
+	a.climbers = scratch.Grow(a.climbers, len(obs.Jobs))
 	climbers, perSlot, logRestart := a.climbers, 1/obs.Slot, -math.Log2E*obs.Restart/obs.Slot
 	var wanted job.Resources
 	for i, j := range obs.Jobs {

@@ -10,7 +10,8 @@ import (
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/approx"
-	"github.com/allot-sched/allot/internal/nn"
+	"github.com/allot-sched/allot/internal/scratch"
+	"github.com/allot-sched/allot/nn"
 )
 
 // The network's outputs are the curvature less a half, and logarithms to base 2
@@ -58,7 +59,7 @@ func New(s nn.Spec, net nn.Network, gpuPrice float64) *Policy {
 // Decide implements the Policy interface.
 func (p *Policy) Decide(obs *env.Observation, plan *env.Plan) {
 	n := len(obs.Jobs)
-	p.in, p.out, p.bids, p.group[0] = nn.Grow(p.in, n*p.inputs), nn.Grow(p.out, n*outputs), nn.Grow(p.bids, n), n
+	p.in, p.out, p.bids, p.group[0] = scratch.Grow(p.in, n*p.inputs), scratch.Grow(p.out, n*outputs), scratch.Grow(p.bids, n), n
 	describe(p.in, p.inputs, obs, &p.allocator.shelf)
 	if err := p.net.Forward(p.out, p.in, p.group[:]); err != nil {
 		plan.Abort(err)
@@ -139,7 +140,7 @@ type Tuned struct {
 
 // Decide implements the Policy interface.
 func (t *Tuned) Decide(obs *env.Observation, plan *env.Plan) {
-	t.bids = nn.Grow(t.bids, len(obs.Jobs))
+	t.bids = scratch.Grow(t.bids, len(obs.Jobs))
 	for i, j := range obs.Jobs {
 		t.bids[i] = t.bid(j, obs)
 	}

@@ -8,16 +8,16 @@ import (
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/fixture"
-	"github.com/allot-sched/allot/internal/nn/cpu"
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/nn/cpu"
 	"github.com/allot-sched/allot/policy/bid"
 	"github.com/allot-sched/allot/policy/policytest"
 )
 
 // twins starts an episode of two like jobs on 12 GPUs.
 func twins() (*env.Env, *env.Observation) {
-	c := env.Config{Nodes: 1, GPUsPerNode: 12, CPUsPerNode: 1, Slot: 60, Restart: 30, Hold: 1}
+	c := env.Config{Nodes: 1, GPUsPerNode: 12, CPUsPerNode: 1, Slot: 60, Restart: 30, Hold: 1, Lengths: env.Known}
 	z := job.Sizer{Sizing: job.DefaultSizing, Models: job.Builtin(), Cluster: c.Cluster()}
 	j := fixture.Must(z.Size(&job.Record{Model: "vgg16/256", Work: 1e6}))
 	e := env.New(c)

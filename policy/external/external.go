@@ -99,7 +99,7 @@ func (p *Policy) ask(s *env.Snapshot) ([]byte, error) {
 		return nil, errors.Join(fmt.Errorf("it exited without answering (%s)", p.stop()), answers.Err())
 	case <-time.After(p.Timeout):
 		p.stop()
-		return nil, fmt.Errorf("no answer within %v; flush standard output after each line, or raise --exec-timeout", p.Timeout)
+		return nil, fmt.Errorf("no answer within %v; flush standard output after each line, or raise `exec-timeout`", p.Timeout)
 	}
 }
 

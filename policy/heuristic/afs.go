@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/allot-sched/allot/env"
-	"github.com/allot-sched/allot/internal/nn"
+	"github.com/allot-sched/allot/internal/scratch"
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/policy"
 )
@@ -39,7 +39,7 @@ type contender struct {
 	u, v float64 // the step's gain for its cost, relative to the speed before and after
 }
 
-func newAFS(c Constants, _ env.Objective) policy.Policy {
+func newAFS(c Constants, _ float64) policy.Policy {
 	return &afs{ladder: newLadder(c), hull: c["hull"] > 0, guess: c["guess"] > 0, quantum: c["quantum"]}
 }
 
@@ -57,7 +57,7 @@ func (a *afs) Decide(obs *env.Observation, plan *env.Plan) {
 		a.start(plan, j)
 	}
 	n := len(obs.Jobs)
-	a.byLength, a.coin, a.bracket, a.contenders = byLength, math.Float64bits(obs.Now), nn.Grow(a.bracket, 2*n), nn.Grow(a.contenders, n)
+	a.byLength, a.coin, a.bracket, a.contenders = byLength, math.Float64bits(obs.Now), scratch.Grow(a.bracket, 2*n), scratch.Grow(a.contenders, n)
 	for i, j := range obs.Jobs {
 		a.bracket[n+i] = a.contend(j, plan)
 	}

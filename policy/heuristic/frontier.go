@@ -2,7 +2,7 @@ package heuristic
 
 import (
 	"github.com/allot-sched/allot/env"
-	"github.com/allot-sched/allot/internal/nn"
+	"github.com/allot-sched/allot/internal/scratch"
 	"github.com/allot-sched/allot/internal/tourney"
 	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/policy"
@@ -23,7 +23,7 @@ func newLadder(c Constants) ladder { return ladder{thrifty: c[thriftyKnob.Name] 
 
 func (l *ladder) reset(obs *env.Observation) {
 	l.best.Reset(len(obs.Jobs))
-	l.at = nn.Grow(l.at, len(obs.Jobs))
+	l.at = scratch.Grow(l.at, len(obs.Jobs))
 	for i := range l.at {
 		l.at[i] = -1
 	}
@@ -75,7 +75,7 @@ type drf struct {
 
 var drfKnobs = []Knob{{Name: "hull", Values: onOrOff}, thriftyKnob} // hull steps over flat stretches of the frontier
 
-func newDRF(c Constants, _ env.Objective) policy.Policy { return &drf{newLadder(c), c["hull"] > 0} }
+func newDRF(c Constants, _ float64) policy.Policy { return &drf{newLadder(c), c["hull"] > 0} }
 
 func (d *drf) Decide(obs *env.Observation, plan *env.Plan) {
 	if grantPeaks(obs, plan) {

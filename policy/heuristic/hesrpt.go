@@ -22,7 +22,7 @@ type heSRPT struct {
 	exponent float64
 }
 
-func newHeSRPT(c Constants, _ env.Objective) policy.Policy {
+func newHeSRPT(c Constants, _ float64) policy.Policy {
 	return &heSRPT{newLadder(c), c["exponent"]}
 }
 

@@ -44,7 +44,7 @@ type Heuristic struct {
 	// now. It never preempts, so the limit on waiting, which would, does not bind it.
 	StandsForToday bool
 
-	build func(Constants, env.Objective) policy.Policy
+	build func(Constants, float64) policy.Policy
 }
 
 // Tuned is the name of the bid policy with constants in place of its network.
@@ -52,12 +52,12 @@ const Tuned = "tuned"
 
 var onOrOff = []float64{0, 1}
 
-func lengthsUnknown(c env.Config) bool { return c.Lengths == "unknown" }
+func lengthsUnknown(c env.Config) bool { return c.Lengths != env.Known }
 
 // All lists the heuristics.
 var All = []Heuristic{
-	{Name: "fifo", StandsForToday: true, build: func(Constants, env.Objective) policy.Policy { return policy.Func(FIFO) }},
-	{Name: "srtf", build: func(Constants, env.Objective) policy.Policy { return policy.Func(SRTF) }},
+	{Name: "fifo", StandsForToday: true, build: func(Constants, float64) policy.Policy { return policy.Func(FIFO) }},
+	{Name: "srtf", build: func(Constants, float64) policy.Policy { return policy.Func(SRTF) }},
 	{Name: "drf", Knobs: drfKnobs, build: newDRF},
 	{Name: "tetris", Knobs: tetrisKnobs, build: newTetris},
 	{Name: "optimus", Knobs: optimusKnobs, build: newOptimus},
@@ -65,10 +65,10 @@ var All = []Heuristic{
 	{Name: "afs", Knobs: afsKnobs, build: newAFS},
 	{Name: "pollux-fixed-batch", Knobs: polluxKnobs, build: newPollux},
 	{Name: "hesrpt", Knobs: heSRPTKnobs, build: newHeSRPT},
-	{Name: Tuned, Knobs: tunedKnobs, build: func(c Constants, o env.Objective) policy.Policy { return NewTuned(c, o) }},
-	{Name: "drf-dl2", Replica: true, build: func(Constants, env.Objective) policy.Policy { return &dl2DRF{} }},
-	{Name: "fifo-dl2", Replica: true, build: func(Constants, env.Objective) policy.Policy { return &dl2FIFO{} }},
-	{Name: "optimus-dl2", Replica: true, build: func(Constants, env.Objective) policy.Policy { return &dl2Optimus{} }},
+	{Name: Tuned, Knobs: tunedKnobs, build: func(c Constants, gpuPrice float64) policy.Policy { return NewTuned(c, gpuPrice) }},
+	{Name: "drf-dl2", Replica: true, build: func(Constants, float64) policy.Policy { return &dl2DRF{} }},
+	{Name: "fifo-dl2", Replica: true, build: func(Constants, float64) policy.Policy { return &dl2FIFO{} }},
+	{Name: "optimus-dl2", Replica: true, build: func(Constants, float64) policy.Policy { return &dl2Optimus{} }},
 }
 
 var tunedKnobs = []Knob{
@@ -78,8 +78,8 @@ var tunedKnobs = []Knob{
 }
 
 // NewTuned returns the tuned heuristic with all of its constants.
-func NewTuned(c Constants, o env.Objective) *bid.Tuned {
-	return &bid.Tuned{Urgency: c["urgency"], Curvature: c["curvature"], Inertia: c["inertia"], GPUPrice: o.GPUPrice}
+func NewTuned(c Constants, gpuPrice float64) *bid.Tuned {
+	return &bid.Tuned{Urgency: c["urgency"], Curvature: c["curvature"], Inertia: c["inertia"], GPUPrice: gpuPrice}
 }
 
 // Find returns the heuristic of a name.
@@ -119,7 +119,9 @@ func (h Heuristic) Check(knob string, value float64) error {
 }
 
 // New returns the heuristic's policy. Constants that are not given have their defaults.
-func (h Heuristic) New(c Constants, o env.Objective) policy.Policy { return h.build(h.Complete(c), o) }
+func (h Heuristic) New(c Constants, gpuPrice float64) policy.Policy {
+	return h.build(h.Complete(c), gpuPrice)
+}
 
 // Defaults returns every heuristic's default constants, by name.
 func Defaults() map[string]Constants {

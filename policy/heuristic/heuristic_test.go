@@ -21,7 +21,7 @@ type entry struct {
 
 // firstRound returns the GPUs that a heuristic gives each of some new jobs.
 func firstRound(name string, constants heuristic.Constants, gpus int, entries ...entry) []int {
-	c := env.Config{Nodes: 1, GPUsPerNode: gpus, CPUsPerNode: 1, Slot: 0.01, Hold: 1}
+	c := env.Config{Nodes: 1, GPUsPerNode: gpus, CPUsPerNode: 1, Slot: 0.01, Hold: 1, Lengths: env.Known}
 	sim := env.New(c)
 	return decide(name, constants, sim, sim.Reset(newJobs(c, entries...)))
 }
@@ -43,7 +43,7 @@ func newJobs(c env.Config, entries ...entry) []job.Job {
 
 // decide returns the GPUs that a heuristic grants each job.
 func decide(name string, constants heuristic.Constants, sim *env.Env, obs *env.Observation) (granted []int) {
-	fixture.Must(heuristic.Find(name)).New(constants, env.Objective{}).Decide(obs, sim.Plan())
+	fixture.Must(heuristic.Find(name)).New(constants, 0).Decide(obs, sim.Plan())
 	for _, j := range obs.Jobs {
 		granted = append(granted, sim.Plan().Granted(j).Workers)
 	}

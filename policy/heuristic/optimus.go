@@ -2,7 +2,7 @@ package heuristic
 
 import (
 	"github.com/allot-sched/allot/env"
-	"github.com/allot-sched/allot/internal/nn"
+	"github.com/allot-sched/allot/internal/scratch"
 	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/policy"
 )
@@ -22,13 +22,13 @@ type optimus struct {
 	path                  [][]job.Point // by job
 }
 
-func newOptimus(c Constants, _ env.Objective) policy.Policy {
+func newOptimus(c Constants, _ float64) policy.Policy {
 	return &optimus{ladder: newLadder(c), fitted: c["fitted"] > 0, shortestFirst: c["shortest-first"] > 0, paths: map[*job.Class][]job.Point{}}
 }
 
 func (o *optimus) Decide(obs *env.Observation, plan *env.Plan) {
 	o.reset(obs)
-	o.path = nn.Grow(o.path, len(obs.Jobs))
+	o.path = scratch.Grow(o.path, len(obs.Jobs))
 	jobs := obs.Jobs
 	if o.shortestFirst {
 		jobs = obs.SortedBy(env.RemainingTime)

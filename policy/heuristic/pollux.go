@@ -3,7 +3,7 @@ package heuristic
 import (
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/approx"
-	"github.com/allot-sched/allot/internal/nn"
+	"github.com/allot-sched/allot/internal/scratch"
 	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/policy"
 )
@@ -33,7 +33,7 @@ type option struct {
 // A choice is a job's options, of which it has one and wants the next.
 type choice struct{ first, end, at, next int }
 
-func newPollux(c Constants, _ env.Objective) policy.Policy {
+func newPollux(c Constants, _ float64) policy.Policy {
 	return &pollux{power: c["power"], doubling: c["doubling"] > 0, flat: c["flat-penalty"] > 0}
 }
 
@@ -41,7 +41,7 @@ var noShape job.Point
 
 func (p *pollux) Decide(obs *env.Observation, plan *env.Plan) {
 	p.reset(obs)
-	p.options, p.jobs = p.options[:0], nn.Grow(p.jobs, len(obs.Jobs))
+	p.options, p.jobs = p.options[:0], scratch.Grow(p.jobs, len(obs.Jobs))
 	for i, j := range obs.Jobs {
 		first := len(p.options)
 		p.addOptions(obs, j)

@@ -36,7 +36,7 @@ var tiresiasKnobs = []Knob{
 
 // newTiresias returns discretised least attained service (Gu et al., 2019). The
 // defaults are those of Pollux's evaluation.
-func newTiresias(c Constants, _ env.Objective) policy.Policy {
+func newTiresias(c Constants, _ float64) policy.Policy {
 	first, queues, runningFirst, byRemaining := c["threshold"], c["queues"], c["running-first"], c["by-remaining"]
 	place := func(j *env.Job) float64 {
 		queue := 1.0

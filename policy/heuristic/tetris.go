@@ -41,7 +41,7 @@ type group struct {
 	steps  []packing
 }
 
-func newTetris(c Constants, _ env.Objective) policy.Policy {
+func newTetris(c Constants, _ float64) policy.Policy {
 	return &tetris{weight: c["weight"], enough: c["enough"], repack: c["repack"] > 0}
 }
 

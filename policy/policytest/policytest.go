@@ -30,7 +30,7 @@ func NewCase(number uint64) Case {
 	pick := func(values ...int) int { return values[rng.IntN(len(values))] }
 	c := Case{Config: env.Config{
 		Nodes: pick(1, 2, 3, 7), GPUsPerNode: pick(2, 4, 8), CPUsPerNode: pick(8, 10, 32), Slot: 60, Restart: job.Seconds(pick(0, 30, 45)), Hold: pick(1, 10),
-		Lengths: []string{"known", "unknown"}[number%2], Objective: env.Objective{Measure: "jct"},
+		Lengths: []env.Lengths{env.Known, env.Unknown}[number%2],
 	}}
 	c.Sizer = job.Sizer{Sizing: job.DefaultSizing, Models: job.Builtin(), Cluster: c.Config.Cluster()}
 	g := traces.Generator{Jobs: pick(1, 8, 25), Arrivals: "bursty", Gap: 120, Sizes: "heavy", Typical: 200, Requests: []int{1, 1, 2}}

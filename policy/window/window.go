@@ -11,7 +11,7 @@ import (
 	"math"
 
 	"github.com/allot-sched/allot/env"
-	"github.com/allot-sched/allot/internal/nn"
+	"github.com/allot-sched/allot/nn"
 )
 
 // Action 3*i + kind applies to the window's job i.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allot-sched/allot/internal/nn"
 	"github.com/allot-sched/allot/internal/parallel"
 	"github.com/allot-sched/allot/internal/seed"
+	"github.com/allot-sched/allot/nn"
 )
 
 // GroupRows is the size of the groups in a timed batch.

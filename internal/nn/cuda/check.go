@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/allot-sched/allot/internal/nn"
-	"github.com/allot-sched/allot/internal/nn/cpu"
 	"github.com/allot-sched/allot/internal/seed"
+	"github.com/allot-sched/allot/nn"
+	"github.com/allot-sched/allot/nn/cpu"
 )
 
 // checkRate is the learning rate of the step that [Device.Check] takes.

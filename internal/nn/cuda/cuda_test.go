@@ -17,11 +17,11 @@ import (
 
 	"github.com/allot-sched/allot/internal/dynlib"
 	"github.com/allot-sched/allot/internal/fixture"
-	"github.com/allot-sched/allot/internal/nn"
-	"github.com/allot-sched/allot/internal/nn/cpu"
 	"github.com/allot-sched/allot/internal/nn/nntest"
 	"github.com/allot-sched/allot/internal/parallel"
 	"github.com/allot-sched/allot/internal/seed"
+	"github.com/allot-sched/allot/nn"
+	"github.com/allot-sched/allot/nn/cpu"
 )
 
 func open(t *testing.T) *Device {

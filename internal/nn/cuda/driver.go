@@ -48,7 +48,7 @@ func (d *driver) call(name string, args ...uintptr) {
 	switch status, _, _ := purego.SyscallN(d.functions[name], args...); int32(status) {
 	case 0:
 	case outOfMemory:
-		d.err = fmt.Errorf("%w; lower --width, --depth or --threads, or pass --device cpu", ErrOutOfMemory)
+		d.err = fmt.Errorf("%w; lower `width`, `depth` or `threads`, or set `device: cpu`", ErrOutOfMemory)
 	case unsupportedPTX:
 		d.err = errors.New("the NVIDIA driver is older than CUDA 12.2; upgrade it to version 535 or later")
 	default:

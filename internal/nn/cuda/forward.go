@@ -3,7 +3,7 @@ package cuda
 import (
 	"sync"
 
-	"github.com/allot-sched/allot/internal/nn"
+	"github.com/allot-sched/allot/nn"
 )
 
 // group and forwardArgs are the structs Group and Forward of kernels.cu.

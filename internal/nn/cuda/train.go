@@ -1,6 +1,9 @@
 package cuda
 
-import "github.com/allot-sched/allot/internal/nn"
+import (
+	"github.com/allot-sched/allot/internal/scratch"
+	"github.com/allot-sched/allot/nn"
+)
 
 // These are the structs Product, GroupSum and Adam of kernels.cu.
 type productArgs struct {
@@ -68,7 +71,7 @@ func (t *trainer) Forward(out, in []float32, groups []int) error {
 func (t *trainer) Step(in []float32, groups []int, loss nn.Loss, rate float32, share func([]float32) error) (shareErr error) {
 	s := t.spec
 	rows := len(in) / s.Inputs
-	t.hostOut, t.hostDOut = nn.Grow(t.hostOut, rows*s.Outputs), nn.Grow(t.hostDOut, rows*s.Outputs)
+	t.hostOut, t.hostDOut = scratch.Grow(t.hostOut, rows*s.Outputs), scratch.Grow(t.hostDOut, rows*s.Outputs)
 	err := t.do(func() {
 		r := &request{t.weights.address, t.hostOut, in, groups}
 		t.send(r)

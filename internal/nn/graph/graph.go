@@ -10,7 +10,7 @@ import (
 	g "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
-	"github.com/allot-sched/allot/internal/nn"
+	"github.com/allot-sched/allot/nn"
 )
 
 const chunkRows = 256

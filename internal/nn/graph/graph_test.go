@@ -4,10 +4,10 @@ import (
 	"math"
 	"testing"
 
-	"github.com/allot-sched/allot/internal/nn"
 	"github.com/allot-sched/allot/internal/nn/graph"
 	"github.com/allot-sched/allot/internal/nn/nntest"
 	"github.com/allot-sched/allot/internal/seed"
+	"github.com/allot-sched/allot/nn"
 )
 
 func TestGradientMatchesFiniteDifferences(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/allot-sched/allot/internal/fixture"
-	"github.com/allot-sched/allot/internal/nn"
 	"github.com/allot-sched/allot/internal/nn/graph"
 	"github.com/allot-sched/allot/internal/seed"
+	"github.com/allot-sched/allot/nn"
 )
 
 // A Case is a network and a batch.

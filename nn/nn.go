@@ -13,10 +13,13 @@
 package nn
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"math"
 	"math/rand/v2"
+
+	"github.com/allot-sched/allot/fault"
 )
 
 // A Spec is the shape of a network.
@@ -26,6 +29,9 @@ type Spec struct {
 	Depth   int  `json:"depth"` // hidden layers
 	Outputs int  `json:"outputs"`
 	Pooled  bool `json:"pooled"`
+
+	// Architecture names a registered kind of network. It is empty for the built-in one.
+	Architecture string `json:"architecture,omitempty"`
 }
 
 // Limits on a network.
@@ -36,10 +42,10 @@ const (
 
 // Validate reports a size that is out of range.
 func (s Spec) Validate() error {
-	if s.Width < 1 || s.Width > MaxWidth || s.Depth < 1 || s.Depth > MaxDepth {
-		return fmt.Errorf("--width is %d and --depth %d; they must be from 1 to %d and from 1 to %d", s.Width, s.Depth, MaxWidth, MaxDepth)
+	if _, err := architectures.Find(s.Architecture); s.Architecture != "" && err != nil {
+		return fault.InSetting("network", "%w", err)
 	}
-	return nil
+	return errors.Join(fault.OutOfRange("width", s.Width, 1, MaxWidth), fault.OutOfRange("depth", s.Depth, 1, MaxDepth))
 }
 
 // A Tensor is a matrix inside a network's flat weights. The zero Tensor is absent.
@@ -83,6 +89,9 @@ func (s Spec) Layers() []Layer {
 
 // Tensors returns the tensors in the order in which flat weights hold them.
 func (s Spec) Tensors() (all []Tensor) {
+	if custom := s.Custom(); custom != nil {
+		return []Tensor{{Name: "weights", Rows: 1, Cols: custom.Size(s)}}
+	}
 	for _, l := range s.Layers() {
 		for _, t := range []Tensor{l.Weight, l.Bias, l.Pool, l.Skip} {
 			if t.Rows > 0 {
@@ -95,7 +104,8 @@ func (s Spec) Tensors() (all []Tensor) {
 
 // Size returns the number of weights.
 func (s Spec) Size() int {
-	last := s.Layers()[s.Depth].Skip
+	tensors := s.Tensors()
+	last := tensors[len(tensors)-1]
 	return last.Offset + last.Rows*last.Cols
 }
 
@@ -109,6 +119,9 @@ func (s Spec) FLOPs(rows, groups int) (n float64) {
 
 // Init returns weights whose hidden layers are random and whose outputs are 0.
 func (s Spec) Init(rng *rand.Rand) []float32 {
+	if custom := s.Custom(); custom != nil {
+		return custom.Init(s, rng)
+	}
 	weights := make([]float32, s.Size())
 	for _, l := range s.Layers()[:s.Depth] {
 		deviation := math.Sqrt(2 / float64(l.Weight.Rows+l.Pool.Rows))
@@ -148,21 +161,6 @@ type Trainer interface {
 	Step(in []float32, groups []int, loss Loss, rate float32, share func(gradient []float32) error) error
 }
 
-// A Device is a back end.
-type Device interface {
-	Name() string
-
-	// Networks returns as many networks as should run at once, each in its
-	// own goroutine, to keep the device and a number of threads busy.
-	Networks(s Spec, threads int) ([]Network, error)
-
-	// Trainer returns a trainer. Its results do not depend on threads.
-	Trainer(s Spec, threads int) (Trainer, error)
-
-	// Close frees all that the device has made.
-	Close() error
-}
-
 // A Chunk is a run of whole groups.
 type Chunk struct {
 	First, Rows int
@@ -187,12 +185,4 @@ func (s Spec) Chunks(rows int, groups []int, size int) iter.Seq[Chunk] {
 			first += c.Rows
 		}
 	}
-}
-
-// Grow returns buffer with length n and unspecified contents.
-func Grow[T any](buffer []T, n int) []T {
-	if cap(buffer) < n {
-		return make([]T, n, n+n/2)
-	}
-	return buffer[:n]
 }

@@ -35,6 +35,9 @@ func Fields(targets ...any) (fields []Field) {
 		for _, f := range reflect.VisibleFields(v.Type()) {
 			if help, ok := f.Tag.Lookup("help"); ok {
 				choices := strings.FieldsFunc(f.Tag.Get("choices"), func(r rune) bool { return r == '|' })
+				if enum, ok := reflect.Zero(f.Type).Interface().(interface{ Choices() []string }); ok {
+					choices = enum.Choices()
+				}
 				key, _, _ := strings.Cut(f.Tag.Get("yaml"), ",")
 				fields = append(fields, Field{key, help, choices, f.Tag.Get("path") != "", v.FieldByIndex(f.Index)})
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
 
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/table"
 )
 
@@ -73,7 +74,7 @@ func (e *Entry) read(path string, node ast.Node) error {
 	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.InfinityNode, *ast.NanNode:
 		e.Values = append(e.Values, n.GetToken().Value)
 	default:
-		return &table.Error{Path: path, Line: n.GetToken().Position.Line, Err: fmt.Errorf("write plain values, lists and mappings, not a YAML %s", n.Type().YAMLName())}
+		return &fault.LineError{Path: path, Line: n.GetToken().Position.Line, Err: fmt.Errorf("write plain values, lists and mappings, not a YAML %s", n.Type().YAMLName())}
 	}
 	return nil
 }

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/allot-sched/allot/internal/nn"
 	"github.com/allot-sched/allot/internal/nn/gemm"
 	"github.com/allot-sched/allot/internal/nn/nntest"
 	"github.com/allot-sched/allot/internal/seed"
+	"github.com/allot-sched/allot/nn"
 )
 
 func TestAgreesWithReference(t *testing.T) {

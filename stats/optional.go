@@ -1,4 +1,4 @@
-package table
+package stats
 
 import (
 	"cmp"

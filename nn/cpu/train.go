@@ -3,9 +3,10 @@ package cpu
 import (
 	"slices"
 
-	"github.com/allot-sched/allot/internal/nn"
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/nn/gemm"
 	"github.com/allot-sched/allot/internal/parallel"
+	"github.com/allot-sched/allot/nn"
 )
 
 // A batch is cut into at most this many shards, each with its own gradient.
@@ -14,10 +15,13 @@ const maxShards = 8
 
 // Trainer implements [nn.Device].
 func (d Device) Trainer(s nn.Spec, threads int) (nn.Trainer, error) {
+	if s.Custom() != nil {
+		return nil, fault.InSetting("network", "%s has no gradient; use a learner that needs none", s.Architecture)
+	}
 	size := paddedSize(s)
 	t := &trainable{network: d.newNetwork(s), shardData: flat(aligned(maxShards*size), size), transposed: make([]layer, s.Depth+1)}
 	for range min(threads, maxShards) {
-		t.workers = append(t.workers, &worker{network: network{spec: s, weights: t.weights, kernel: d.Kernel}})
+		t.workers = append(t.workers, &worker{network: network{spec: s, weights: t.weights, kernel: d.kernel}})
 	}
 	for i := range maxShards {
 		t.shards = append(t.shards, newParams(s, t.shardData.From(i).Data))

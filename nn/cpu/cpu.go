@@ -5,32 +5,45 @@ package cpu
 import (
 	"unsafe"
 
-	"github.com/allot-sched/allot/internal/nn"
 	"github.com/allot-sched/allot/internal/nn/gemm"
+	"github.com/allot-sched/allot/nn"
 )
 
 // chunkRows is a multiple of every tile's height.
 const chunkRows = 192
 
 // A Device runs networks with one kernel.
-type Device struct{ Kernel gemm.Kernel }
+type Device struct{ kernel gemm.Kernel }
+
+// All returns a device for each kernel that this processor can run, the fastest first.
+func All() (devices []Device) {
+	for _, kernel := range gemm.Kernels() {
+		devices = append(devices, Device{kernel})
+	}
+	return devices
+}
 
 // Fastest returns the device with the best kernel that this processor can run.
 func Fastest() Device { return Device{gemm.Kernels()[0]} }
 
 // Name implements [nn.Device].
-func (d Device) Name() string { return "cpu/" + d.Kernel.Name }
+func (d Device) Name() string { return "cpu/" + d.kernel.Name }
 
 // Close implements [nn.Device].
 func (Device) Close() error { return nil }
 
 // Network returns one network.
-func (d Device) Network(s nn.Spec) nn.Network { return d.newNetwork(s) }
+func (d Device) Network(s nn.Spec) nn.Network {
+	if custom := s.Custom(); custom != nil {
+		return custom.Network(s)
+	}
+	return d.newNetwork(s)
+}
 
 // Networks implements [nn.Device].
 func (d Device) Networks(s nn.Spec, threads int) (nets []nn.Network, err error) {
 	for range threads {
-		nets = append(nets, d.newNetwork(s))
+		nets = append(nets, d.Network(s))
 	}
 	return nets, nil
 }

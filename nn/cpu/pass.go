@@ -1,8 +1,9 @@
 package cpu
 
 import (
-	"github.com/allot-sched/allot/internal/nn"
 	"github.com/allot-sched/allot/internal/nn/gemm"
+	"github.com/allot-sched/allot/internal/scratch"
+	"github.com/allot-sched/allot/nn"
 )
 
 // A network is weights, and the memory that one goroutine needs to run them.
@@ -19,7 +20,7 @@ type network struct {
 }
 
 func (d Device) newNetwork(s nn.Spec) *network {
-	return &network{spec: s, weights: newParams(s, aligned(paddedSize(s))), kernel: d.Kernel}
+	return &network{spec: s, weights: newParams(s, aligned(paddedSize(s))), kernel: d.kernel}
 }
 
 func (n *network) SetWeights(weights []float32) error {
@@ -106,7 +107,7 @@ func (w *worker) backward(grad *params, transposed []layer, x gemm.Matrix, c nn.
 	if widest := max(s.Width, s.Outputs); len(w.d.Data) < w.rows*strideFor(widest+16) {
 		w.d, w.dNext, w.dGroup, w.dMean = newMatrix(w.rows, widest+16), newMatrix(w.rows, widest+16), newMatrix(chunkRows, widest), newMatrix(chunkRows, widest)
 	}
-	w.out, w.dOut = nn.Grow(w.out, c.Rows*s.Outputs), nn.Grow(w.dOut, c.Rows*s.Outputs)
+	w.out, w.dOut = scratch.Grow(w.out, c.Rows*s.Outputs), scratch.Grow(w.dOut, c.Rows*s.Outputs)
 	copyRows(flat(w.out, s.Outputs), outputs, c.Rows, s.Outputs)
 	loss(c.First, w.out, w.dOut)
 	d, next := flat(w.d.Data, outputs.Stride), flat(w.dNext.Data, w.h[0].Stride)

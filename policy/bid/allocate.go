@@ -10,30 +10,13 @@ import (
 	"github.com/allot-sched/allot/job"
 )
 
-// A Bid says what resources are worth to one job. A shape that runs at a share
-// r of the job's peak speed is worth
-//
-//	2**LogWeight / Curvature * r**Curvature
-//
-// with r cut by the factor exp(-Inertia * restart/slot) if the shape is not the
-// one that the job holds.
-type Bid struct {
-	LogWeight float64 // to base 2
-	Curvature float64 // above 0 and at most 1; rounded to 32nds
-	Inertia   float64
-
-	// Price keeps the job from growing past the shape with the most speed over
-	// 1 + Price*GPUs, even if the GPUs would be idle.
-	Price float64
-}
-
 // Once a job would finish inside the slot, more speed counts this much.
 const beyondFinish = 0.25
 
 // An Allocator turns bids into a plan. It takes the steepest affordable step
 // along any job's frontier until no step helps.
 type Allocator struct {
-	shelf    shelf
+	classes  classCache
 	climbers []climber
 	steepest tourney.Tree
 }
@@ -54,7 +37,7 @@ func (a *Allocator) Allocate(obs *env.Observation, bids []Bid, plan *env.Plan) {
 	var wanted job.Resources
 	for i, j := range obs.Jobs {
 		c := &climbers[i]
-		c.start(j, &bids[i], a.shelf.of(j.Class), logRestart)
+		c.start(j, &bids[i], a.classes.find(j.Class), logRestart)
 		if c.enough = 1; obs.LengthsKnown {
 			c.enough = env.PeakTime(j) * perSlot
 		}

@@ -2,103 +2,205 @@ package bid
 
 import (
 	"math"
+	"slices"
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/approx"
 	"github.com/allot-sched/allot/job"
 )
 
-// The features of a job. None depends on the size of the cluster, so a policy
-// carries over to a larger one. Their order and scale are part of the format of
-// a stored policy.
+// These are the built-in features of a job, which [FeatureNames] describes. None
+// depends on the size of the cluster, so a policy carries over to a larger one.
+// Their order and scale are part of the format of a stored policy.
 const (
-	featureTime    = iota // log of the remaining time at peak speed
-	featureRank           // by that time, as a share of all jobs
-	featureAhead          // what the shorter jobs need, as a share of the cluster
-	featureBehind         // log of the share of jobs that are longer
-	featureLoad           // what all jobs need, as a share of the cluster
-	featureCrowd          // the same if all ran at their knees
-	featureKnee           // log of the cost of the knee
-	featureThrift         // log of the cost of the thriftiest point
-	featureScaling        // log of that point's share of peak speed
-	featureGPUs           // that point's GPUs over its cost
+	featureTime = iota
+	featureRank
+	featureLoadAhead
+	featureJobsBehind
+	featureLoad
+	featureKneeLoad
+	featureKneeCost
+	featureThriftyCost
+	featureThriftyRate
+	featureThriftyGPUs
 	featureRunning
-	featureRate    // the share of peak speed that the job has
-	featureScatter // how far that falls short of its shape's planned speed
-	featureSettled // log of the time since its last restart, or that it has waited
+	featureRate
+	featureSpeedRatio
+	featureTimeInState
 	featureAge
-	featureLength // log of its whole length
-	knownFeatures
-
-	// With unknown lengths only.
-	featureDone       = iota - 1 // log of the work done
-	featureOverdue               // log of that over the length of similar jobs
-	featureSpread                // of those lengths
-	featureConfidence            // rises with their number
-	allFeatures
+	featureLength
+	knownFeatures // the number of features when lengths are known
 )
 
-// scaledLog is a quarter of a logarithm, which keeps features near 1.
-func scaledLog(x float32) float32 { return approx.RoughLog2(x) / 4 }
+// These features follow when lengths are unknown.
+const (
+	featureDone = knownFeatures + iota
+	featureOverdue
+	featureSpread
+	featureConfidence
+	allFeatures // the number of features when lengths are unknown
+)
 
-// pressure maps a multiple of the cluster to between -1 and 1. It levels off, so
-// that a queue far longer than any in training still looks familiar.
-func pressure(share float32) float32 { return (share - 1) / (share + 1) }
-
-// Times are logged in slots, about this centre.
-const logSlotsCentre = 1.25
-
-func logTime(seconds, perSlot float64) float32 {
-	return scaledLog(float32(seconds*perSlot)+0.25) - logSlotsCentre
+var featureNames = [allFeatures]string{
+	featureTime:        "remaining-time",
+	featureRank:        "rank",
+	featureLoadAhead:   "load-ahead",
+	featureJobsBehind:  "jobs-behind",
+	featureLoad:        "load",
+	featureKneeLoad:    "knee-load",
+	featureKneeCost:    "knee-cost",
+	featureThriftyCost: "thrifty-cost",
+	featureThriftyRate: "thrifty-rate",
+	featureThriftyGPUs: "thrifty-gpus",
+	featureRunning:     "running",
+	featureRate:        "rate",
+	featureSpeedRatio:  "speed-ratio",
+	featureTimeInState: "time-in-state",
+	featureAge:         "age",
+	featureLength:      "length",
+	featureDone:        "work-done",
+	featureOverdue:     "overdue",
+	featureSpread:      "length-spread",
+	featureConfidence:  "confidence",
 }
 
-// classFeatures are those that a job's class decides.
-type classFeatures [featureRunning - featureKnee]float32
+// FeatureNames returns the names of the built-in features, in the order of a row.
+// Each feature is shifted and scaled to lie near 0.
+//
+//	remaining-time  log of the remaining time at peak speed
+//	rank            the job's rank by that time, as a share of all jobs
+//	load-ahead      what the shorter jobs need at their thriftiest points, as a share of the cluster
+//	jobs-behind     log of the share of jobs that are longer
+//	load            what all jobs need at their thriftiest points, as a share of the cluster
+//	knee-load       what all jobs need at their knees, as a share of the cluster
+//	knee-cost       log of the cost of the job's knee
+//	thrifty-cost    log of the cost of the job's thriftiest point
+//	thrifty-rate    log of that point's share of peak speed
+//	thrifty-gpus    that point's GPUs over its cost
+//	running         whether the job is running
+//	rate            the share of peak speed that the job has now
+//	speed-ratio     the job's speed over the planned speed of its shape
+//	time-in-state   log of the time since the job's last restart, or of the time that it has waited
+//	age             log of the time since the job was submitted
+//	length          log of the job's whole length
+//
+// When lengths are unknown, four more follow:
+//
+//	work-done       log of the work done
+//	overdue         log of the work done over the typical length of similar jobs
+//	length-spread   how much the lengths of similar jobs vary
+//	confidence      a number that rises with the count of similar jobs
+func FeatureNames(lengthsKnown bool) []string {
+	return slices.Clone(featureNames[:RowWidth(lengthsKnown, 0)])
+}
 
-func describeClass(c *job.Class) classFeatures {
-	thrifty := &c.Frontier[c.Thriftiest]
-	f := [knownFeatures]float32{
-		featureKnee:    scaledLog(float32(c.Frontier[c.Knee].Cost)) - 0.5,
-		featureThrift:  scaledLog(float32(thrifty.Cost)),
-		featureScaling: float32(thrifty.LogRate)/2 + 1,
-		featureGPUs:    float32(float64(thrifty.Demand.GPUs)/thrifty.Cost) - 1,
+// RowWidth returns the number of features in a job's row: the built-in ones, of
+// which there are more if lengths are unknown, and then a number of extra ones.
+func RowWidth(lengthsKnown bool, extra int) int {
+	if lengthsKnown {
+		return knownFeatures + extra
 	}
-	return classFeatures(f[featureKnee:])
+	return allFeatures + extra
 }
 
-// describe writes a row of features for each job.
-func describe(rows []float32, width int, obs *env.Observation, classes *shelf) {
-	perSlot, perGPU, perJob := 1/obs.Slot, 1/float32(obs.Capacity.GPUs), 1/float32(len(obs.Jobs))
-	var ahead, crowd float32
-	for shorter, j := range obs.SortedBy(env.PeakTime) {
-		c, f := classes.of(j.Class), (*[knownFeatures]float32)(rows[j.Index*width:])
-		rank := float32(shorter) * perJob
-		*(*classFeatures)(f[featureKnee:]) = c.features
-		f[featureTime] = logTime(env.PeakTime(j), perSlot)
-		f[featureRank] = 2*rank + perJob - 1
-		f[featureAhead] = pressure(ahead * perGPU)
-		f[featureBehind] = 2 * scaledLog(1.05-rank)
-		f[featureAge] = logTime(obs.Now-j.Submit, perSlot)
-		f[featureLength] = logTime(j.Done+j.Remaining, perSlot)
+// A rowLayout says which features a policy's rows hold.
+type rowLayout struct {
+	width   int // builtin + len(extra)
+	builtin int // knownFeatures or allFeatures
+	extra   []Feature
+}
+
+// guessesLengths reports whether the rows are those of a policy for unknown lengths.
+func (l *rowLayout) guessesLengths() bool {
+	return l.builtin == allFeatures
+}
+
+// writeBuiltin writes the built-in features of each job's row.
+func (l *rowLayout) writeBuiltin(rows []float32, obs *env.Observation, classes *classCache) {
+	width := l.width
+	perSlot := 1 / obs.Slot
+	perGPU := 1 / float32(obs.Capacity.GPUs)
+	perJob := 1 / float32(len(obs.Jobs))
+
+	// These sums cover the jobs visited so far, which are the shorter ones.
+	var thriftyCost, kneeCost float32
+	for shorterJobs, j := range obs.SortedBy(env.PeakTime) {
+		class := classes.find(j.Class)
+		rank := float32(shorterJobs) * perJob
+		row := (*[knownFeatures]float32)(rows[j.Index*width:])
+		*(*classFeatures)(row[featureKneeCost:]) = class.features
+		row[featureTime] = logTime(env.PeakTime(j), perSlot)
+		row[featureRank] = 2*rank + perJob - 1
+		row[featureLoadAhead] = squashLoad(thriftyCost * perGPU)
+		row[featureJobsBehind] = 2 * scaledLog(1.05-rank)
+		row[featureAge] = logTime(obs.Now-j.Submit, perSlot)
+		row[featureLength] = logTime(j.Done+j.Remaining, perSlot)
 		if j.Running() {
-			f[featureRunning], f[featureRate] = 0.5, float32(j.Held.Rate)
-			f[featureScatter] = 2 * float32(j.Luck-1)
-			f[featureSettled] = logTime(math.Abs(obs.Now-j.Ready), perSlot)
+			row[featureRunning] = 0.5
+			row[featureRate] = float32(j.Held.Rate)
+			row[featureSpeedRatio] = 2 * float32(j.Luck-1)
+			row[featureTimeInState] = logTime(math.Abs(obs.Now-j.Ready), perSlot)
 		} else {
-			f[featureRunning], f[featureRate], f[featureScatter] = -0.5, 0, 0
-			f[featureSettled] = logTime(math.Abs(obs.Now-j.Progressed), perSlot)
+			row[featureRunning] = -0.5
+			row[featureRate] = 0
+			row[featureSpeedRatio] = 0
+			row[featureTimeInState] = logTime(math.Abs(obs.Now-j.Progressed), perSlot)
 		}
-		if width == allFeatures {
-			f, h := (*[allFeatures]float32)(rows[j.Index*width:]), &j.Similar
-			f[featureDone] = logTime(j.Done, perSlot)
-			f[featureOverdue] = f[featureDone] - logTime(h.Typical, perSlot)
-			f[featureSpread] = float32(h.Spread)/2 - 0.5
-			f[featureConfidence] = float32(h.Jobs)/float32(h.Jobs+2) - 0.5
+		if l.guessesLengths() {
+			writeHistory((*[allFeatures]float32)(rows[j.Index*width:]), j, perSlot)
 		}
-		ahead, crowd = ahead+c.thriftyCost, crowd+c.kneeCost
+		thriftyCost += class.thriftyCost
+		kneeCost += class.kneeCost
 	}
-	load, crowded := pressure(ahead*perGPU), pressure(crowd*perGPU/2)
+
+	load := squashLoad(thriftyCost * perGPU)
+	kneeLoad := squashLoad(kneeCost * perGPU / 2)
 	for i := range obs.Jobs {
-		rows[i*width+featureLoad], rows[i*width+featureCrowd] = load, crowded
+		rows[i*width+featureLoad] = load
+		rows[i*width+featureKneeLoad] = kneeLoad
 	}
+}
+
+// writeHistory writes the features that compare a job with the similar jobs seen so far.
+func writeHistory(row *[allFeatures]float32, j *env.Job, perSlot float64) {
+	similar := &j.Similar
+	row[featureDone] = logTime(j.Done, perSlot)
+	row[featureOverdue] = row[featureDone] - logTime(similar.Typical, perSlot)
+	row[featureSpread] = float32(similar.Spread)/2 - 0.5
+	row[featureConfidence] = float32(similar.Jobs)/float32(similar.Jobs+2) - 0.5
+}
+
+// classFeatures is the part of a row that depends only on the job's class.
+type classFeatures [featureRunning - featureKneeCost]float32
+
+func newClassFeatures(c *job.Class) classFeatures {
+	thrifty := &c.Frontier[c.Thriftiest]
+	row := [knownFeatures]float32{
+		featureKneeCost:    scaledLog(float32(c.Frontier[c.Knee].Cost)) - 0.5,
+		featureThriftyCost: scaledLog(float32(thrifty.Cost)),
+		featureThriftyRate: float32(thrifty.LogRate)/2 + 1,
+		featureThriftyGPUs: float32(float64(thrifty.Demand.GPUs)/thrifty.Cost) - 1,
+	}
+	return classFeatures(row[featureKneeCost:])
+}
+
+// scaledLog returns log2(x)/4. The division keeps features near 1.
+func scaledLog(x float32) float32 {
+	return approx.RoughLog2(x) / 4
+}
+
+// squashLoad maps a multiple of the cluster's size to between -1 and 1. It levels
+// off, so that a queue far longer than any in training still looks familiar.
+func squashLoad(share float32) float32 {
+	return (share - 1) / (share + 1)
+}
+
+const (
+	minSlots       = 0.25 // is added to a time, so that the logarithm of no time is finite
+	logSlotsCentre = 1.25 // is the scaled logarithm of 32 slots, which becomes 0
+)
+
+// logTime returns the feature of a time, which is its scaled logarithm in slots.
+func logTime(seconds, perSlot float64) float32 {
+	return scaledLog(float32(seconds*perSlot)+minSlots) - logSlotsCentre
 }

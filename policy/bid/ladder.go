@@ -54,8 +54,8 @@ func newLadder(frontier []job.Point, curvature float64) []rung {
 	return rungs
 }
 
-// A shelf finds the dossier of a class, mostly without hashing.
-type shelf struct {
+// A classCache finds the dossier of a class, mostly without hashing.
+type classCache struct {
 	recent [256]*dossier
 	all    map[*job.Class]*dossier
 }
@@ -63,7 +63,7 @@ type shelf struct {
 // maxShelved keeps a long-lived policy, which meets new classes in every snapshot, from growing.
 const maxShelved = 4096
 
-func (s *shelf) of(c *job.Class) *dossier {
+func (s *classCache) find(c *job.Class) *dossier {
 	slot := &s.recent[uint8(c.Serial)]
 	if *slot == nil || (*slot).class != c {
 		*slot = s.fetch(c)
@@ -71,12 +71,12 @@ func (s *shelf) of(c *job.Class) *dossier {
 	return *slot
 }
 
-func (s *shelf) fetch(c *job.Class) *dossier {
+func (s *classCache) fetch(c *job.Class) *dossier {
 	if s.all == nil || len(s.all) > maxShelved {
 		s.all = map[*job.Class]*dossier{}
 	}
 	if s.all[c] == nil {
-		s.all[c] = &dossier{class: c, features: describeClass(c), thriftyCost: float32(c.Frontier[c.Thriftiest].Cost), kneeCost: float32(c.Frontier[c.Knee].Cost)}
+		s.all[c] = &dossier{class: c, features: newClassFeatures(c), thriftyCost: float32(c.Frontier[c.Thriftiest].Cost), kneeCost: float32(c.Frontier[c.Knee].Cost)}
 	}
 	return s.all[c]
 }

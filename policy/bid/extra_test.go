@@ -1,0 +1,86 @@
+package bid_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/internal/fixture"
+	"github.com/allot-sched/allot/internal/seed"
+	"github.com/allot-sched/allot/nn"
+	"github.com/allot-sched/allot/nn/cpu"
+	"github.com/allot-sched/allot/policy/bid"
+	"github.com/allot-sched/allot/policy/policytest"
+)
+
+// A program registers its features once, and can then find them by name.
+func ExampleRegisterFeature() {
+	features, err := bid.FindFeatures([]string{"starts"}) // registered by the init function
+	fmt.Println(bid.Spec(32, 2, true).Inputs, bid.Spec(32, 2, true, features...).Inputs, err)
+	// Output: 16 17 <nil>
+}
+
+func init() {
+	bid.RegisterFeature("starts", func(_ *env.Observation, j *env.Job) float32 {
+		return float32(j.Starts) / float32(j.Starts+1)
+	})
+}
+
+// A recordingNetwork keeps a copy of its latest input.
+type recordingNetwork struct {
+	nn.Network
+	in []float32
+}
+
+func (n *recordingNetwork) Forward(out, in []float32, groups []int) error {
+	n.in = slices.Clone(in)
+	return n.Network.Forward(out, in, groups)
+}
+
+func newRecordingNetwork(t *testing.T, s nn.Spec) *recordingNetwork {
+	net := cpu.Fastest().Network(s)
+	fixture.Check(t, net.SetWeights(s.Init(seed.Rand(1))))
+	return &recordingNetwork{Network: net}
+}
+
+// firstRows returns the rows that a policy makes in the first round of two like jobs.
+func firstRows(t *testing.T, lengthsKnown bool, extra ...bid.Feature) [][]float32 {
+	s := bid.Spec(8, 1, lengthsKnown, extra...)
+	net := newRecordingNetwork(t, s)
+	sim, obs := twins()
+	bid.New(s, net, 0, extra...).Decide(obs, sim.Plan())
+	return slices.Collect(slices.Chunk(net.in, bid.RowWidth(lengthsKnown, len(extra))))
+}
+
+func TestExtraFeaturesFollowTheBuiltinOnes(t *testing.T) {
+	index := func(_ *env.Observation, j *env.Job) float32 { return float32(j.Index) }
+	slot := func(obs *env.Observation, _ *env.Job) float32 { return float32(obs.Slot) }
+	for _, lengthsKnown := range []bool{true, false} {
+		plain := firstRows(t, lengthsKnown)
+		extended := firstRows(t, lengthsKnown, index, slot)
+		for i, row := range plain {
+			if want := slices.Concat(row, []float32{float32(i), 60}); !slices.Equal(extended[i], want) {
+				t.Errorf("job %d has the row %v, want %v", i, extended[i], want)
+			}
+		}
+		names := bid.FeatureNames(lengthsKnown)
+		if len(names) != len(plain[0]) || slices.Contains(names, "") {
+			t.Errorf("%d features have the names %q", len(plain[0]), names)
+		}
+	}
+}
+
+func TestBadFeaturesAreRefused(t *testing.T) {
+	_, err := bid.FindFeatures([]string{"starts", "colour"})
+	fixture.Refused(t, err, `no feature "colour"`)
+
+	infinite := func(*env.Observation, *env.Job) float32 { return float32(math.Inf(1)) }
+	s := bid.Spec(8, 1, true, infinite)
+	net := newRecordingNetwork(t, s)
+	_, _, err = policytest.NewCase(0).Play(bid.New(s, net, 0, infinite))
+	fixture.Refused(t, err, "a feature must be a finite number")
+	_, _, err = policytest.NewCase(0).Play(bid.New(s, net, 0))
+	fixture.Refused(t, err, "does not fit the built-in features")
+}

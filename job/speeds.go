@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/table"
 )
 
@@ -17,6 +18,14 @@ import (
 type SpeedOptions struct {
 	GPUType string // which of Gavel's; v100 if empty
 	Decimal string // "point" or "comma", if the file does not show it
+}
+
+// Check returns a [*fault.SettingError] if an option has a value that it cannot have.
+func (o SpeedOptions) Check() error {
+	if o.Decimal != "" && o.Decimal != "point" && o.Decimal != "comma" {
+		return fault.InSetting("decimal", "it must be point or comma")
+	}
+	return nil
 }
 
 // ReadSpeeds reads measured speeds and returns their models, with the number of

@@ -11,96 +11,154 @@ import (
 	"github.com/allot-sched/allot/stats"
 )
 
-// Advice is what a speed model makes of one model's measurements.
+// Advice is what a [job.Fit] makes of one model's measurements.
 type Advice struct {
-	Model  string
-	Shapes int // that were measured
+	Model string
 
-	// Error is the mean relative error at each measurement of a fit to the others.
+	// Shapes is the number of shapes that were measured.
+	Shapes int
+
+	// Error is the cross-validated error: the mean relative error, at each measurement,
+	// of a fit that did not see the measurement. It needs at least three shapes.
 	Error stats.Optional
 
-	// Speeds has every shape in range: measured where it was, else fitted.
+	// Speeds has every shape in range, with its measured speed if there is one and
+	// otherwise its fitted speed. Best is the fastest entry of Speeds.
 	Speeds []job.Measurement
 	Best   job.Measurement
 
-	// Next are the shapes most worth measuring: those that could be fastest,
-	// given how much the fit moves when one measurement is left out.
+	// Next lists the shapes that are most worth measuring. They are the unmeasured shapes
+	// that could be fastest, given how much the fit moves when measurements are left out.
 	Next []job.Shape
 }
 
 const (
-	suggestions = 3
-	maxFolds    = 24
-	maxFitted   = 256 // workers, and PS
+	maxSuggestions = 3   // Advice.Next has at most this many shapes.
+	maxFittedTasks = 256 // A fitted shape has at most this many workers, and this many PS.
+
+	// Cross-validation has a fold for each measurement, within these limits.
+	minFolds = 3
+	maxFolds = 24
+
+	// A shape could be as fast as its fitted speed plus this many standard errors.
+	optimism = 2
 )
 
-// Advise fits one model's measurements, which [job.Clean] returned, over shapes
-// up to most. Where most is 0, the largest measured count is the limit.
+// Advise fits one model's measurements over the shapes up to most. The measurements must
+// come from [job.Clean], and there must be at least one. A count of 0 in most stands for
+// the largest count that was measured.
 func Advise(points []job.Measurement, most job.Shape) Advice {
-	a := Advice{Model: points[0].Model, Shapes: len(points), Error: stats.None}
-	measured, largest := map[job.Shape]float64{}, job.Shape{}
+	folds, meanError := crossValidate(points)
+	advice := Advice{Model: points[0].Model, Shapes: len(points), Error: meanError}
+	measured := map[job.Shape]float64{}
 	for _, p := range points {
-		measured[p.Shape()], largest = p.Speed, job.Shape{Workers: max(largest.Workers, p.Workers), PS: max(largest.PS, p.PS)}
+		measured[p.Shape()] = p.Speed
 	}
-	most = job.Shape{Workers: min(cmp.Or(most.Workers, largest.Workers), maxFitted), PS: min(cmp.Or(most.PS, largest.PS), maxFitted*largest.PS, maxFitted)}
-	fit, folds := job.NewFit(points), a.crossValidate(points)
+	fit := job.NewFit(points)
+	most = fittedRange(points, most)
 
-	hope := map[job.Shape]float64{}
-	var open []job.Shape
-	for w := 1; w <= most.Workers; w++ {
+	var candidates []candidate
+	for workers := 1; workers <= most.Workers; workers++ {
 		for ps := min(most.PS, 1); ps <= most.PS; ps++ {
-			s := job.Shape{Workers: w, PS: ps}
-			p := job.Measurement{Model: a.Model, PS: ps, Workers: w, Speed: cmp.Or(measured[s], fit.Speed(s))}
-			if a.Speeds = append(a.Speeds, p); p.Speed > a.Best.Speed {
-				a.Best = p
+			shape := job.Shape{Workers: workers, PS: ps}
+			speed := measured[shape]
+			if speed == 0 {
+				speed = fit.Speed(shape)
+				upper := math.Log(speed) + optimism*standardError(folds, shape)
+				candidates = append(candidates, candidate{shape: shape, upperLogSpeed: upper})
 			}
-			if measured[s] == 0 {
-				open, hope[s] = append(open, s), math.Log(p.Speed)+2*doubt(folds, s)
+			p := job.Measurement{Model: advice.Model, PS: ps, Workers: workers, Speed: speed}
+			advice.Speeds = append(advice.Speeds, p)
+			if speed > advice.Best.Speed {
+				advice.Best = p
 			}
 		}
 	}
-	slices.SortStableFunc(open, func(x, y job.Shape) int { return cmp.Compare(hope[y], hope[x]) })
-	for len(open) > 0 && len(a.Next) < suggestions {
-		pick := open[0]
-		a.Next = append(a.Next, pick)
-		open = slices.DeleteFunc(open, func(s job.Shape) bool { return near(s.Workers, pick.Workers) && near(s.PS, pick.PS) })
-	}
-	return a
+	advice.Next = suggest(candidates)
+	return advice
 }
 
-// near reports whether measuring one count says most of what the other would.
-func near(a, b int) bool { return 3*max(a, b) <= 4*min(a, b) }
+// fittedRange returns the largest shape to fit, given the one that the caller asked for.
+func fittedRange(points []job.Measurement, asked job.Shape) job.Shape {
+	var largest job.Shape
+	for _, p := range points {
+		largest.Workers = max(largest.Workers, p.Workers)
+		largest.PS = max(largest.PS, p.PS)
+	}
+	most := job.Shape{Workers: min(cmp.Or(asked.Workers, largest.Workers), maxFittedTasks)}
+	if largest.PS > 0 { // An all-reduce model gets no PS, whatever was asked.
+		most.PS = min(cmp.Or(asked.PS, largest.PS), maxFittedTasks)
+	}
+	return most
+}
 
-// crossValidate sets the error, and returns the fit of each fold.
-func (a *Advice) crossValidate(points []job.Measurement) (fits []job.Fit) {
+// A candidate is a shape that has not been measured.
+type candidate struct {
+	shape job.Shape
+
+	// upperLogSpeed is the upper confidence limit of the logarithm of the shape's speed.
+	upperLogSpeed float64
+}
+
+// suggest returns the candidates that could be fastest. It passes over a candidate
+// that is similar to one that it has already chosen.
+func suggest(candidates []candidate) []job.Shape {
+	slices.SortStableFunc(candidates, func(a, b candidate) int {
+		return cmp.Compare(b.upperLogSpeed, a.upperLogSpeed)
+	})
+	var chosen []job.Shape
+	for len(candidates) > 0 && len(chosen) < maxSuggestions {
+		best := candidates[0].shape
+		chosen = append(chosen, best)
+		candidates = slices.DeleteFunc(candidates, func(c candidate) bool {
+			return similar(c.shape.Workers, best.Workers) && similar(c.shape.PS, best.PS)
+		})
+	}
+	return chosen
+}
+
+// similar reports whether two counts of tasks are within a factor of 4/3, so that
+// measuring one count says most of what measuring the other would.
+func similar(a, b int) bool {
+	return 3*max(a, b) <= 4*min(a, b)
+}
+
+// crossValidate returns the fit of each fold, and the mean relative error of the fits at
+// the measurements that they did not see. Of n folds, fold k leaves out the measurements
+// k, k+n, k+2n and so on. With too few measurements there are no folds and no error.
+func crossValidate(points []job.Measurement) (fits []job.Fit, meanError stats.Optional) {
 	folds := min(len(points), maxFolds)
-	if folds < 3 {
-		return nil
+	if folds < minFolds {
+		return nil, stats.None
 	}
-	a.Error = 0
 	for fold := range folds {
-		var rest []job.Measurement
+		var seen, heldOut []job.Measurement
 		for i, p := range points {
-			if i%folds != fold {
-				rest = append(rest, p)
+			if i%folds == fold {
+				heldOut = append(heldOut, p)
+			} else {
+				seen = append(seen, p)
 			}
 		}
-		fits = append(fits, job.NewFit(rest))
-		for i := fold; i < len(points); i += folds {
-			a.Error += stats.Optional(math.Abs(fits[fold].Speed(points[i].Shape())/points[i].Speed-1) / float64(len(points)))
+		fit := job.NewFit(seen)
+		fits = append(fits, fit)
+		for _, p := range heldOut {
+			relativeError := math.Abs(fit.Speed(p.Shape())/p.Speed - 1)
+			meanError += stats.Optional(relativeError / float64(len(points)))
 		}
 	}
-	return fits
+	return fits, meanError
 }
 
-// doubt is the jackknife's standard error of a shape's log speed.
-func doubt(folds []job.Fit, s job.Shape) float64 {
+// standardError returns the jackknife's standard error of the logarithm of a shape's
+// speed. That is sqrt((n-1) * v), where v is the population variance over the n folds.
+func standardError(folds []job.Fit, shape job.Shape) float64 {
 	if len(folds) == 0 {
 		return 0
 	}
-	logs := make([]float64, len(folds))
-	for i, f := range folds {
-		logs[i] = math.Log(f.Speed(s))
+	logSpeeds := make([]float64, len(folds))
+	for i, fit := range folds {
+		logSpeeds[i] = math.Log(fit.Speed(shape))
 	}
-	return math.Sqrt(stat.PopVariance(logs, nil) * float64(len(folds)-1))
+	return math.Sqrt(stat.PopVariance(logSpeeds, nil) * float64(len(folds)-1))
 }

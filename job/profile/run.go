@@ -1,5 +1,3 @@
-// Package profile turns logs of training runs into measured speeds, and fits a
-// speed model to a handful of them.
 package profile
 
 import (
@@ -14,38 +12,57 @@ import (
 	"github.com/allot-sched/allot/stats"
 )
 
-// A Run is one training run at one shape: a TGS throughput log, or a folder in
-// the layout of CrossStackProfiler.
+// A Batch says whose batch a logged step is, which a log does not tell. The zero
+// value leaves that open, and serves only for runs with one worker.
+type Batch string
+
+// The values of [Batch].
+const (
+	// PerWorkerBatch means that each worker has a batch of its own, as with Horovod.
+	// The job's speed is the logged speed times the number of workers.
+	PerWorkerBatch Batch = "per-worker"
+
+	// GlobalBatch means that the workers share one batch, as with Megatron.
+	// The job's speed is the logged speed.
+	GlobalBatch Batch = "global"
+)
+
+// A Run is one training run at one shape. The caller sets the fields up to
+// MicroBatches, and [Run.Read] fills in the others.
 type Run struct {
+	// Path names a TGS throughput log, or a folder in the layout of CrossStackProfiler.
 	Path    string `csv:"path"`
 	Model   string `csv:"model"`
 	PS      int    `csv:"ps"`
 	Workers int    `csv:"workers"`
 
-	// MicroBatches is the number of forward passes in a step of a profiler's folder.
-	// If it is 0, the profile has to show it.
+	// MicroBatches is the number of forward passes in a step of a CrossStackProfiler
+	// folder. If MicroBatches is 0, the profile has to show the number.
 	MicroBatches int `csv:"-"`
 
-	// Read fills in the rest.
+	// Speed and StepTime are means over the steps that follow the warm-up. Used counts
+	// those steps, and WarmUp counts the steps before them.
 	Speed    float64 `csv:"speed"`
-	StepTime float64 `csv:"step_s"` // the mean, after the warm-up
+	StepTime float64 `csv:"step_s"`
 	Used     int     `csv:"steps"`
 	WarmUp   int     `csv:"warm_up_steps"`
 
-	// Means of DCGM's samples during those steps, from 0 to 1.
+	// These shares, from 0 to 1, are the means of the samples that NVIDIA's Data Center
+	// GPU Manager (DCGM) took after the warm-up.
 	GPUUtilisation stats.Optional `csv:"gpu_utilisation"`
 	SMActivity     stats.Optional `csv:"sm_activity"`
 	TensorActivity stats.Optional `csv:"tensor_activity"`
 	MemoryUsed     stats.Optional `csv:"memory_used"`
 
-	Steps []Step `csv:"-"` // of a profiler's folder
+	// Steps lists each rank's steps. Only a CrossStackProfiler folder gives them.
+	Steps []Step `csv:"-"`
 }
 
 // A Step is one step of one rank, on the clock that all of a run's files share.
 type Step struct {
 	Path     string  `csv:"path"`
 	Rank     int     `csv:"rank"`
-	Start    float64 `csv:"start_s"` // since the earliest start time
+	Start    float64 `csv:"start_s"` // Start counts from the run's earliest start time.
 	Duration float64 `csv:"step_s"`
 }
 
@@ -54,63 +71,93 @@ func (r *Run) Measurement() job.Measurement {
 	return job.Measurement{Model: r.Model, PS: r.PS, Workers: r.Workers, Speed: r.Speed}
 }
 
+var runsLayout = &table.Layout{Required: []string{"path", "model", "workers|gpus"}}
+
 // ReadRuns reads a table of runs, with the columns path, model, workers and
-// optionally ps and micro_batches. Paths start from the table's folder.
-func ReadRuns(path string) (runs []Run, err error) {
-	t, err := table.Open(path, table.Locale{}, &table.Layout{Required: []string{"path", "model", "workers|gpus"}})
+// optionally ps and micro_batches. Relative paths start from the table's folder.
+func ReadRuns(path string) ([]Run, error) {
+	rows, err := table.Open(path, table.Locale{}, runsLayout)
 	if err != nil {
 		return nil, err
 	}
-	defer t.Close()
-	file, model, workers, ps := t.Column("path"), t.Column("model"), t.Column("workers|gpus"), t.Column("ps")
-	microBatches := t.Column("micro_batches")
-	for t.Next() {
-		r := Run{MicroBatches: t.Count(microBatches), Path: t.Name(file), Model: t.Name(model), Workers: t.Count(workers), PS: t.Count(ps)}
-		if r.Path == "" || r.Model == "" || r.Workers == 0 {
-			t.Failf("a run needs a path, a model and at least one worker")
-		} else if !filepath.IsAbs(r.Path) {
-			r.Path = filepath.Join(filepath.Dir(path), r.Path)
+	defer rows.Close()
+	var (
+		file         = rows.Column("path")
+		model        = rows.Column("model")
+		workers      = rows.Column("workers|gpus")
+		ps           = rows.Column("ps")
+		microBatches = rows.Column("micro_batches")
+	)
+	var runs []Run
+	for rows.Next() {
+		run := Run{
+			MicroBatches: rows.Count(microBatches),
+			Path:         rows.Name(file),
+			Model:        rows.Name(model),
+			Workers:      rows.Count(workers),
+			PS:           rows.Count(ps),
 		}
-		runs = append(runs, r)
+		if run.Path == "" || run.Model == "" || run.Workers == 0 {
+			rows.Failf("a run needs a path, a model and at least one worker")
+		} else if !filepath.IsAbs(run.Path) {
+			run.Path = filepath.Join(filepath.Dir(path), run.Path)
+		}
+		runs = append(runs, run)
 	}
-	return runs, t.Err()
+	return runs, rows.Err()
 }
 
-// Read measures the run. A log does not say whether its batch is the whole job's
-// or one worker's, so with several workers batch must be "global" or "per-worker".
-func (r *Run) Read(batch string) error {
-	if r.Workers > 1 && batch != "global" && batch != "per-worker" {
-		return fmt.Errorf("%s: the log does not say whether a step's batch is one worker's (as with Horovod) or the whole job's (as with Megatron); set `batch: per-worker` or `batch: global`", r.Path)
+var (
+	errBatchUnknown = errors.New("the log does not say whether a step's batch is one worker's (as with Horovod) " +
+		"or the whole job's (as with Megatron); set `batch: per-worker` or `batch: global`")
+	errTooShort = errors.New("there are too few whole steps to measure; let the run go on for longer")
+)
+
+// Read measures the run from its log. If the run has several workers, batch must be
+// [PerWorkerBatch] or [GlobalBatch].
+func (r *Run) Read(batch Batch) error {
+	if r.Workers > 1 && batch != GlobalBatch && batch != PerWorkerBatch {
+		return fmt.Errorf("%s: %w", r.Path, errBatchUnknown)
 	}
-	r.GPUUtilisation, r.SMActivity, r.TensorActivity, r.MemoryUsed = stats.None, stats.None, stats.None, stats.None
+	r.GPUUtilisation = stats.None
+	r.SMActivity = stats.None
+	r.TensorActivity = stats.None
+	r.MemoryUsed = stats.None
+
 	info, err := os.Stat(r.Path)
 	if err != nil {
 		return err
 	}
-	read := r.readTGS
 	if info.IsDir() {
-		read = func() error { return r.readCrossStack(r.MicroBatches) }
+		err = r.readCrossStack()
+	} else {
+		err = r.readTGS()
 	}
-	if err = read(); errors.Is(err, errTooShort) {
-		err = fmt.Errorf("%s: %w", r.Path, err)
+	if errors.Is(err, errTooShort) {
+		return fmt.Errorf("%s: %w", r.Path, err)
 	}
-	if batch == "per-worker" {
+	if err != nil {
+		return err
+	}
+	if batch == PerWorkerBatch {
 		r.Speed *= float64(r.Workers)
 	}
-	return err
+	return nil
 }
 
-var errTooShort = errors.New("there are too few whole steps to measure; let the run go on for longer")
+// A step or a pass counts as slow if it takes more than slowFactor times the usual time.
+const slowFactor = 1.1
 
-// warmUp returns how many of a run's first steps to leave out: the very first,
-// and those after it that are a tenth slower than is usual in the second half.
-func warmUp(times []float64) (int, error) {
+// countWarmUp returns how many of a run's first steps to leave out: the very first, and
+// the slow steps right after it. The usual time is the median of the run's second half.
+func countWarmUp(times []float64) (int, error) {
 	if len(times) < 2 {
 		return 0, errTooShort
 	}
-	late := slices.Sorted(slices.Values(times[len(times)/2:]))
+	secondHalf := slices.Sorted(slices.Values(times[len(times)/2:]))
+	usual := secondHalf[len(secondHalf)/2]
 	n := 1
-	for times[n] > 1.1*late[len(late)/2] {
+	for times[n] > slowFactor*usual {
 		n++
 	}
 	return n, nil

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"gonum.org/v1/gonum/stat"
@@ -9,45 +10,74 @@ import (
 	"github.com/allot-sched/allot/internal/table"
 )
 
-// readTGS reads lines of a step's end, in Unix seconds, and its samples a second.
-// A log whose throughputs are all 0 is measured in steps a second.
-func (r *Run) readTGS() error {
-	var ends, perSample []float64
-	err := table.EachLine(r.Path, func(line string, whole bool) error {
-		if !whole { // TGS buffers its writes, so the last line may stop inside a number
-			return nil
-		}
-		bad, fields := errors.New("write two numbers: the time at which a step ended, and its throughput"), strings.Fields(line)
-		if len(fields) != 2 {
-			return bad
-		}
-		end, endOK := table.Finite(fields[0])
-		throughput, ok := table.Finite(fields[1])
-		if !endOK || !ok || throughput < 0 {
-			return bad
-		}
-		if len(ends) > 0 && end <= ends[len(ends)-1] {
-			return errors.New("the time does not rise; a log must hold one run")
-		}
-		if ends = append(ends, end); throughput > 0 {
-			perSample = append(perSample, 1/throughput)
-		}
+var errTGSLine = errors.New("write two numbers: the time at which a step ended, and its throughput")
+
+// A throughputLog is the contents of a TGS log.
+type throughputLog struct {
+	ends      []float64 // ends holds the Unix time at which each step ended.
+	perSample []float64 // perSample holds 1/throughput for each step whose throughput is above 0.
+}
+
+// addLine parses one line of the log. TGS buffers its writes, so a last line that is
+// not whole may stop inside a number, and is left out.
+func (l *throughputLog) addLine(line string, whole bool) error {
+	if !whole {
 		return nil
-	})
+	}
+	fields := strings.Fields(line)
+	if len(fields) != 2 {
+		return errTGSLine
+	}
+	end, ok := table.Finite(fields[0])
+	if !ok {
+		return errTGSLine
+	}
+	throughput, ok := table.Finite(fields[1])
+	if !ok || throughput < 0 {
+		return errTGSLine
+	}
+	if len(l.ends) > 0 && end <= l.ends[len(l.ends)-1] {
+		return errors.New("the time does not rise; a log must hold one run")
+	}
+	l.ends = append(l.ends, end)
+	if throughput > 0 {
+		l.perSample = append(l.perSample, 1/throughput)
+	}
+	return nil
+}
+
+// stepTimes returns the length of each step. The log does not say when the first step
+// began, so that step gets a length of 0. It always belongs to the warm-up.
+func (l *throughputLog) stepTimes() []float64 {
+	times := make([]float64, len(l.ends))
+	for i := 1; i < len(times); i++ {
+		times[i] = l.ends[i] - l.ends[i-1]
+	}
+	return times
+}
+
+// readTGS measures a TGS log. The speed is in samples a second, or in steps a second
+// if all the log's throughputs are 0.
+func (r *Run) readTGS() error {
+	var log throughputLog
+	if err := table.EachLine(r.Path, log.addLine); err != nil {
+		return err
+	}
+	steps := len(log.ends)
+	perUnit := log.perSample
+	if len(perUnit) == 0 && steps > 1 {
+		perUnit = log.stepTimes()
+	}
+	if len(perUnit) < steps {
+		return fmt.Errorf("%s: some throughputs are 0 and some are not; remove the lines of failed steps", r.Path)
+	}
+	warmUp, err := countWarmUp(perUnit)
 	if err != nil {
 		return err
 	}
-	if len(perSample) == 0 && len(ends) > 1 {
-		for i, end := range ends {
-			perSample = append(perSample, end-ends[max(i-1, 0)])
-		}
-	} else if len(perSample) < len(ends) {
-		return errors.New(r.Path + ": some throughputs are 0 and some are not; remove the lines of failed steps")
-	}
-	if r.WarmUp, err = warmUp(perSample); err != nil {
-		return err
-	}
-	r.Used = len(ends) - r.WarmUp
-	r.Speed, r.StepTime = 1/stat.Mean(perSample[r.WarmUp:], nil), (ends[len(ends)-1]-ends[r.WarmUp-1])/float64(r.Used)
+	r.WarmUp = warmUp
+	r.Used = steps - warmUp
+	r.Speed = 1 / stat.Mean(perUnit[warmUp:], nil)
+	r.StepTime = (log.ends[steps-1] - log.ends[warmUp-1]) / float64(r.Used)
 	return nil
 }

@@ -2,8 +2,6 @@ package job
 
 import (
 	"fmt"
-	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,254 +11,201 @@ import (
 	"github.com/allot-sched/allot/internal/table"
 )
 
-// Pollux's profiles (Qiao et al., 2021) were measured on this cluster. Up to
-// polluxListed nodes, each placement has its own entry.
+// Pollux's profile of a network is a folder with these files.
 const (
-	polluxNodes   = 16
-	polluxPerNode = 4
-	polluxGPUs    = polluxNodes * polluxPerNode
-	polluxListed  = 4
+	// polluxPlacementsFile has the step times of each placement on up to four nodes. A
+	// placement is written with a digit for each node's workers, as in 124.
+	polluxPlacementsFile = "placements.csv"
+
+	// polluxScalabilityFile has the step times of larger numbers of nodes and GPUs.
+	polluxScalabilityFile = "scalability.csv"
+
+	// polluxValidationFile has the progress of each epoch at one global batch size.
+	polluxValidationFile = "validation-%d.csv"
 )
 
-// polluxCurve is the speed of one network at one global batch size. Stored policies hold it as JSON.
-type polluxCurve struct {
-	Listed  [625]float64                             `json:"listed"`  // Listed is indexed as listedIndex describes.
-	Spread  [polluxNodes + 1][polluxGPUs + 1]float64 `json:"spread"`  // Spread is indexed by nodes, then GPUs.
-	Fastest [polluxGPUs + 1]float64                  `json:"fastest"` // Fastest is the best placement's speed, by GPUs.
-	Most    int                                      `json:"most"`    // More GPUs would each have too small a batch.
-}
-
-// listedIndex is a node's term in the index of a placement, which counts in base
-// 5 the nodes that hold 1, 2, 3 and 4 workers.
-var listedIndex = [...]int{0, 1, 5, 25, 125}
-
-// Speed implements [Curve]. A larger node counts as several of Pollux's.
-func (c *polluxCurve) Speed(p Placement) float64 {
-	nodes, gpus, index := 0, 0, 0
-	for _, part := range p {
-		for left := min(part.Workers, c.Most-gpus); left > 0; left -= polluxPerNode {
-			n := min(left, polluxPerNode)
-			nodes, gpus, index = nodes+1, gpus+n, index+listedIndex[n]
-		}
+var (
+	polluxTimesLayout = &table.Layout{
+		Required: []string{"placement|num_nodes", "local_bsz", "step_time", "sync_time"},
 	}
-	if nodes <= polluxListed {
-		return c.Listed[index]
-	}
-	return c.Spread[min(nodes, polluxNodes)][gpus]
+	polluxValidationLayout = &table.Layout{Required: []string{"progress", "grad_sqr", "grad_var"}}
+)
+
+// A polluxProfile is the profile of one network.
+type polluxProfile struct {
+	dir    string
+	locale table.Locale
+
+	// timings holds the times of each placement. A key is either a listed placement, such
+	// as "124", or the numbers of nodes and GPUs, such as "6x24".
+	timings map[string]*polluxTiming
+
+	// batches lists the global batch sizes that have a validation file, smallest first.
+	batches []int
 }
 
-// Ceiling implements [Curve].
-func (c *polluxCurve) Ceiling(s Shape, _ int) float64 { return c.Fastest[min(s.Workers, c.Most)] }
-
-// A polyline passes straight through its points, and straight on beyond them.
-type polyline map[float64]float64
-
-func (l polyline) at(x float64) float64 {
-	xs := slices.Sorted(maps.Keys(l))
-	if len(xs) == 1 {
-		return l[xs[0]]
-	}
-	i, _ := slices.BinarySearch(xs, x)
-	i = min(max(i, 1), len(xs)-1)
-	return l[xs[i-1]] + (l[xs[i]]-l[xs[i-1]])*(x-xs[i-1])/(xs[i]-xs[i-1])
+// A polluxTiming holds the times of one placement, as functions of the batch on each GPU.
+type polluxTiming struct {
+	polluxPlacement
+	step polyline // step is the seconds that a step of one pass takes.
+	sync polyline // sync is the part of that time that goes to synchronising gradients.
 }
 
-// A polluxEntry holds the times of one placement, by the batch on each GPU.
-type polluxEntry struct {
-	nodes, gpus, index int
-	step, sync         polyline
-}
-
-// polluxFolders returns the folders of networks at or just under a path.
-func polluxFolders(path string) (folders []string) {
-	entries, _ := os.ReadDir(path) // a file has none
-	for _, e := range entries {
-		if e.Name() == "placements.csv" {
+// polluxFolders returns the profiles at a path. The path is either one network's folder,
+// or a folder of such folders. For any other path, polluxFolders returns nothing.
+func polluxFolders(path string) []string {
+	entries, _ := os.ReadDir(path) // A file has no entries, and its reader reports any other fault.
+	var folders []string
+	for _, entry := range entries {
+		if entry.Name() == polluxPlacementsFile {
 			return []string{path}
 		}
-		if _, err := os.Stat(filepath.Join(path, e.Name(), "placements.csv")); err == nil {
-			folders = append(folders, filepath.Join(path, e.Name()))
+		dir := filepath.Join(path, entry.Name())
+		if _, err := os.Stat(filepath.Join(dir, polluxPlacementsFile)); err == nil {
+			folders = append(folders, dir)
 		}
 	}
 	return folders
 }
 
+// readPollux returns a model for each batch size of each network.
 func readPollux(folders []string, locale table.Locale) (Catalog, error) {
 	models := Catalog{}
 	for _, dir := range folders {
-		entries := map[string]*polluxEntry{}
-		for _, name := range []string{"placements.csv", "scalability.csv"} {
-			if err := readPolluxTimes(filepath.Join(dir, name), locale, entries); err != nil {
-				return nil, err
-			}
-		}
-		batches, err := polluxBatches(dir)
+		profile, err := readPolluxProfile(dir, locale)
 		if err != nil {
 			return nil, err
 		}
-		for _, batch := range batches {
-			m := &Model{Name: BatchName(filepath.Base(dir), batch), Worker: gpuOnly, Assumable: true}
-			if m.Work, err = readPolluxSteps(dir, locale, batch, batches[0]); err != nil {
-				return nil, err
-			}
-			curve, err := newPolluxCurve(dir, entries, batch, batches[0])
+		for _, batch := range profile.batches {
+			m, err := profile.model(batch)
 			if err != nil {
 				return nil, err
 			}
-			m.Curve, m.Max.Workers, models[m.Name] = curve, curve.Most, m
+			models.add(m)
 		}
 	}
 	return models, nil
 }
 
-func polluxBatches(dir string) (batches []int, err error) {
-	files, err := os.ReadDir(dir)
-	for _, f := range files {
-		var batch int
-		if _, err := fmt.Sscanf(f.Name(), "validation-%d.csv", &batch); err == nil && batch > 0 {
-			batches = append(batches, batch)
+// readPolluxProfile reads a network's step times, and finds its batch sizes.
+func readPolluxProfile(dir string, locale table.Locale) (*polluxProfile, error) {
+	p := &polluxProfile{dir: dir, locale: locale, timings: map[string]*polluxTiming{}}
+	for _, name := range []string{polluxPlacementsFile, polluxScalabilityFile} {
+		if err := p.readTimes(name); err != nil {
+			return nil, err
 		}
 	}
-	if err == nil && len(batches) == 0 {
-		err = fmt.Errorf("%s: there is no validation-BATCH.csv, which gives a job's work", dir)
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
 	}
-	slices.Sort(batches)
-	return batches, err
+	for _, file := range files {
+		var batch int
+		if _, err := fmt.Sscanf(file.Name(), polluxValidationFile, &batch); err == nil && batch > 0 {
+			p.batches = append(p.batches, batch)
+		}
+	}
+	if len(p.batches) == 0 {
+		return nil, fmt.Errorf("%s: there is no validation-BATCH.csv, which gives a job's work", dir)
+	}
+	slices.Sort(p.batches)
+	return p, nil
 }
 
-func readPolluxTimes(path string, locale table.Locale, entries map[string]*polluxEntry) error {
-	t, err := table.Open(path, locale, &table.Layout{Required: []string{"placement|num_nodes", "local_bsz", "step_time", "sync_time"}})
+// readTimes adds the rows of one file of step times to the profile.
+func (p *polluxProfile) readTimes(name string) error {
+	rows, err := table.Open(filepath.Join(p.dir, name), p.locale, polluxTimesLayout)
 	if err != nil {
 		return err
 	}
-	defer t.Close()
-	placement, nodes, gpus := t.Column("placement"), t.Column("num_nodes"), t.Column("num_replicas")
-	batch, step, sync := t.NumberColumn("local_bsz"), t.NumberColumn("step_time"), t.NumberColumn("sync_time")
-	for t.Next() {
-		e := polluxEntry{nodes: t.Count(nodes), gpus: t.Count(gpus)}
-		key := fmt.Sprint(e.nodes, "x", e.gpus)
-		if placement != table.Absent {
-			key = strconv.Itoa(t.Count(placement))
-			if strings.Trim(key, "1234") != "" || len(key) > polluxListed {
-				t.Reject(placement, "write up to four digits from 1 to 4")
+	defer rows.Close()
+	var (
+		digits     = rows.Column("placement")
+		nodes      = rows.Column("num_nodes")
+		gpus       = rows.Column("num_replicas")
+		localBatch = rows.NumberColumn("local_bsz")
+		step       = rows.NumberColumn("step_time")
+		sync       = rows.NumberColumn("sync_time")
+	)
+	for rows.Next() {
+		placement := polluxPlacement{nodes: rows.Count(nodes), gpus: rows.Count(gpus)}
+		key := fmt.Sprintf("%dx%d", placement.nodes, placement.gpus)
+		if digits != table.Absent {
+			key = strconv.Itoa(rows.Count(digits))
+			if strings.Trim(key, "1234") != "" || len(key) > polluxListedNodes {
+				rows.Reject(digits, "write up to four digits from 1 to 4")
 				break
 			}
 			if !slices.IsSorted([]byte(key)) {
-				continue // the order of nodes does not matter here
+				continue // The sorted placement stands for every order of its nodes.
 			}
 			for _, digit := range key {
-				e.nodes, e.gpus, e.index = e.nodes+1, e.gpus+int(digit-'0'), e.index+listedIndex[digit-'0']
+				placement.addNode(int(digit - '0'))
 			}
 		}
-		if entries[key] == nil {
-			e.step, e.sync, entries[key] = polyline{}, polyline{}, &e
+		timing := p.timings[key]
+		if timing == nil {
+			timing = &polluxTiming{polluxPlacement: placement, step: polyline{}, sync: polyline{}}
+			p.timings[key] = timing
 		}
-		entries[key].step[t.Amount(batch)], entries[key].sync[t.Amount(batch)] = t.Amount(step), t.Amount(sync)
+		size := rows.Amount(localBatch)
+		timing.step[size] = rows.Amount(step)
+		timing.sync[size] = rows.Amount(sync)
 	}
-	return t.Err()
+	return rows.Err()
 }
 
-// readPolluxSteps returns the steps that a job needs at a batch size, from the
-// statistical efficiency of each epoch.
-func readPolluxSteps(dir string, locale table.Locale, batch, smallest int) (steps float64, err error) {
-	path := filepath.Join(dir, fmt.Sprintf("validation-%d.csv", batch))
-	t, err := table.Open(path, locale, &table.Layout{Required: []string{"progress", "grad_sqr", "grad_var"}})
+// model returns the network's model at a global batch size.
+func (p *polluxProfile) model(batch int) (*Model, error) {
+	steps, err := p.readSteps(batch)
+	if err != nil {
+		return nil, err
+	}
+	curve, err := p.curve(batch)
+	if err != nil {
+		return nil, err
+	}
+	return &Model{
+		Name:      BatchName(filepath.Base(p.dir), batch),
+		Worker:    gpuOnly,
+		Max:       Shape{Workers: curve.Most},
+		Curve:     curve,
+		Work:      steps,
+		Assumable: true,
+	}, nil
+}
+
+// readSteps returns the number of steps that a job needs at a global batch size.
+//
+// Progress is counted in steps at the smallest batch size. A larger batch has a less noisy
+// gradient, so that each of its steps makes a progress of
+//
+//	(sqr + variance) / (sqr + variance*smallest/batch)
+//
+// Here sqr is the squared norm of the gradient during the epoch, and variance is its variance.
+func (p *polluxProfile) readSteps(batch int) (float64, error) {
+	path := filepath.Join(p.dir, fmt.Sprintf(polluxValidationFile, batch))
+	rows, err := table.Open(path, p.locale, polluxValidationLayout)
 	if err != nil {
 		return 0, err
 	}
-	defer t.Close()
-	progress, sqr, variance := t.NumberColumn("progress"), t.NumberColumn("grad_sqr"), t.NumberColumn("grad_var")
-	for before := 0.0; t.Next(); before = t.Number(progress) {
-		s, v := t.Amount(sqr), t.Amount(variance)
-		if steps += (t.Number(progress) - before) * (s + v*float64(smallest)/float64(batch)) / (s + v); !(steps > 0) || math.IsInf(steps, 0) {
-			t.Failf("progress must rise, and grad_sqr or grad_var must be above 0")
+	defer rows.Close()
+	var (
+		progressColumn = rows.NumberColumn("progress")
+		sqrColumn      = rows.NumberColumn("grad_sqr")
+		varianceColumn = rows.NumberColumn("grad_var")
+	)
+	smallest := float64(p.batches[0])
+	var steps, previous float64
+	for rows.Next() {
+		sqr := rows.Amount(sqrColumn)
+		variance := rows.Amount(varianceColumn)
+		progress := rows.Number(progressColumn)
+		steps += (progress - previous) * (sqr + variance*smallest/float64(batch)) / (sqr + variance)
+		if !finitePositive(steps) {
+			rows.Failf("progress must rise, and grad_sqr or grad_var must be above 0")
 		}
+		previous = progress
 	}
-	return steps, t.Err()
-}
-
-func newPolluxCurve(dir string, entries map[string]*polluxEntry, batch, smallest int) (*polluxCurve, error) {
-	if entries["1"] == nil {
-		return nil, fmt.Errorf("%s: placements.csv lacks the placement 1", dir)
-	}
-	local := slices.Sorted(maps.Keys(entries["1"].step))
-	lo, hi := max(local[0], 1), max(local[len(local)-1], 1)
-	if filepath.Base(dir) == "yolov3" {
-		hi = 8 // Pollux's own cap
-	}
-	c := &polluxCurve{Most: min(max(batch/int(lo), 1), polluxGPUs)}
-	keys := slices.Sorted(maps.Keys(entries))
-	for gpus := 1; gpus <= c.Most; gpus++ {
-		passes := math.Ceil(float64(batch) / (float64(gpus) * hi))
-		if gpus == 1 && batch > smallest {
-			passes = max(passes, 2)
-		}
-		perGPU := float64(batch) / (float64(gpus) * passes)
-		seconds := map[int]map[int][]float64{} // by nodes, then GPUs
-		for _, key := range keys {
-			e := entries[key]
-			if e.nodes < polluxListed && e.gpus != gpus {
-				continue
-			}
-			s := passes*e.step.at(perGPU) - (passes-1)*e.sync.at(perGPU)
-			if e.index > 0 && e.gpus == gpus {
-				c.Listed[e.index], c.Fastest[gpus] = 1/s, max(c.Fastest[gpus], 1/s)
-			}
-			if e.nodes >= polluxListed {
-				if seconds[e.nodes] == nil {
-					seconds[e.nodes] = map[int][]float64{}
-				}
-				seconds[e.nodes][e.gpus] = append(seconds[e.nodes][e.gpus], s)
-			}
-		}
-		c.setSpread(gpus, seconds)
-	}
-	if !c.complete() {
-		return nil, fmt.Errorf("%s: at batch size %d some placement has no step time above 0; every sorted placement on up to four nodes needs its rows", dir, batch)
-	}
-	return c, nil
-}
-
-// setSpread interpolates over GPUs at the same GPUs a node, then over nodes.
-func (c *polluxCurve) setSpread(gpus int, seconds map[int]map[int][]float64) {
-	overGPUs := map[int]polyline{}
-	for nodes, byGPUs := range seconds {
-		overGPUs[nodes] = polyline{}
-		for g, times := range byGPUs {
-			for _, s := range times {
-				overGPUs[nodes][float64(g)] += s / float64(len(times))
-			}
-		}
-	}
-	for nodes := max(polluxListed+1, (gpus+polluxPerNode-1)/polluxPerNode); nodes <= min(gpus, polluxNodes) && len(seconds) > 0; nodes++ {
-		overNodes := polyline{}
-		for measured, line := range overGPUs {
-			overNodes[float64(measured)] = line.at(float64(gpus*measured) / float64(nodes))
-		}
-		c.Spread[nodes][gpus] = 1 / overNodes.at(float64(nodes))
-		c.Fastest[gpus] = max(c.Fastest[gpus], c.Spread[nodes][gpus])
-	}
-}
-
-// complete reports whether every placement has a finite speed above 0.
-func (c *polluxCurve) complete() bool {
-	usable := func(speed float64) bool { return speed > 0 && !math.IsInf(speed, 0) }
-	for index, speed := range c.Listed {
-		nodes, gpus := 0, 0
-		for size := 1; size <= polluxPerNode; size++ {
-			n := index / listedIndex[size] % 5
-			nodes, gpus = nodes+n, gpus+n*size
-		}
-		if nodes > 0 && nodes <= polluxListed && gpus <= c.Most && !usable(speed) {
-			return false
-		}
-	}
-	for nodes := polluxListed + 1; nodes <= polluxNodes; nodes++ {
-		for gpus := nodes; gpus <= min(nodes*polluxPerNode, c.Most); gpus++ {
-			if !usable(c.Spread[nodes][gpus]) {
-				return false
-			}
-		}
-	}
-	return true
+	return steps, rows.Err()
 }

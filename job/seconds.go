@@ -16,24 +16,29 @@ const MaxSpan = 20 * 365 * 24 * 3600
 // or has units as in 90s and 1h30m.
 type Seconds float64
 
-func (s Seconds) String() string { return strconv.FormatFloat(float64(s), 'f', -1, 64) + "s" }
+// String returns the time as a number of seconds, as in 90s.
+func (s Seconds) String() string {
+	return strconv.FormatFloat(float64(s), 'f', -1, 64) + "s"
+}
 
-// MarshalText implements encoding.TextMarshaler.
-func (s Seconds) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+// MarshalText implements [encoding.TextMarshaler].
+func (s Seconds) MarshalText() ([]byte, error) {
+	return []byte(s.String()), nil
+}
 
-// UnmarshalText implements encoding.TextUnmarshaler.
+// UnmarshalText implements [encoding.TextUnmarshaler].
 func (s *Seconds) UnmarshalText(text []byte) error {
-	x, ok := table.Finite(string(text))
+	seconds, ok := table.Finite(string(text))
 	if !ok {
 		d, err := time.ParseDuration(string(text))
 		if err != nil {
 			return fmt.Errorf("%q is not a length of time; write the likes of 90s, 20m or 1h30m", text)
 		}
-		x = d.Seconds()
+		seconds = d.Seconds()
 	}
-	if x > MaxSpan {
+	if seconds > MaxSpan {
 		return fmt.Errorf("%s is more than 20 years, which is %w", text, fault.ErrLimit)
 	}
-	*s = Seconds(x)
+	*s = Seconds(seconds)
 	return nil
 }

@@ -5,29 +5,28 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
+	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/seed"
 )
-
-// Sizing says which shapes jobs may take and what is assumed of their speeds.
-type Sizing struct {
-	ElasticRange float64 `yaml:"elastic-range" help:"a job with an assumed curve may shrink or grow by this factor; 1 is rigid"`
-	ElasticShare float64 `yaml:"elastic-share" help:"share of jobs that are elastic; the others run only at their request"`
-	Curves       string  `yaml:"curves" help:"curves to assume for jobs with no model" choices:"mixed|poor|good"`
-	LengthError  float64 `yaml:"length-error" help:"relative error of the lengths that policies see, such as 0.2"`
-	SpeedError   float64 `yaml:"speed-error" help:"relative error of the speeds that policies see, such as 0.2"`
-	WorkloadSeed uint64  `yaml:"workload-seed" help:"seed of generated jobs, assumed curves and errors"`
-}
-
-// DefaultSizing makes every job elastic and its speeds known.
-var DefaultSizing = Sizing{ElasticRange: 4, ElasticShare: 1, Curves: "mixed"}
 
 // MaxTasks is the most workers, and the most PS, that one job may have.
 const MaxTasks = 16384
 
-// ErrTooLarge is wrapped by the error for a job that the cluster cannot hold.
-var ErrTooLarge = errors.New("the cluster is too small")
+var (
+	// ErrTooLarge is wrapped by the error for a job that the cluster cannot hold.
+	ErrTooLarge = errors.New("the cluster is too small")
+
+	// ErrNoRequest is the error for a job of which neither the model nor the size is known.
+	ErrNoRequest = errors.New("it has neither a model nor a request; give the number of GPUs that it asked for")
+)
+
+// These keys set apart the random numbers that are drawn for one job.
+const (
+	rigidDraw       = 1
+	modelDraw       = 2
+	lengthErrorDraw = 3
+)
 
 // A Sizer makes jobs from records. It is not safe for concurrent use.
 type Sizer struct {
@@ -35,12 +34,13 @@ type Sizer struct {
 	Models  Catalog
 	Cluster Cluster
 
-	real       bool // See [Sizer.ForRealJobs].
-	kinds      map[kindKey]kind
-	candidates map[Shape][]*Model
+	realJobs   bool                    // realJobs is set by [Sizer.ForRealJobs].
+	classes    map[classKey]sizedClass // classes caches the results of newSizedClass.
+	candidates map[Shape][]*Model      // candidates caches the results of findCandidates.
 }
 
-type kindKey struct {
+// A classKey holds all that a job's class depends on. Jobs with equal keys share a class.
+type classKey struct {
 	model                  *Model
 	request                Shape
 	minGPUs, maxGPUs       int32
@@ -48,119 +48,184 @@ type kindKey struct {
 	assumed, rigid         bool
 }
 
-// kind is a class with the true speeds that turn durations and work into each other.
-type kind struct {
-	class                 *Class
-	curve                 Curve
-	askedSpeed, usedSpeed float64 // at the trace's request, and at the class's
+// A sizedClass is a class together with the truth about its jobs' speeds, which the
+// sizer needs to turn a duration into work and work into a duration.
+type sizedClass struct {
+	class *Class
+	curve Curve
+
+	// askedSpeed is the speed at the request in the trace. usedSpeed is the speed at the
+	// class's request, which is smaller if the request in the trace had to be cut down.
+	askedSpeed, usedSpeed float64
 }
 
 // ForRealJobs returns a sizer without the settings that only shape a simulation.
 // It makes no job rigid and gives no speed or length an error. Nothing depends on
 // a job's id: a job with no model gets the middle one of the curves that could be assumed.
 func (z *Sizer) ForRealJobs() Sizer {
-	sizing := Sizing{ElasticRange: z.ElasticRange, ElasticShare: 1, Curves: z.Curves}
-	return Sizer{Sizing: sizing, Models: z.Models, Cluster: z.Cluster, real: true}
+	return Sizer{
+		Sizing:   Sizing{ElasticRange: z.ElasticRange, ElasticShare: 1, Curves: z.Curves},
+		Models:   z.Models,
+		Cluster:  z.Cluster,
+		realJobs: true,
+	}
 }
 
-// HasPS reports whether a job of a model, which may be empty, trains with parameter servers.
+// HasPS reports whether a job trains with parameter servers. The model's name may be empty.
 func (z *Sizer) HasPS(model string, request Shape) bool {
+	if request.PS > 0 {
+		return true
+	}
 	m, err := z.Models.Find(model)
-	return request.PS > 0 || err == nil && m.HasPS()
+	return err == nil && m.HasPS()
 }
-
-// ErrNoRequest is the error for a job of which neither the model nor the size is known.
-var ErrNoRequest = errors.New("it has neither a model nor a request; give the number of GPUs that it asked for")
 
 // Size returns the job of a record, submitted at the record's own time.
 func (z *Sizer) Size(r *Record) (Job, error) {
-	if z.kinds == nil {
-		z.kinds, z.candidates = map[kindKey]kind{}, map[Shape][]*Model{}
-	}
 	if max(r.Request.Workers, r.Request.PS, int(r.MinGPUs), int(r.MaxGPUs)) > MaxTasks {
-		return Job{}, fmt.Errorf("its size is past Allot's limit of %d workers or PS a job", MaxTasks)
+		return Job{}, fmt.Errorf("its size is %w of %d workers or PS a job", fault.ErrLimit, MaxTasks)
 	}
 	if r.Model == "" && r.Request.Workers == 0 {
 		return Job{}, ErrNoRequest
 	}
-	key := kindKey{request: r.Request, minGPUs: r.MinGPUs, maxGPUs: r.MaxGPUs, podSize: r.PodSize, fewestWorkers: r.FewestWorkers, assumed: r.Model == ""}
-	id := seed.Mix(z.WorkloadSeed, seed.Text(r.ID))
-	key.rigid = seed.Uniform(id, 1) >= z.ElasticShare
-	var err error
-	if key.assumed {
-		key.model, err = z.assume(r.Request, id)
-	} else {
-		key.model, err = z.Models.Find(r.Model)
-	}
+	jobSeed := seed.Mix(z.WorkloadSeed, seed.Text(r.ID))
+	model, err := z.modelOf(r, jobSeed)
 	if err != nil {
 		return Job{}, err
 	}
-	k, ok := z.kinds[key]
-	if !ok {
-		if k, err = z.newKind(key); err != nil {
-			return Job{}, err
-		}
-		z.kinds[key] = k
+	sized, err := z.cachedClass(classKey{
+		model:         model,
+		request:       r.Request,
+		minGPUs:       r.MinGPUs,
+		maxGPUs:       r.MaxGPUs,
+		podSize:       r.PodSize,
+		fewestWorkers: r.FewestWorkers,
+		assumed:       r.Model == "",
+		rigid:         seed.Uniform(jobSeed, rigidDraw) >= z.ElasticShare,
+	})
+	if err != nil {
+		return Job{}, err
 	}
-	work := cmp.Or(r.Work, r.Duration*k.askedSpeed, key.model.Work)
+	work := cmp.Or(r.Work, r.Duration*sized.askedSpeed, model.Work)
 	return Job{
-		Record: r, Class: k.class, Curve: k.curve, Submit: r.Submit,
-		Work: work, Duration: work / k.usedSpeed, Misjudged: seed.LogNormal(z.LengthError, id, 3) - 1,
+		Record:    r,
+		Class:     sized.class,
+		Curve:     sized.curve,
+		Submit:    r.Submit,
+		Work:      work,
+		Duration:  work / sized.usedSpeed,
+		Misjudged: seed.LogNormal(z.LengthError, jobSeed, lengthErrorDraw) - 1,
 	}, nil
 }
 
-func (z *Sizer) newKind(key kindKey) (kind, error) {
+// modelOf returns the model that a record names, or else an assumed model.
+func (z *Sizer) modelOf(r *Record, jobSeed uint64) (*Model, error) {
+	if r.Model == "" {
+		return z.assume(r.Request, jobSeed)
+	}
+	return z.Models.Find(r.Model)
+}
+
+// cachedClass returns the class of a key, and makes the class when the key is first seen.
+func (z *Sizer) cachedClass(key classKey) (sizedClass, error) {
+	if sized, ok := z.classes[key]; ok {
+		return sized, nil
+	}
+	sized, err := z.newSizedClass(key)
+	if err != nil {
+		return sizedClass{}, err
+	}
+	if z.classes == nil {
+		z.classes = map[classKey]sizedClass{}
+	}
+	z.classes[key] = sized
+	return sized, nil
+}
+
+func (z *Sizer) newSizedClass(key classKey) (sizedClass, error) {
 	m := key.model
-	request := key.request
-	switch {
-	case request.PS > 0 && !m.HasPS():
-		return kind{}, fmt.Errorf("it asks for PS, but %s is an all-reduce model; set ps to 0", m.Name)
-	case request.Workers > 0 && request.PS == 0 && m.HasPS():
-		request.PS = min(request.Workers, m.Max.PS)
+	request, err := completeRequest(m, key.request)
+	if err != nil {
+		return sizedClass{}, err
 	}
 	least, most := z.limits(key, request)
-	least.Workers = max(least.Workers, int(key.fewestWorkers))
 	if size := int(key.podSize); size > 1 {
-		var err error
+		// From here on, the shapes count pods in place of workers.
 		m = m.inPods(size)
-		if request, err = m.ToPods(request); err != nil {
-			return kind{}, fmt.Errorf("its request: %w", err)
+		request, err = m.ToPods(request)
+		if err != nil {
+			return sizedClass{}, fmt.Errorf("its request: %w", err)
 		}
-		least.Workers = (least.Workers + size - 1) / size
+		least.Workers = divideUp(least.Workers, size)
 		most.Workers /= size
 	}
 	if !most.Holds(least) {
-		return kind{}, fmt.Errorf("it needs at least %v but may have at most %v; correct min_gpus or max_gpus", m.FromPods(least), m.FromPods(most))
+		return sizedClass{}, fmt.Errorf("it needs at least %v but may have at most %v; correct min_gpus or max_gpus",
+			m.FromPods(least), m.FromPods(most))
 	}
-	class := NewClass(z.believed(m), least, most, request, z.Cluster)
+
+	believed := z.believed(m)
+	class := NewClass(believed, least, most, request, z.Cluster)
 	if class == nil {
-		return kind{}, fmt.Errorf("%w: it needs at least %v, and there are %d nodes of %d GPUs and %d CPUs; raise `nodes` or the size of a node",
-			ErrTooLarge, m.FromPods(least), z.Cluster.Nodes, z.Cluster.Node.GPUs, z.Cluster.Node.CPUs)
+		return sizedClass{}, z.tooLarge(m.FromPods(least))
 	}
 	used := class.Request.Shape
 	if key.rigid {
-		class = NewClass(class.Model, used, used, used, z.Cluster)
+		class = NewClass(believed, used, used, used, z.Cluster)
 	}
-	class.Assumed, class.Perturbed = key.assumed, class.Model != m
-	return kind{class, m.Curve, z.aloneSpeed(m, cmp.Or(request, used)), z.aloneSpeed(m, used)}, nil
+	class.Assumed = key.assumed
+	class.Perturbed = believed != m
+	return sizedClass{
+		class:      class,
+		curve:      m.Curve,
+		askedSpeed: z.aloneSpeed(m, cmp.Or(request, used)),
+		usedSpeed:  z.aloneSpeed(m, used),
+	}, nil
 }
 
-// limits returns the least and the most that a job may be given.
-func (z *Sizer) limits(key kindKey, request Shape) (least, most Shape) {
+// completeRequest checks a request against its model. If the model needs PS and the
+// request has only workers, the result has a PS for each worker, up to the model's cap.
+func completeRequest(m *Model, request Shape) (Shape, error) {
+	if request.PS > 0 && !m.HasPS() {
+		return Shape{}, fmt.Errorf("it asks for PS, but %s is an all-reduce model; set ps to 0", m.Name)
+	}
+	if request.Workers > 0 && request.PS == 0 && m.HasPS() {
+		request.PS = min(request.Workers, m.Max.PS)
+	}
+	return request, nil
+}
+
+// tooLarge returns the error for a job whose smallest shape does not fit the cluster.
+func (z *Sizer) tooLarge(least Shape) error {
+	c := z.Cluster
+	return fmt.Errorf("%w: it needs at least %v, and there are %d nodes of %d GPUs and %d CPUs; "+
+		"raise `nodes` or the size of a node", ErrTooLarge, least, c.Nodes, c.Node.GPUs, c.Node.CPUs)
+}
+
+// limits returns the smallest and the largest shape that a job may be given.
+func (z *Sizer) limits(key classKey, request Shape) (least, most Shape) {
+	if key.rigid && request != (Shape{}) {
+		least, most = request, request
+	} else {
+		least, most = z.elasticLimits(key, request)
+	}
+	least.Workers = max(least.Workers, int(key.fewestWorkers))
+	return least, most
+}
+
+// elasticLimits returns the range of an elastic job. That is the model's whole range,
+// or a range around the request if the model is assumed. A limit that the record
+// states takes the place of either.
+func (z *Sizer) elasticLimits(key classKey, request Shape) (least, most Shape) {
 	m := key.model
 	least, most = m.Min(), m.Max
-	switch {
-	case request == Shape{}:
-	case key.rigid:
-		return request, request
-	case key.assumed:
-		shrunk := func(n int) int { return int(math.Ceil(float64(n) / z.ElasticRange)) }
-		grown := func(n, limit int) int { return max(n, int(min(float64(n)*z.ElasticRange, float64(limit)))) }
-		least = Shape{shrunk(request.Workers), shrunk(request.PS)}
-		most = Shape{grown(request.Workers, m.Max.Workers), grown(request.PS, m.Max.PS)}
+	if key.assumed {
+		least = Shape{Workers: z.shrunk(request.Workers), PS: z.shrunk(request.PS)}
+		most = Shape{Workers: z.grown(request.Workers, m.Max.Workers), PS: z.grown(request.PS, m.Max.PS)}
 	}
 	if key.minGPUs > 0 {
-		least.Workers, most.Workers = int(key.minGPUs), max(most.Workers, int(key.minGPUs))
+		least.Workers = int(key.minGPUs)
+		most.Workers = max(most.Workers, least.Workers)
 	}
 	if key.maxGPUs > 0 {
 		most.Workers = int(key.maxGPUs)
@@ -171,89 +236,18 @@ func (z *Sizer) limits(key kindKey, request Shape) (least, most Shape) {
 	return least, most
 }
 
+// shrunk returns the fewest tasks to which a request for n tasks may shrink.
+func (z *Sizer) shrunk(n int) int {
+	return int(math.Ceil(float64(n) / z.ElasticRange))
+}
+
+// grown returns the most tasks to which a request for n tasks may grow. The model's limit
+// stops growth, but never cuts the request itself.
+func (z *Sizer) grown(n, limit int) int {
+	return max(n, int(min(float64(n)*z.ElasticRange, float64(limit))))
+}
+
 // aloneSpeed returns the speed of a shape on as many nodes as it needs.
 func (z *Sizer) aloneSpeed(m *Model, s Shape) float64 {
-	return packedSpeed(m, s, Cluster{s.Tasks(), z.Cluster.Node})
-}
-
-// assume draws a model for a job that names none.
-func (z *Sizer) assume(request Shape, id uint64) (*Model, error) {
-	models, ok := z.candidates[request]
-	if !ok {
-		models = z.findCandidates(request)
-		z.candidates[request] = models
-	}
-	if len(models) == 0 {
-		return nil, errors.New("it names no model, and `speeds` has none of its kind (on GPUs, with PS if it asks for any) to assume")
-	}
-	if z.real {
-		return models[len(models)/2], nil
-	}
-	return models[seed.Mix(id, 2)%uint64(len(models))], nil
-}
-
-// findCandidates returns the models that are still half efficient at a request,
-// or else the one that scales best.
-func (z *Sizer) findCandidates(request Shape) []*Model {
-	var ps, allReduce []*Model
-	for _, name := range z.Models.Names() {
-		if m := z.Models[name]; m.Assumable && m.HasPS() {
-			ps = append(ps, m)
-		} else if m.Assumable {
-			allReduce = append(allReduce, m)
-		}
-	}
-	models := allReduce
-	if request.PS > 0 || len(models) == 0 && !z.real { // A real job is never given PS that it did not ask for.
-		models = ps
-	}
-	if len(models) == 0 {
-		return nil
-	}
-	efficiency := func(m *Model, workers int) float64 {
-		at := func(n int) float64 { return z.aloneSpeed(m, Shape{n, min(n, m.Max.PS)}) }
-		return at(workers) / at(1) / float64(workers)
-	}
-	workers := max(request.Workers, 1)
-	best := slices.MaxFunc(models, func(a, b *Model) int { return cmp.Compare(efficiency(a, workers), efficiency(b, workers)) })
-	models = slices.DeleteFunc(models, func(m *Model) bool { return m != best && efficiency(m, workers) < 0.5 })
-	mixed := z.Curves != "poor" && z.Curves != "good"
-	if mixed && !z.real {
-		return models
-	}
-	slices.SortStableFunc(models, func(a, b *Model) int { return cmp.Compare(efficiency(a, 4*workers), efficiency(b, 4*workers)) })
-	if mixed {
-		return models
-	}
-	if z.Curves == "good" {
-		slices.Reverse(models)
-	}
-	return models[:(len(models)+2)/3]
-}
-
-// believed returns the model as policies see it.
-func (z *Sizer) believed(m *Model) *Model {
-	if z.SpeedError == 0 {
-		return m
-	}
-	seen := *m
-	seen.Curve = noisyCurve{m.Curve, z.SpeedError, seed.Mix(z.WorkloadSeed, seed.Text(m.Name))}
-	return &seen
-}
-
-// noisyCurve is off by a fixed random factor at each shape.
-type noisyCurve struct {
-	truth Curve
-	sigma float64
-	key   uint64
-}
-
-func (n noisyCurve) factor(s Shape) float64 {
-	return seed.LogNormal(n.sigma, n.key, uint64(s.Workers), uint64(s.PS))
-}
-
-func (n noisyCurve) Speed(p Placement) float64 { return n.truth.Speed(p) * n.factor(p.Shape()) }
-
-func (n noisyCurve) Ceiling(s Shape, perNode int) float64 {
-	return n.truth.Ceiling(s, perNode) * n.factor(s)
+	return packedSpeed(m, s, Cluster{Nodes: s.Tasks(), Node: z.Cluster.Node})
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// storedModel is a measured model as JSON. Exactly one of its curves is set.
+// A storedModel is a measured model as JSON. Exactly one of Table and Pollux is set.
 type storedModel struct {
 	Name      string    `json:"name"`
 	Worker    Resources `json:"worker"`
@@ -18,6 +18,7 @@ type storedModel struct {
 	Pollux *polluxCurve `json:"pollux,omitempty"`
 }
 
+// A storedTable is a [Table] as JSON.
 type storedTable struct {
 	Max    Shape     `json:"max"`
 	Speeds []float64 `json:"speeds"`
@@ -28,10 +29,17 @@ func EncodeSpeeds(models Catalog) (json.RawMessage, error) {
 	var all []storedModel
 	for _, name := range models.Names() {
 		m := models[name]
-		stored := storedModel{Name: m.Name, Worker: m.Worker, PS: m.PS, Max: m.Max, Work: m.Work, Assumable: m.Assumable}
+		stored := storedModel{
+			Name:      m.Name,
+			Worker:    m.Worker,
+			PS:        m.PS,
+			Max:       m.Max,
+			Work:      m.Work,
+			Assumable: m.Assumable,
+		}
 		switch curve := m.Curve.(type) {
 		case *Table:
-			stored.Table = &storedTable{curve.max, curve.speed}
+			stored.Table = &storedTable{Max: curve.max, Speeds: curve.speeds}
 		case *polluxCurve:
 			stored.Pollux = curve
 		default:
@@ -49,17 +57,31 @@ func DecodeSpeeds(data json.RawMessage) (Catalog, error) {
 		return nil, err
 	}
 	models := Catalog{}
-	for _, s := range all {
-		m := &Model{Name: s.Name, Worker: s.Worker, PS: s.PS, Max: s.Max, Work: s.Work, Assumable: s.Assumable}
-		switch t, p := s.Table, s.Pollux; {
-		case t != nil && t.Max.Holds(Shape{Workers: 1}) && len(t.Speeds) == (t.Max.Workers+1)*(t.Max.PS+1):
-			m.Curve = &Table{t.Max, t.Speeds}
-		case p != nil && p.Most >= 1 && p.Most <= polluxGPUs:
-			m.Curve = p
-		default:
-			return nil, fmt.Errorf("the stored speeds of %s are damaged", s.Name)
+	for _, stored := range all {
+		curve, ok := stored.curve()
+		if !ok {
+			return nil, fmt.Errorf("the stored speeds of %s are damaged", stored.Name)
 		}
-		models[m.Name] = m
+		models.add(&Model{
+			Name:      stored.Name,
+			Worker:    stored.Worker,
+			PS:        stored.PS,
+			Max:       stored.Max,
+			Curve:     curve,
+			Work:      stored.Work,
+			Assumable: stored.Assumable,
+		})
 	}
 	return models, nil
+}
+
+// curve returns the model's curve, and reports whether the curve is safe to index.
+func (s *storedModel) curve() (Curve, bool) {
+	if t := s.Table; t != nil && t.Max.Holds(Shape{Workers: 1}) && len(t.Speeds) == tableLength(t.Max) {
+		return &Table{max: t.Max, speeds: t.Speeds}, true
+	}
+	if p := s.Pollux; p != nil && p.Most >= 1 && p.Most <= polluxGPUs {
+		return p, true
+	}
+	return nil, false
 }

@@ -9,175 +9,184 @@ import (
 
 	"gonum.org/v1/gonum/interp"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/allot-sched/allot/fault"
 )
 
-// A Measurement is the speed of a model at one shape: a row of the speed CSV.
-type Measurement struct {
-	Model   string  `csv:"model"`
-	PS      int     `csv:"ps"`
-	Workers int     `csv:"workers"`
-	Speed   float64 `csv:"speed"`
-}
-
-// Shape returns the shape that was measured.
-func (m Measurement) Shape() Shape { return Shape{m.Workers, m.PS} }
-
-// Limits on a model's measurements.
 const (
-	maxTableCells = 1 << 16 // most workers times most PS
-	maxRBFPoints  = 2000
+	// maxTableShapes limits a model's most workers times its most PS.
+	maxTableShapes = 1 << 16
+
+	// maxRBFPoints limits the measurements to interpolate between, which takes cubic time.
+	maxRBFPoints = 2000
 )
-
-// A speed below this share of its model's peak is a failed measurement.
-const failedBelow = 1e-9
-
-// Clean returns one model's measurements in order of shape, with repeats
-// averaged and failed ones left out, and the number that failed.
-func Clean(points []Measurement) (clean []Measurement, failed int) {
-	points = slices.SortedFunc(slices.Values(points), func(a, b Measurement) int {
-		return cmp.Or(a.Workers-b.Workers, a.PS-b.PS, cmp.Compare(a.Speed, b.Speed))
-	})
-	peak, repeats := 0.0, 0.0
-	for _, p := range points {
-		peak = max(peak, p.Speed)
-	}
-	for _, p := range points {
-		switch last := len(clean) - 1; {
-		case p.Speed <= failedBelow*peak:
-			failed++
-		case last >= 0 && clean[last].Shape() == p.Shape():
-			repeats++
-			clean[last].Speed += (p.Speed - clean[last].Speed) / repeats
-		default:
-			clean, repeats = append(clean, p), 1
-		}
-	}
-	return clean, failed
-}
 
 // A Table is a [Curve] made of measurements, on which placement has no effect.
-// A measured shape has its measured speed, others are interpolated, and a shape
-// outside the measured ones is never faster than the nearest.
+// A measured shape has its measured speed, and other shapes are interpolated. A shape
+// outside the measured ones is never faster than the nearest measured shape.
 type Table struct {
-	max   Shape
-	speed []float64 // by workers, then PS
+	max    Shape     // max holds the largest counts that were measured.
+	speeds []float64 // speeds has a row for each number of workers, and a column for each number of PS.
 }
 
-// NewTable makes a table from one model's measurements, which [Clean] returned.
+// tableLength returns the length of the speeds of a table that goes up to a shape.
+func tableLength(most Shape) int {
+	return (most.Workers + 1) * (most.PS + 1)
+}
+
+// NewTable makes a table from one model's measurements, which must come from [Clean].
 func NewTable(points []Measurement) (*Table, error) {
 	if len(points) == 0 {
 		return nil, errors.New("no measurement has a speed above 0")
 	}
-	t := &Table{}
+	hasPS := points[0].PS > 0
+	var most Shape
 	for _, p := range points {
-		t.max = Shape{max(t.max.Workers, p.Workers), max(t.max.PS, p.PS)}
-		if (p.PS > 0) != (points[0].PS > 0) {
+		if (p.PS > 0) != hasPS {
 			return nil, errors.New("some rows have PS and some have none; give the all-reduce ones another model name")
 		}
+		most.Workers = max(most.Workers, p.Workers)
+		most.PS = max(most.PS, p.PS)
 	}
-	if t.max.Workers*max(t.max.PS, 1) > maxTableCells {
-		return nil, fmt.Errorf("%v is past Allot's limit of %d shapes a model", t.max, maxTableCells)
+	if most.Workers*max(most.PS, 1) > maxTableShapes {
+		return nil, fmt.Errorf("%v is %w of %d shapes a model", most, fault.ErrLimit, maxTableShapes)
 	}
-	t.speed = make([]float64, (t.max.Workers+1)*(t.max.PS+1))
-	if t.max.PS == 0 {
+
+	t := &Table{max: most, speeds: make([]float64, tableLength(most))}
+	if hasPS {
+		if err := t.fillRBF(points); err != nil {
+			return nil, err
+		}
+	} else {
 		t.fillLinear(points)
-	} else if err := t.fillRBF(points); err != nil {
-		return nil, err
 	}
 	for _, p := range points {
-		*t.cell(p.Shape()) = p.Speed
+		t.speeds[t.index(p.Shape())] = p.Speed
 	}
 	return t, nil
 }
 
-func (t *Table) cell(s Shape) *float64 {
-	return &t.speed[min(s.Workers, t.max.Workers)*(t.max.PS+1)+min(s.PS, t.max.PS)]
+// index returns the position of a shape's speed. Tasks beyond t.max add nothing.
+func (t *Table) index(s Shape) int {
+	return min(s.Workers, t.max.Workers)*(t.max.PS+1) + min(s.PS, t.max.PS)
 }
 
 // Speed implements [Curve].
-func (t *Table) Speed(p Placement) float64 { return *t.cell(p.Shape()) }
+func (t *Table) Speed(p Placement) float64 {
+	return t.speeds[t.index(p.Shape())]
+}
 
 // Ceiling implements [Curve].
-func (t *Table) Ceiling(s Shape, _ int) float64 { return *t.cell(s) }
+func (t *Table) Ceiling(s Shape, _ int) float64 {
+	return t.speeds[t.index(s)]
+}
 
-// fillLinear joins the points, and the origin, by straight lines.
+// fillLinear fills an all-reduce table by joining the origin and the measurements with straight lines.
 func (t *Table) fillLinear(points []Measurement) {
-	workers, speeds := []float64{0}, []float64{0}
+	workers := []float64{0}
+	speeds := []float64{0}
 	for _, p := range points {
-		workers, speeds = append(workers, float64(p.Workers)), append(speeds, p.Speed)
+		workers = append(workers, float64(p.Workers))
+		speeds = append(speeds, p.Speed)
 	}
 	var line interp.PiecewiseLinear
-	_ = line.Fit(workers, speeds) // documented never to fail
-	for w := range t.speed {
-		t.speed[w] = line.Predict(float64(w))
+	_ = line.Fit(workers, speeds) // Fit is documented always to return nil.
+	for w := range t.speeds {
+		t.speeds[w] = line.Predict(float64(w))
 	}
 }
 
+// fillRBF fills the unmeasured shapes of a table with PS, by radial-basis interpolation.
+// No shape becomes slower than the slowest measurement.
 func (t *Table) fillRBF(points []Measurement) error {
 	if len(points) == t.max.Workers*t.max.PS {
-		return nil
+		return nil // Every shape was measured.
 	}
-	predict, err := interpolate(points)
+	interpolant, err := newRBF(points)
 	if err != nil {
 		return err
 	}
-	slowest := slices.MinFunc(points, func(a, b Measurement) int { return cmp.Compare(a.Speed, b.Speed) }).Speed
-	for w := 1; w <= t.max.Workers; w++ {
+	slowest := slices.MinFunc(points, compareMeasuredSpeeds).Speed
+	for workers := 1; workers <= t.max.Workers; workers++ {
 		for ps := 1; ps <= t.max.PS; ps++ {
-			s := Shape{w, ps}
-			nearest := slices.MinFunc(points, func(a, b Measurement) int {
-				return cmp.Or(cmp.Compare(distance(s, a.Shape()), distance(s, b.Shape())), cmp.Compare(a.Speed, b.Speed))
-			})
+			s := Shape{Workers: workers, PS: ps}
+			nearest := nearestMeasurement(s, points)
 			if nearest.Shape() == s {
 				continue
 			}
-			speed := max(predict(s), slowest)
-			if speed > nearest.Speed && !surrounded(s, points) {
+			speed := max(interpolant.at(s), slowest)
+			if speed > nearest.Speed && !inConvexHull(s, points) {
 				speed = nearest.Speed
 			}
-			*t.cell(s) = speed
+			t.speeds[t.index(s)] = speed
 		}
 	}
 	return nil
 }
 
-// interpolate returns the linear radial-basis interpolant of the points, the
-// one that DL2 uses: a weighted sum of the distances to them.
-func interpolate(points []Measurement) (func(Shape) float64, error) {
+// nearestMeasurement returns the measurement nearest to a shape. A tie goes to the slowest.
+func nearestMeasurement(s Shape, points []Measurement) Measurement {
+	return slices.MinFunc(points, func(a, b Measurement) int {
+		byDistance := cmp.Compare(distance(s, a.Shape()), distance(s, b.Shape()))
+		return cmp.Or(byDistance, compareMeasuredSpeeds(a, b))
+	})
+}
+
+// An rbf is the linear radial-basis interpolant of some measurements, which DL2 uses too.
+// Its speed at a shape s is the sum over i of weights[i] * distance(s, points[i]).
+type rbf struct {
+	points  []Measurement
+	weights mat.VecDense
+}
+
+// newRBF solves for the weights that give each measured shape its measured speed.
+func newRBF(points []Measurement) (*rbf, error) {
+	f := &rbf{points: points}
 	n := len(points)
 	if n == 1 {
-		return func(Shape) float64 { return points[0].Speed }, nil
+		return f, nil
 	}
 	if n > maxRBFPoints {
-		return nil, fmt.Errorf("%d measurements with gaps between them are past Allot's limit of %d; keep fewer", n, maxRBFPoints)
+		return nil, fmt.Errorf("%d measurements with gaps between them are %w of %d; keep fewer",
+			n, fault.ErrLimit, maxRBFPoints)
 	}
-	distances, speeds := mat.NewDense(n, n, nil), mat.NewVecDense(n, nil)
+	distances := mat.NewDense(n, n, nil)
+	speeds := mat.NewVecDense(n, nil)
 	for i, a := range points {
 		speeds.SetVec(i, a.Speed)
 		for k, b := range points {
 			distances.Set(i, k, distance(a.Shape(), b.Shape()))
 		}
 	}
-	var weights mat.VecDense
-	if err := weights.SolveVec(distances, speeds); err != nil {
+	if err := f.weights.SolveVec(distances, speeds); err != nil {
 		return nil, fmt.Errorf("cannot interpolate: %w", err)
 	}
-	return func(s Shape) (speed float64) {
-		for i, p := range points {
-			speed += weights.AtVec(i) * distance(s, p.Shape())
-		}
-		return speed
-	}, nil
+	return f, nil
 }
 
+// at returns the interpolated speed of a shape. A single measurement holds for every shape.
+func (f *rbf) at(s Shape) float64 {
+	if len(f.points) == 1 {
+		return f.points[0].Speed
+	}
+	speed := 0.0
+	for i, p := range f.points {
+		speed += f.weights.AtVec(i) * distance(s, p.Shape())
+	}
+	return speed
+}
+
+// distance returns the Euclidean distance between two shapes.
 func distance(a, b Shape) float64 {
 	d := a.Sub(b)
 	return math.Sqrt(float64(d.Workers*d.Workers + d.PS*d.PS))
 }
 
-// surrounded reports whether s is in the points' convex hull: seen from s, they
-// leave no gap wider than a half turn.
-func surrounded(s Shape, points []Measurement) bool {
+// inConvexHull reports whether s is in the convex hull of the measured shapes. That is
+// so if, seen from s, the measured shapes leave no gap wider than a half turn.
+func inConvexHull(s Shape, points []Measurement) bool {
+	const tolerance = 1e-9 // A shape on an edge of the hull counts as inside.
+
 	angles := make([]float64, len(points), len(points)+1)
 	for i, p := range points {
 		angles[i] = math.Atan2(float64(p.Workers-s.Workers), float64(p.PS-s.PS))
@@ -185,7 +194,7 @@ func surrounded(s Shape, points []Measurement) bool {
 	slices.Sort(angles)
 	angles = append(angles, angles[0]+2*math.Pi)
 	for i := range points {
-		if angles[i+1]-angles[i] > math.Pi+1e-9 {
+		if angles[i+1]-angles[i] > math.Pi+tolerance {
 			return false
 		}
 	}

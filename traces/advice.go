@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/allot-sched/allot/fault"
@@ -11,119 +12,145 @@ import (
 )
 
 // setting returns a setting and its value as messages write them.
-func setting(name, value string) string { return "`" + name + ": " + value + "`" }
-
-func columnSetting(f field, source string) string {
-	return setting("column", fields[f].name()+"="+source)
+func setting[T ~string](name string, value T) string {
+	return "`" + name + ": " + string(value) + "`"
 }
 
-func listColumns(h table.Header) string { return fmt.Sprintf("%.1000s", strings.Join(h.Names, ", ")) }
+// columnSetting returns the setting that gives a field a source, as messages write it.
+func columnSetting(f field, source string) string {
+	return setting("column", f.name()+"="+source)
+}
+
+// listColumns returns the names of the columns, cut to a length that suits a message.
+func listColumns(h table.Header) string {
+	return fmt.Sprintf("%.1000s", strings.Join(h.Names, ", "))
+}
 
 var errNoHeader = errors.New(
 	"the header is missing; add a first line that names the columns (with sacct, leave out --noheader)")
 
-// explainHeader says what the row that came closest to a header lacks, and which flags would supply it.
-func explainHeader(e *table.HeaderError, f *format, named mapping) error {
-	h, values := e.Header, 0
-	for _, name := range h.Names {
-		if startsWithDigit(name) {
+// explainHeader says what the row that came closest to a header lacks, and which settings would supply that.
+func explainHeader(e *table.HeaderError, requested *formatSpec, named sourceTexts) error {
+	h := e.Header
+	if looksLikeValues(h.Names) {
+		return errNoHeader
+	}
+	sources, err := findSources(h, &formatSpec{}, named)
+	if err != nil {
+		return fmt.Errorf("%w; the columns are %s", err, listColumns(h))
+	}
+	if err := sources.checkComplete(h, &formatSpec{slurm: hasSacctID(h)}, named); err != nil {
+		return err
+	}
+	// The table has every field that is needed, but is not of the format that was asked for.
+	return fmt.Errorf("for the format %s, %w", requested.name, e)
+}
+
+// looksLikeValues reports whether at least two cells start with a digit, which the names of columns seldom do.
+func looksLikeValues(cells []string) bool {
+	values := 0
+	for _, cell := range cells {
+		if startsWithDigit(cell) {
 			values++
 		}
 	}
-	if values >= 2 {
-		return errNoHeader
-	}
-	all, err := findSources(h, &format{}, named)
-	if err == nil {
-		err = all.checkComplete(h, &format{slurm: hasSacctID(h)}, named)
-	} else {
-		err = fmt.Errorf("%w; the columns are %s", err, listColumns(h))
-	}
-	if err == nil { // The table would do, but it is not of the format that was asked for.
-		err = fmt.Errorf("for the format %s, %w", f.name, e)
-	}
-	return err
+	return values >= 2
 }
 
-func startsWithDigit(s string) bool { return s != "" && s[0] >= '0' && s[0] <= '9' }
+func startsWithDigit(s string) bool {
+	return s != "" && s[0] >= '0' && s[0] <= '9'
+}
 
-// checkComplete reports the fields that are needed and have no source, with the flags that would give them one.
-func (all *sources) checkComplete(h table.Header, f *format, named mapping) error {
-	var missing, flags []string
-	suggest := func(f field) {
-		flags = append(flags, columnSetting(f, cmp.Or(all.likelyColumn(h, f), "COLUMN")))
-	}
-	if all[fieldSubmit] == nil {
+// checkComplete reports the fields that are needed and have no source, with the settings that would give them one.
+func (s *sourceSet) checkComplete(h table.Header, format *formatSpec, named sourceTexts) error {
+	var missing, suggestions []string
+	if s[fieldSubmit] == nil {
 		missing = append(missing, "submit")
-		suggest(fieldSubmit)
+		suggestions = append(suggestions, s.suggest(h, fieldSubmit))
 	}
-	if !all.hasLength(f) {
+	if !s.hasLength(format) {
 		missing = append(missing, "duration or work")
-		has := func(f field) bool { return all[f] != nil || all.likelyColumn(h, f) != "" }
-		for _, f := range []field{fieldStart, fieldEnd} {
-			if has(fieldStart) && has(fieldEnd) && all[f] == nil {
-				suggest(f)
-			}
-		}
-		if !has(fieldStart) || !has(fieldEnd) {
-			suggest(fieldDuration)
-		}
+		suggestions = append(suggestions, s.suggestLength(h)...)
 	}
-	advice := ""
-	if _, waived := named[fieldGPUs]; !waived && all.lacksGPUs(h) {
+	if !named.has(fieldGPUs) && s.lacksGPUs(h) {
 		missing = append(missing, "gpus")
-		var source string
-		source, advice = all.likelyGPUs(h, f)
-		flags = append(flags, columnSetting(fieldGPUs, source))
+		suggestions = append(suggestions, s.suggestGPUs(h, format))
 	}
 	if len(missing) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%w: add one named %s, or say where it is, as in %s%s. The columns are %s", fault.ErrColumn,
-		strings.Join(missing, ", and one named "), strings.Join(flags, " "), advice, listColumns(h))
+	return fmt.Errorf("%w: add one named %s, or say where it is, as in %s. The columns are %s",
+		fault.ErrColumn, strings.Join(missing, ", and one named "), strings.Join(suggestions, " "), listColumns(h))
 }
 
-// lacksGPUs reports whether jobs' sizes are not given, or may be in a column that was not recognised.
-// Only a job with a model can do without a size.
-func (all *sources) lacksGPUs(h table.Header) bool {
-	return all[fieldGPUs] == nil && (all[fieldModel] == nil || all.likelyColumn(h, fieldGPUs) != "")
+// suggest returns the setting that would take a field from its likeliest column.
+func (s *sourceSet) suggest(h table.Header, f field) string {
+	return columnSetting(f, cmp.Or(s.likelyColumn(h, f), "COLUMN"))
 }
 
-// likelyGPUs returns the likeliest source of the GPUs, and any further advice.
-func (all *sources) likelyGPUs(h table.Header, f *format) (source, advice string) {
-	if column := all.likelyColumn(h, fieldGPUs); column != "" {
-		if all[fieldModel] != nil {
-			advice = " (or " + columnSetting(fieldGPUs, "none") + " to let each job's model choose)"
+// suggestLength returns the settings that would give jobs a length. It suggests a start and an end if the
+// table seems to have both, and a duration otherwise.
+func (s *sourceSet) suggestLength(h table.Header) []string {
+	var suggestions []string
+	for _, f := range []field{fieldStart, fieldEnd} {
+		if s[f] != nil {
+			continue
 		}
-		return column, advice
+		if s.likelyColumn(h, f) == "" {
+			return []string{s.suggest(h, fieldDuration)}
+		}
+		suggestions = append(suggestions, s.suggest(h, f))
 	}
-	source, advice = "1", " if every job has one GPU"
-	if c := h.Find(replicaColumns); c != table.Absent {
-		source, advice = h.Names[c]+"*N", " for whole nodes of N GPUs"
-	}
-	if f.slurm {
-		advice += ". From sacct, export AllocTRES; " + slurmGPUAdvice
-	}
-	return source, advice
+	return suggestions
+}
+
+// lacksGPUs reports whether the jobs' sizes are not given, or may be in a column that was not recognised.
+// Only a job with a model can do without a size.
+func (s *sourceSet) lacksGPUs(h table.Header) bool {
+	return s[fieldGPUs] == nil && (s[fieldModel] == nil || s.likelyColumn(h, fieldGPUs) != "")
 }
 
 const slurmGPUAdvice = "Slurm records GPUs there only if AccountingStorageTRES in slurm.conf includes gres/gpu"
 
-// notCounts matches the names of columns that tell something else of GPUs than their number.
-var notCounts = hint("type|model|kind|spec|mem|util|time|hour|sec|ids?$|name")
-
-// likelyColumn returns the name of a column that is not in use and may give a field, or "".
-func (all *sources) likelyColumn(h table.Header, f field) string {
-	used := map[table.Column]bool{}
-	for _, s := range all {
-		if s != nil {
-			used[s.left.column], used[s.right.column] = true, true
+// suggestGPUs returns the setting that would take the GPUs from their likeliest source, with any further advice.
+func (s *sourceSet) suggestGPUs(h table.Header, format *formatSpec) string {
+	if column := s.likelyColumn(h, fieldGPUs); column != "" {
+		advice := columnSetting(fieldGPUs, column)
+		if s[fieldModel] != nil {
+			advice += " (or " + columnSetting(fieldGPUs, noSource) + " to let each job's model choose)"
 		}
+		return advice
 	}
+	advice := columnSetting(fieldGPUs, "1") + " if every job has one GPU"
+	if c := h.Find(replicaColumns); c != table.Absent {
+		advice = columnSetting(fieldGPUs, h.Names[c]+"*N") + " for whole nodes of N GPUs"
+	}
+	if format.slurm {
+		advice += ". From sacct, export AllocTRES; " + slurmGPUAdvice
+	}
+	return advice
+}
+
+// notGPUCount matches the names of columns that tell something about GPUs other than their number.
+var notGPUCount = namePattern("type|model|kind|spec|mem|util|time|hour|sec|ids?$|name")
+
+// likelyColumn returns the name of a column that is not in use and may give a field, or "" if there is none.
+func (s *sourceSet) likelyColumn(h table.Header, f field) string {
 	for c, name := range h.Names {
-		if !used[table.Column(c)] && fields[f].hint.MatchString(name) && (f != fieldGPUs || !notCounts.MatchString(name)) {
-			return name
+		if s.usesColumn(table.Column(c)) || !fieldSpecs[f].hint.MatchString(name) {
+			continue
 		}
+		if f == fieldGPUs && notGPUCount.MatchString(name) {
+			continue
+		}
+		return name
 	}
 	return ""
+}
+
+// usesColumn reports whether any field comes from a column.
+func (s *sourceSet) usesColumn(c table.Column) bool {
+	return slices.ContainsFunc(s[:], func(src *source) bool {
+		return src != nil && (src.left.column == c || src.right.column == c)
+	})
 }

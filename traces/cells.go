@@ -7,18 +7,24 @@ import (
 	"github.com/allot-sched/allot/internal/table"
 )
 
-// A cellReader gives the value of each field in a table's present row.
+// A cellReader gives the value of each field in the current row of a table.
+// It records any error in the table, whose Err method returns the first.
 type cellReader struct {
 	rows    *table.Reader
-	sources sources
-	slurm   bool
-	unit    string // This is the user's word for the unit of plain numbers that are times.
+	sources sourceSet
+	format  *formatSpec
+
+	// timeUnit is the unit that the user gave for times that are plain numbers.
+	timeUnit TimeUnit
 }
 
-// missing reports whether a log's cell stands for no value.
-func missing(cell string) bool {
-	if cell == "" || startsWithDigit(cell) {
-		return cell == ""
+// isMissing reports whether a log's cell stands for no value.
+func isMissing(cell string) bool {
+	if cell == "" {
+		return true
+	}
+	if startsWithDigit(cell) {
+		return false
 	}
 	switch strings.ToLower(cell) {
 	case "unknown", "none", "null", "nat", "n/a", "na", "-", `\n`:
@@ -30,46 +36,51 @@ func missing(cell string) bool {
 // has reports whether the row has a value for a field.
 func (c *cellReader) has(f field) bool {
 	s := c.sources[f]
-	if s == nil {
-		return false
-	}
-	lacks := func(o operand) bool { return o.column != table.Absent && missing(c.rows.Text(o.column)) }
-	return !lacks(s.left) && !lacks(s.right)
+	return s != nil && !c.lacks(s.left.column) && !c.lacks(s.right.column)
 }
 
+// lacks reports whether the table has a column, and the row has no value in that column.
+func (c *cellReader) lacks(column table.Column) bool {
+	return column != table.Absent && isMissing(c.rows.Text(column))
+}
+
+// reject records that a field's value is wrong. If the field comes from two columns, reject blames
+// the right one when that has no value, and the left one otherwise.
 func (c *cellReader) reject(f field, advice string) {
 	s := c.sources[f]
 	column := s.left.column
-	if s.right.column != table.Absent && (column == table.Absent || missing(c.rows.Text(s.right.column))) {
+	if column == table.Absent || c.lacks(s.right.column) {
 		column = s.right.column
 	}
 	c.rows.Reject(column, advice)
 }
 
+// text returns a field as text, which is empty if the field has no source.
 func (c *cellReader) text(f field) string {
-	switch s := c.sources[f]; {
+	s := c.sources[f]
+	switch {
 	case s == nil:
 		return ""
 	case s.isColumn():
 		return c.rows.Name(s.left.column)
-	default:
-		return s.left.text
 	}
+	return s.left.text
 }
 
-// evaluate returns a field's value, with its operands' cells read by two functions.
-func (c *cellReader) evaluate(f field, left, right func(table.Column) float64) float64 {
+// evaluate returns the value of a field's source. The two functions read the cells of its operands.
+func (c *cellReader) evaluate(f field, readLeft, readRight func(table.Column) float64) float64 {
 	s := c.sources[f]
-	x, y := s.left.number, s.right.number
-	if s.left.column != table.Absent {
-		x = left(s.left.column)
+	left := s.left.number
+	if s.left.isColumn() {
+		left = readLeft(s.left.column)
 	}
-	if s.right.column != table.Absent {
-		y = right(s.right.column)
+	right := s.right.number
+	if s.right.isColumn() {
+		right = readRight(s.right.column)
 	}
-	value := s.apply(x, y)
-	if math.IsNaN(value) || math.IsInf(value, 0) || value < 0 && fields[f].kind != kindInstant {
-		c.rows.Failf("%s is %v = %g, which cannot be; correct the row or the `column`", fields[f].name(), s, value)
+	value := s.apply(left, right)
+	if math.IsNaN(value) || math.IsInf(value, 0) || (value < 0 && f.kind() != kindInstant) {
+		c.rows.Failf("%s is %v = %g, which cannot be; correct the row or the `column`", f.name(), s, value)
 		return 0
 	}
 	return value
@@ -77,69 +88,93 @@ func (c *cellReader) evaluate(f field, left, right func(table.Column) float64) f
 
 // instant returns a field as Unix time, or as seconds since the trace's origin.
 func (c *cellReader) instant(f field) float64 {
-	switch s := c.sources[f]; {
+	s := c.sources[f]
+	switch {
 	case s.isColumn():
-		return c.instantIn(s.left.column, s.unit)
-	case s.operator == '+' || s.operator == '-':
-		return c.evaluate(f, c.instantCell, c.lengthCell)
-	default:
-		return table.UnixSeconds(c.evaluate(f, c.rows.Number, c.rows.Number))
+		return c.instantInUnit(s.left.column, s.unit)
+	case s.operator == opAdd, s.operator == opSubtract:
+		return c.evaluate(f, c.instantCell, c.durationCell)
 	}
+	return table.UnixSeconds(c.evaluate(f, c.rows.Number, c.rows.Number))
 }
 
-func (c *cellReader) instantCell(column table.Column) float64 { return c.instantIn(column, 0) }
-
-// instantIn reads a cell whose plain numbers count units of so many seconds, if that is not 0.
-func (c *cellReader) instantIn(column table.Column, unit float64) float64 {
-	const unixEpochDay, day = 25569, 86400 // A spreadsheet counts days from 1900.
-	if unit == 0 && c.unit == "milliseconds" {
-		unit = 0.001
-	}
-	if unit == 1 || unit == 0 && c.unit != "days" || !c.rows.IsNumber(column) {
-		return c.rows.Time(column)
-	}
-	switch x := c.rows.Number(column); {
-	case unit != 0:
-		return table.UnixSeconds(x * unit)
-	case x <= 0:
-		return x
-	default:
-		return math.Round((x - unixEpochDay) * day)
-	}
+func (c *cellReader) instantCell(column table.Column) float64 {
+	return c.instantInUnit(column, unitUnstated)
 }
 
-// length returns a field as seconds.
-func (c *cellReader) length(f field) float64 {
-	switch s := c.sources[f]; {
+// instantInUnit reads a cell as an instant. A plain number counts units of the given number of seconds.
+func (c *cellReader) instantInUnit(column table.Column, unit float64) float64 {
+	unit = c.resolveUnit(unit)
+	switch {
+	case unit == unitUnstated && c.timeUnit == Days && c.rows.IsNumber(column):
+		return fromSpreadsheetDate(c.rows.Number(column))
+	case c.needsScaling(column, unit):
+		return table.UnixSeconds(c.rows.Number(column) * unit)
+	}
+	return c.rows.Time(column)
+}
+
+// resolveUnit returns the unit that a column states, or else milliseconds if the user has chosen those.
+func (c *cellReader) resolveUnit(stated float64) float64 {
+	if stated == unitUnstated && c.timeUnit == Milliseconds {
+		return table.Millisecond
+	}
+	return stated
+}
+
+// needsScaling reports whether a cell is a plain number in a unit other than seconds.
+func (c *cellReader) needsScaling(column table.Column, unit float64) bool {
+	return unit != unitUnstated && unit != table.Second && c.rows.IsNumber(column)
+}
+
+// fromSpreadsheetDate converts a spreadsheet's count of days since 1900 to Unix time. It leaves
+// alone the 0 and -1 with which logs mark what has not happened.
+func fromSpreadsheetDate(days float64) float64 {
+	const unixEpoch = 25569
+	if days <= 0 {
+		return days
+	}
+	return math.Round((days - unixEpoch) * table.Day)
+}
+
+// duration returns a field as a length of time, in seconds.
+func (c *cellReader) duration(f field) float64 {
+	s := c.sources[f]
+	switch {
 	case s.isColumn():
-		return c.lengthIn(s.left.column, s.unit)
-	case s.operator == '-':
+		return c.durationInUnit(s.left.column, s.unit)
+	case s.operator == opSubtract:
 		return c.evaluate(f, c.instantCell, c.instantCell)
-	case s.operator == '+':
-		return c.evaluate(f, c.lengthCell, c.lengthCell)
-	default:
-		return c.evaluate(f, c.rows.Duration, c.rows.Duration)
+	case s.operator == opAdd:
+		return c.evaluate(f, c.durationCell, c.durationCell)
 	}
+	return c.evaluate(f, c.rows.Duration, c.rows.Duration)
 }
 
-func (c *cellReader) lengthCell(column table.Column) float64 { return c.lengthIn(column, 0) }
+func (c *cellReader) durationCell(column table.Column) float64 {
+	return c.durationInUnit(column, unitUnstated)
+}
 
-func (c *cellReader) lengthIn(column table.Column, unit float64) float64 {
-	if seconds, ok := minutesAndSeconds(c.rows.Text(column)); c.slurm && ok {
-		return seconds
+// durationInUnit reads a cell as a length of time. A plain number counts units of the given number of seconds.
+func (c *cellReader) durationInUnit(column table.Column, unit float64) float64 {
+	if c.format.slurm {
+		if seconds, ok := parseMinutesAndSeconds(c.rows.Text(column)); ok {
+			return seconds
+		}
 	}
-	if unit == 0 && c.unit == "milliseconds" {
-		unit = 0.001
-	}
-	if unit != 0 && unit != 1 && c.rows.IsNumber(column) {
+	unit = c.resolveUnit(unit)
+	if c.needsScaling(column, unit) {
 		return unit * c.rows.Duration(column)
 	}
 	return c.rows.Duration(column)
 }
 
-func (c *cellReader) number(f field) float64 { return c.evaluate(f, c.rows.Amount, c.rows.Amount) }
+// number returns a field as a number that is not negative.
+func (c *cellReader) number(f field) float64 {
+	return c.evaluate(f, c.rows.Amount, c.rows.Amount)
+}
 
-// count returns a field as a whole number, which is 0 if the row has none.
+// count returns a field as a whole number, which is 0 if the row has no value for the field.
 func (c *cellReader) count(f field) int {
 	switch {
 	case !c.has(f):
@@ -150,14 +185,13 @@ func (c *cellReader) count(f field) int {
 	return c.roundUp(f, c.number(f))
 }
 
-// gpus returns the job's GPUs. Part of a GPU counts as one, for each replica that has it.
+// gpus returns the job's GPUs. Part of a GPU counts as a whole one, for each replica that has such a part.
 func (c *cellReader) gpus() int {
-	s := c.sources[fieldGPUs]
-	cell := c.gpuCell
-	if s.operator == '*' && s.left.column != table.Absent && s.right.column != table.Absent {
-		cell = func(column table.Column) float64 { return math.Ceil(c.gpuCell(column)) }
+	readCell := c.gpuCell
+	if c.sources[fieldGPUs].joinsColumns(opMultiply) {
+		readCell = c.wholeGPUCell
 	}
-	return c.roundUp(fieldGPUs, c.evaluate(fieldGPUs, cell, cell))
+	return c.roundUp(fieldGPUs, c.evaluate(fieldGPUs, readCell, readCell))
 }
 
 // gpuCell reads a number, or the GPUs in a list of resources as Slurm writes it.
@@ -170,10 +204,17 @@ func (c *cellReader) gpuCell(column table.Column) float64 {
 	return c.rows.Amount(column)
 }
 
+func (c *cellReader) wholeGPUCell(column table.Column) float64 {
+	return math.Ceil(c.gpuCell(column))
+}
+
+// roundUp rounds the value of a field up to a count.
 func (c *cellReader) roundUp(f field, x float64) int {
+	// The tolerance keeps an error of rounding from adding one to a result that should be whole.
+	const tolerance = 1e-9
 	if x > table.MaxCount {
 		c.reject(f, "it is too large to be a count")
 		return 0
 	}
-	return int(math.Ceil(x - 1e-9))
+	return int(math.Ceil(x - tolerance))
 }

@@ -12,23 +12,17 @@ import (
 	"github.com/allot-sched/allot/job"
 )
 
-// An Episode is a run of jobs, by submission, that plays from an empty cluster.
+// An Episode is a sequence of jobs, in order of submission, that is played from an empty cluster.
 type Episode struct {
 	Name string
 	Jobs []job.Job
 }
 
-// Submissions from this time on are dates. Earlier ones count from some start.
-const firstDate = 1e8
-
-// Episode sizes all of a trace's jobs. If submissions are dates, the episode's
-// clock starts at the first.
-func (t *Trace) Episode(z *job.Sizer) (Episode, error) {
+// Episode sizes all the jobs of a trace for a cluster. If the submission times are dates, the episode's
+// clock starts at the first submission.
+func (t *Trace) Episode(sizer *job.Sizer) (Episode, error) {
 	if len(t.Records) == 0 {
-		if skipped := t.SkippedRows(); skipped != "" {
-			return Episode{}, fmt.Errorf("%s: no job is left; its rows are %s. %s", t.Path, skipped, strings.Join(t.Notes, " "))
-		}
-		return Episode{}, fmt.Errorf("%s: there are no jobs under the header", t.Path)
+		return Episode{}, t.noJobsError()
 	}
 	origin := t.Records[0].Submit
 	if origin >= 0 && origin < firstDate {
@@ -37,69 +31,99 @@ func (t *Trace) Episode(z *job.Sizer) (Episode, error) {
 	jobs := make([]job.Job, len(t.Records))
 	for i := range t.Records {
 		r := &t.Records[i]
-		j, err := z.Size(r)
-		switch {
-		case errors.Is(err, job.ErrUnknownModel):
-			err = fmt.Errorf("%w. To ignore the column, set %s", err, columnSetting(fieldModel, "none"))
-		case err != nil:
-		case j.Work == 0:
-			err = errors.New("it has no length; for Pollux's workloads, give the folder of its profiles with `speeds`")
-		case !(j.Duration <= MaxSpan):
-			err = fmt.Errorf("it would run for more than 20 years, which is %w; is its work in the unit of its speeds?", fault.ErrLimit)
-		}
+		j, err := sizeJob(sizer, r)
 		if err != nil {
-			return Episode{}, t.fault(r, err)
+			return Episode{}, t.recordError(r, err)
 		}
 		j.Submit -= origin
 		jobs[i] = j
 	}
-	return Episode{t.Name(), jobs}, nil
+	return Episode{Name: t.Name(), Jobs: jobs}, nil
 }
 
-// Split returns the first 80% of the jobs, to train on, and the rest, to test on.
+// noJobsError says why a trace has no jobs.
+func (t *Trace) noJobsError() error {
+	skipped := t.SkippedRows()
+	if skipped == "" {
+		return fmt.Errorf("%s: there are no jobs under the header", t.Path)
+	}
+	return fmt.Errorf("%s: no job is left; its rows are %s. %s", t.Path, skipped, strings.Join(t.Notes, " "))
+}
+
+// sizeJob makes a record ready to run, and checks that the job has a length within the limit.
+func sizeJob(sizer *job.Sizer, r *job.Record) (job.Job, error) {
+	j, err := sizer.Size(r)
+	switch {
+	case errors.Is(err, job.ErrUnknownModel):
+		return j, fmt.Errorf("%w. To ignore the column, set %s", err, columnSetting(fieldModel, noSource))
+	case err != nil:
+		return j, err
+	case j.Work == 0:
+		return j, errors.New("it has no length; for Pollux's workloads, give the folder of its profiles with `speeds`")
+	case j.Duration > MaxSpan || math.IsNaN(j.Duration):
+		return j, fmt.Errorf("it would run for more than 20 years, which is %w; is its work in the unit of its speeds?",
+			fault.ErrLimit)
+	}
+	return j, nil
+}
+
+// Split returns the first 80% of the jobs, to train on, and the other 20%, to test on.
 func (e Episode) Split() (train, test Episode) {
-	n := len(e.Jobs) - (len(e.Jobs)+2)/5
-	return Episode{e.Name, e.Jobs[:n:n]}, Episode{e.Name, e.Jobs[n:]}
+	// Adding 2 rounds a fifth of the jobs to the nearest whole number.
+	testJobs := (len(e.Jobs) + 2) / 5
+	n := len(e.Jobs) - testJobs
+	train = Episode{Name: e.Name, Jobs: e.Jobs[:n:n]}
+	test = Episode{Name: e.Name, Jobs: e.Jobs[n:]}
+	return train, test
 }
 
 // Span returns the time from the first submission to the last.
-func (e Episode) Span() float64 { return e.Jobs[len(e.Jobs)-1].Submit - e.Jobs[0].Submit }
+func (e Episode) Span() float64 {
+	return e.Jobs[len(e.Jobs)-1].Submit - e.Jobs[0].Submit
+}
 
-// Load returns the offered load of episodes: the share of the busier resource
-// that their jobs ask for while they arrive. It is infinite if all arrive at once.
+// Load returns the offered load of some episodes, which is the share of the busier resource that their
+// jobs ask for while they arrive. The load is infinite if the jobs of each episode all arrive at once.
 func Load(capacity job.Resources, episodes ...Episode) float64 {
 	var busy, span float64
 	for _, e := range episodes {
-		busy, span = busy+busyTime(capacity, e.Jobs, math.Inf(1)), span+e.Span()
+		busy += busyTime(capacity, e.Jobs, math.Inf(1))
+		span += e.Span()
 	}
 	return busy / span
 }
 
-// busyTime returns how long jobs would fill the cluster, each counting up to a limit.
+// busyTime returns how long the jobs would keep the cluster full. That time is the larger, over CPUs and GPUs, of
+//
+//	sum(demand * min(duration, limit)) / capacity
 func busyTime(capacity job.Resources, jobs []job.Job, limit float64) float64 {
-	var cpus, gpus float64
+	var cpuSeconds, gpuSeconds float64
 	for _, j := range jobs {
-		cpus += float64(j.Class.Request.Demand.CPUs) * min(j.Duration, limit)
-		gpus += float64(j.Class.Request.Demand.GPUs) * min(j.Duration, limit)
+		demand := j.Class.Request.Demand
+		duration := min(j.Duration, limit)
+		cpuSeconds += float64(demand.CPUs) * duration
+		gpuSeconds += float64(demand.GPUs) * duration
 	}
-	return max(cpus/float64(capacity.CPUs), gpus/float64(capacity.GPUs))
+	return max(cpuSeconds/float64(capacity.CPUs), gpuSeconds/float64(capacity.GPUs))
 }
 
-// AtLoad returns the episode with its arrivals stretched to an offered load.
+// AtLoad returns a copy of the episode whose arrivals are stretched or compressed to offer the given load.
 func (e Episode) AtLoad(load float64, capacity job.Resources) (Episode, error) {
+	if e.Span() == 0 {
+		return e, fault.InSetting("load",
+			"the jobs of a part of %s all arrive at once, so they cannot be stretched; leave it out", e.Name)
+	}
 	factor := Load(capacity, e) / load
-	switch {
-	case e.Span() == 0:
-		return e, fmt.Errorf("`load`: the jobs of a part of %s all arrive at once, so they cannot be stretched; leave it out", e.Name)
-	case e.Span()*factor > MaxSpan:
-		return e, fmt.Errorf("`load` %g would stretch %s over more than 20 years, which is %w; raise it", load, e.Name, fault.ErrLimit)
+	if e.Span()*factor > MaxSpan {
+		return e, fmt.Errorf("`load` %g would stretch %s over more than 20 years, which is %w; raise it",
+			load, e.Name, fault.ErrLimit)
 	}
 	e.Jobs = slices.Clone(e.Jobs)
 	stretch(e.Jobs, factor)
 	return e, nil
 }
 
-// stretch scales the time since the first submission.
+// stretch multiplies by a factor the time from the first submission to each other submission.
 func stretch(jobs []job.Job, factor float64) {
 	first := jobs[0].Submit
 	for i := range jobs {
@@ -110,9 +134,11 @@ func stretch(jobs []job.Job, factor float64) {
 // Fingerprint identifies a job across copies, conversions and selections of its trace.
 func Fingerprint(j job.Job) uint64 {
 	r := j.Record
-	h := seed.Mix(math.Float64bits(r.Submit), math.Float64bits(r.Duration), math.Float64bits(r.Work), uint64(r.Request.Workers), seed.Text(r.Model))
-	if r.Submit < firstDate { // such times recur from trace to trace
-		h = seed.Mix(h, seed.Text(r.ID))
+	hash := seed.Mix(math.Float64bits(r.Submit), math.Float64bits(r.Duration), math.Float64bits(r.Work),
+		uint64(r.Request.Workers), seed.Text(r.Model))
+	if r.Submit < firstDate {
+		// Times that are not dates recur from trace to trace, so the id is needed to tell jobs apart.
+		hash = seed.Mix(hash, seed.Text(r.ID))
 	}
-	return h
+	return hash
 }

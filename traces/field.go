@@ -1,7 +1,6 @@
 package traces
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 
@@ -35,56 +34,73 @@ const (
 	fieldName
 	fieldGPUType
 	fieldRunningSince
-	fieldCount
+	numFields
 )
 
-// A kind says how a field's cells are read.
-type kind int
+// A fieldKind says how the cells of a field are read.
+type fieldKind int
 
 const (
-	kindText    kind = iota
-	kindInstant      // An instant is a date, or seconds since some origin.
-	kindLength       // A length is one of time.
+	kindText     fieldKind = iota
+	kindInstant            // An instant is a date, or a number of seconds since some origin.
+	kindDuration           // A duration is a length of time.
 	kindNumber
 )
 
-// A fieldSpec says under which names a field is found.
+// A fieldSpec says under which names a field is found, and how it is read.
 type fieldSpec struct {
-	// names lists the columns that give the field, the best first. The first is also the field's name.
+	// names lists the columns that give the field, with the best first. The first is also the field's name.
 	names string
-	kind  kind
 
-	// hint matches the names of other columns that may give the field. They are suggested, and never assumed.
+	kind fieldKind
+
+	// hint matches the names of other columns that may give the field. Such a column is suggested in
+	// a message, and is never assumed.
 	hint *regexp.Regexp
 }
 
-func (s fieldSpec) name() string {
-	name, _, _ := strings.Cut(s.names, "|")
-	return name
+// namePattern compiles a pattern for the names of columns, whatever their case.
+func namePattern(pattern string) *regexp.Regexp {
+	return regexp.MustCompile("(?i)" + pattern)
 }
 
-func hint(pattern string) *regexp.Regexp { return regexp.MustCompile("(?i)" + pattern) }
-
-// Names such as walltime are left out, since one log means the duration by them and another the limit.
-var fields = [fieldCount]fieldSpec{
+// fieldSpecs describes every field. It leaves out names such as walltime, which means the duration in
+// one log and the time limit in another.
+var fieldSpecs = [numFields]fieldSpec{
 	fieldID: {names: "job_id|id|job_id_raw|name"},
 	fieldSubmit: {
-		"submit|submit_time|submission_time|submitted_time|time_submit|submitted|submitted_at|arrival_time|timestamp|time",
-		kindInstant, hint("submi|arriv|creat|enqueu|queued|^[cq]time"),
+		names: "submit|submit_time|submission_time|submitted_time|time_submit|submitted|submitted_at|" +
+			"arrival_time|timestamp|time",
+		kind: kindInstant,
+		hint: namePattern("submi|arriv|creat|enqueu|queued|^[cq]time"),
 	},
-	fieldEligible:  {names: "eligible|eligible_time|time_eligible", kind: kindInstant},
-	fieldStart:     {"start|start_time|time_start|started_at", kindInstant, hint("start|schedul|launch|begin")},
-	fieldWait:      {names: "wait|wait_time", kind: kindLength},
-	fieldEnd:       {"end|end_time|time_end|finish_time|ended_at|finished_at", kindInstant, hint(`(^|[^a-z])end|finish|delet|complet|stop`)},
-	fieldDuration:  {"duration|run_time|elapsed|elapsed_raw|elapsed_time", kindLength, hint("durat|elaps|run.?t|wall|exec|length")},
-	fieldSuspended: {names: "suspended", kind: kindLength},
+	fieldEligible: {names: "eligible|eligible_time|time_eligible", kind: kindInstant},
+	fieldStart: {
+		names: "start|start_time|time_start|started_at",
+		kind:  kindInstant,
+		hint:  namePattern("start|schedul|launch|begin"),
+	},
+	fieldWait: {names: "wait|wait_time", kind: kindDuration},
+	fieldEnd: {
+		names: "end|end_time|time_end|finish_time|ended_at|finished_at",
+		kind:  kindInstant,
+		hint:  namePattern("(^|[^a-z])end|finish|delet|complet|stop"),
+	},
+	fieldDuration: {
+		names: "duration|run_time|elapsed|elapsed_raw|elapsed_time",
+		kind:  kindDuration,
+		hint:  namePattern("durat|elaps|run.?t|wall|exec|length"),
+	},
+	fieldSuspended: {names: "suspended", kind: kindDuration},
 	fieldWork:      {names: "work", kind: kindNumber},
-	fieldModel:     {names: "model|application|" + looseModelColumn},
+	fieldModel:     {names: "model|application|" + modelLabelColumn},
 	fieldBatch:     {names: "batch_size", kind: kindNumber},
 	fieldGPUs: {
-		"gpus|total_gpus|gpus_total|num_gpus|num_gpu|gpu_num|gpu_count|n_gpus|n_gpu|number_of_gpus|" +
-			"gpus_allocated|allocated_gpus|alloc_gpus|gpus_requested|requested_gpus|req_gpus|gpu_request|workers|num_replicas",
-		kindNumber, hint("gpu|gres|tres|accel|card|device"),
+		names: "gpus|total_gpus|gpus_total|num_gpus|num_gpu|gpu_num|gpu_count|n_gpus|n_gpu|number_of_gpus|" +
+			"gpus_allocated|allocated_gpus|alloc_gpus|gpus_requested|requested_gpus|req_gpus|gpu_request|" +
+			"workers|num_replicas",
+		kind: kindNumber,
+		hint: namePattern("gpu|gres|tres|accel|card|device"),
 	},
 	fieldPS:           {names: "ps", kind: kindNumber},
 	fieldMinGPUs:      {names: "min_gpus", kind: kindNumber},
@@ -93,62 +109,60 @@ var fields = [fieldCount]fieldSpec{
 	fieldAccount:      {names: "account|project"},
 	fieldPartition:    {names: "partition|vc"},
 	fieldState:        {names: "state|status|job_state"},
-	fieldTimeLimit:    {names: "time_limit", kind: kindLength},
+	fieldTimeLimit:    {names: "time_limit", kind: kindDuration},
 	fieldName:         {names: "job_name"},
 	fieldGPUType:      {names: "gpu_type|gpu_model"},
 	fieldRunningSince: {names: "running_since", kind: kindInstant},
 }
 
-// Logs use this column for any label, so a name in it counts only if it is that of a known model.
-const looseModelColumn = "model_name"
-
-// These columns count the nodes or the replicas of a job. A column of GPUs beside
-// one of them may be for the whole job, or for each node or replica.
 const (
+	// modelLabelColumn is a column that logs use for any label, so a name in this column counts
+	// only if it is the name of a known model.
+	modelLabelColumn = "model_name"
+
+	// replicaColumns count the nodes or the replicas of a job. A column of GPUs beside one of these
+	// columns may be for the whole job, or for each node or replica.
 	replicaColumns = "nodes|num_nodes|n_nodes|node_num|node_count|alloc_nodes|workers|worker_num|num_workers|" +
 		"replicas|num_replicas|num_inst|inst_num|instances|pods|num_pods"
-	gpusEachColumns = "gpus_per_node|gpu_per_node|gpus_per_worker|gpus_per_replica|gpus_per_pod"
+
+	// gpusPerReplicaColumns count the GPUs of each node or replica.
+	gpusPerReplicaColumns = "gpus_per_node|gpu_per_node|gpus_per_worker|gpus_per_replica|gpus_per_pod"
+
+	// totalGPUColumns always count the GPUs of the whole job.
+	totalGPUColumns = "total_gpus|gpus_total|workers|num_replicas"
 )
 
-// find returns the column that has one of some names for the field.
-func (s fieldSpec) find(h table.Header, names string) table.Column {
-	if s.kind == kindInstant || s.kind == kindLength {
-		return h.FindTime(names)
-	}
-	return h.Find(names)
+// name returns the name by which settings and messages know the field.
+func (f field) name() string {
+	name, _, _ := strings.Cut(fieldSpecs[f].names, "|")
+	return name
 }
 
-// A mapping holds the text of each source that the user has named.
-type mapping map[field]string
+func (f field) kind() fieldKind { return fieldSpecs[f].kind }
 
-// parseMapping parses terms of the form FIELD=SOURCE.
-func parseMapping(terms []string) (mapping, error) {
-	m := mapping{}
-	for _, term := range terms {
-		name, text, _ := strings.Cut(term, "=")
-		f, ok := fieldNamed(name)
-		if !ok || strings.TrimSpace(text) == "" {
-			var names []string
-			for _, spec := range fields {
-				names = append(names, spec.name())
-			}
-			return nil, fmt.Errorf("`column` %s: write FIELD=SOURCE, where the source is a column, a*b, a-b, a number or none, "+
-				"and the field is one of %s", term, strings.Join(names, ", "))
-		}
-		m[f] = strings.TrimSpace(text)
+// findColumn returns the column that has one of the field's usual names.
+func (f field) findColumn(h table.Header) table.Column {
+	if f.kind() == kindInstant || f.kind() == kindDuration {
+		return h.FindTime(fieldSpecs[f].names)
 	}
-	return m, nil
+	return h.Find(fieldSpecs[f].names)
 }
 
+// fieldNamed returns the field that a setting means by a name.
 func fieldNamed(name string) (field, bool) {
-	h := table.NewHeader([]string{name})
-	if h.Has("name") {
+	// A column called name can serve as the id, but a user who writes name means the job's name.
+	if isOneOf(name, "name") {
 		return fieldName, true
 	}
-	for f, spec := range fields {
-		if h.Has(spec.names) {
-			return field(f), true
+	for f := range numFields {
+		if isOneOf(name, fieldSpecs[f].names) {
+			return f, true
 		}
 	}
 	return 0, false
+}
+
+// isOneOf reports whether a column's name matches one of the given names, which are separated by bars.
+func isOneOf(name, names string) bool {
+	return table.NewHeader([]string{name}).Has(names)
 }

@@ -10,63 +10,98 @@ import (
 	"github.com/allot-sched/allot/internal/table"
 )
 
-// A format is a kind of trace. Each is read as a table, by the one parser.
-type format struct {
-	name string
+// A formatSpec describes a kind of trace. Every kind is presented as a table, and read by the same parser.
+type formatSpec struct {
+	name Format
 
-	// layout recognises the format's header, and is empty for a format that is no table to begin with.
+	// layout recognises the format's header. It is empty for a format whose files are not tables.
 	layout table.Layout
 
 	// sources holds the fields that are not found under their usual names. Alternatives are separated by bars.
-	sources map[field]string
+	sources sourceTexts
 
-	states         map[string]string // This maps codes to the names of states.
-	gpusAreTotal   bool              // The GPUs are known to be those of the whole job, not of each node.
-	endIsLatest    bool              // The end is only the last time at which the job ran, and need not agree with its duration.
+	// states maps the format's codes to the names of states.
+	states map[string]string
+
+	// gpusAreTotal tells that the GPUs are known to be those of the whole job, not those of each node.
+	gpusAreTotal bool
+
+	// runsHaveGaps tells that a job may have run several times between its start and its end,
+	// so that those two times need not agree with its duration.
+	runsHaveGaps bool
+
+	// modelGivesWork tells that a job needs no length, because its model has one.
 	modelGivesWork bool
-	slurm          bool // Ids may be those of steps, and GPUs are in lists of resources.
+
+	// slurm tells that an id may be that of a job step, and that GPUs are in lists of resources.
+	slurm bool
 }
 
-func requires(columns ...string) table.Layout { return table.Layout{Required: columns} }
+// requires returns the layout of the tables that have the given columns.
+func requires(columns ...string) table.Layout {
+	return table.Layout{Required: columns}
+}
 
-// tableFormats has the most particular layouts first.
-var tableFormats = []*format{
+// tableFormats lists the formats whose files are tables. The most particular layouts come first.
+var tableFormats = []*formatSpec{
 	sacctFormat,
 	{
-		name:   "aaic",
+		name:   FormatAAIC,
 		layout: requires("walltime_req", "termcode", "time_submit", "walltime", "nodes", "gpus"),
-		sources: map[field]string{
-			fieldDuration: "walltime", fieldGPUs: "gpus*nodes", fieldTimeLimit: "walltime_req",
-			fieldAccount: "group", fieldPartition: "queue", fieldState: "termcode",
+		sources: sourceTexts{
+			fieldDuration:  "walltime",
+			fieldGPUs:      "gpus*nodes",
+			fieldTimeLimit: "walltime_req",
+			fieldAccount:   "group",
+			fieldPartition: "queue",
+			fieldState:     "termcode",
 		},
 		states: map[string]string{"0": "COMPLETED", "1": "FAILED", "2": "TIMEOUT", "3": "CANCELLED", "4": "CANCELLED"},
 	},
 	{
-		name:         "thetagpu",
+		name:         FormatThetaGPU,
 		layout:       requires("job", "gpu_num", "submit_time", "run_time", "wall_time"),
-		sources:      map[field]string{fieldID: "job", fieldTimeLimit: "wall_time", fieldState: "new_status|state"},
+		sources:      sourceTexts{fieldID: "job", fieldTimeLimit: "wall_time", fieldState: "new_status|state"},
 		gpusAreTotal: true,
 	},
-	{name: "helios", layout: requires("gpu_num", "submit_time", "duration"), gpusAreTotal: true},
-	{name: "tiresias", layout: requires("num_gpu", "submit_time", "duration", "iterations|model_name")},
-	{name: "philly", layout: requires("timestamp", "duration", "num_gpus"), sources: map[field]string{fieldPartition: "cluster"}},
-	{name: "allot"},
-	{name: "pollux", layout: requires("application", "time", "batch_size"), modelGivesWork: true},
+	{
+		name:         FormatHelios,
+		layout:       requires("gpu_num", "submit_time", "duration"),
+		gpusAreTotal: true,
+	},
+	{
+		name:   FormatTiresias,
+		layout: requires("num_gpu", "submit_time", "duration", "iterations|model_name"),
+	},
+	{
+		name:    FormatPhilly,
+		layout:  requires("timestamp", "duration", "num_gpus"),
+		sources: sourceTexts{fieldPartition: "cluster"},
+	},
+	{
+		name: FormatAllot,
+	},
+	{
+		name:           FormatPollux,
+		layout:         requires("application", "time", "batch_size"),
+		modelGivesWork: true,
+	},
 }
 
-// layoutWith returns the format's layout, which also demands a submission time and
-// a length, from the sources that the user named or else from the usual columns.
-func (f *format) layoutWith(named mapping) *table.Layout {
+// layoutWith returns the format's layout, extended to demand a submission time and a length. These come
+// from the sources that the user named, or else from the usual columns.
+func (f *formatSpec) layoutWith(named sourceTexts) *table.Layout {
 	layout := f.layout
-	layout.Lacks = func(h table.Header) (missing []string) {
+	layout.Lacks = func(h table.Header) []string {
+		var missing []string
 		if f.layout.Lacks != nil {
 			missing = f.layout.Lacks(h)
 		}
-		all, err := findSources(h, f, named)
-		if err != nil || all[fieldSubmit] == nil {
+		sources, err := findSources(h, f, named)
+		if err != nil || sources[fieldSubmit] == nil {
 			missing = append(missing, "submit")
 		}
-		if !all.hasLength(f) {
+		if !sources.hasLength(f) {
 			missing = append(missing, "duration|work")
 		}
 		return missing
@@ -74,54 +109,58 @@ func (f *format) layoutWith(named mapping) *table.Layout {
 	return &layout
 }
 
-// openTable reads the header of a table in any format, or in the one that the options name.
-func openTable(path string, text table.Text, o Options, named mapping) (*table.Reader, *format, error) {
-	var formats []*format
+// openTable reads the header of a table in any format that the options allow.
+func (tr *traceReader) openTable(name string, text table.Text) (*table.Reader, *formatSpec, error) {
+	var formats []*formatSpec
 	var layouts []*table.Layout
 	for _, f := range tableFormats {
-		if o.Format == "" || o.Format == f.name {
+		if tr.allows(f.name) {
 			formats = append(formats, f)
-			layouts = append(layouts, f.layoutWith(named))
+			layouts = append(layouts, f.layoutWith(tr.named))
 		}
 	}
-	if len(layouts) == 0 {
-		return nil, nil, fmt.Errorf("%s is not in the format %q", path, o.Format)
+	rows, err := table.NewReader(name, text, tr.locale(), layouts...)
+	if err == nil {
+		return rows, formats[slices.Index(layouts, rows.Layout)], nil
 	}
-	rows, err := table.NewReader(path, text, o.locale(), layouts...)
-	if header, ok := errors.AsType[*table.HeaderError](err); ok {
-		at, _ := errors.AsType[*fault.LineError](err)
-		at.Err = explainHeader(header, formats[len(formats)-1], named)
-	}
-	if err != nil {
+
+	headerErr, ok := errors.AsType[*table.HeaderError](err)
+	if !ok {
 		return nil, nil, err
 	}
-	return rows, formats[slices.Index(layouts, rows.Layout)], nil
+	if unsupported := recogniseUnsupported(text.Start()); unsupported != nil {
+		return nil, nil, fmt.Errorf("%s: %w", name, unsupported)
+	}
+	if lineErr, ok := errors.AsType[*fault.LineError](err); ok {
+		lineErr.Err = explainHeader(headerErr, formats[len(formats)-1], tr.named)
+	}
+	return nil, nil, err
 }
 
-// unreadFormats are logs that Allot does not read, and tells apart only to say so.
-var unreadFormats = []struct {
+// unsupportedFormats lists logs that Allot does not read, and recognises only in order to give advice.
+var unsupportedFormats = []struct {
 	pattern *regexp.Regexp
 	advice  string
 }{
 	{
-		regexp.MustCompile(`(?m)^\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;[A-Z];`),
-		"this is a PBS or Torque accounting log, which Allot does not read; " +
+		pattern: regexp.MustCompile(`(?m)^\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;[A-Z];`),
+		advice: "this is a PBS or Torque accounting log, which Allot does not read; " +
 			"write its E records as a CSV file with the columns job_id, submit (qtime), start, end and gpus",
 	},
 	{
-		regexp.MustCompile(`(?m)^"JOB_FINISH" `),
-		"this is an LSF accounting log, which Allot does not read; " +
+		pattern: regexp.MustCompile(`(?m)^"JOB_FINISH" `),
+		advice: "this is an LSF accounting log, which Allot does not read; " +
 			"write its jobs as a CSV file with the columns job_id, submit, start, end and gpus",
 	},
 	{
-		regexp.MustCompile(`(?im)^ *JobID(Raw)? [^,;\t|\n]*\n *-+ +-+|^ *JobID +[A-Z][^,;\t|\n]*$`),
-		"this looks like sacct's padded output, which cuts values short; run sacct again with --parsable2",
+		pattern: regexp.MustCompile(`(?im)^ *JobID(Raw)? [^,;\t|\n]*\n *-+ +-+|^ *JobID +[A-Z][^,;\t|\n]*$`),
+		advice:  "this looks like sacct's padded output, which cuts values short; run sacct again with --parsable2",
 	},
 }
 
-// nameUnreadFormat returns an error that names the format of a text's start, if it is one that Allot does not read.
-func nameUnreadFormat(start []byte) error {
-	for _, f := range unreadFormats {
+// recogniseUnsupported returns an error with advice if the start of a text is in one of the unsupportedFormats.
+func recogniseUnsupported(start []byte) error {
+	for _, f := range unsupportedFormats {
 		if f.pattern.Match(start) {
 			return errors.New(f.advice)
 		}

@@ -6,54 +6,104 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 
 	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/table"
 )
 
-// A jsonList reads a long list of jobs in a JSON file, one job at a time.
+// openJSONRows returns a table of the jobs in a JSON list. The list is under the given key of an object, or is
+// the whole text if the key is empty. The function row returns the cells of a job, which the header names.
+func openJSONRows[Job any](
+	name string, text io.Reader, key string, header []string, row func(*Job) ([]string, error),
+) (*table.Reader, error) {
+	list := newJSONList(text)
+	if err := list.enter(key); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	nextRow := func() ([]string, int, error) {
+		var j Job
+		if err := list.next(&j); err != nil {
+			return nil, list.line, err
+		}
+		cells, err := row(&j)
+		return cells, list.line, err
+	}
+	return table.FromRows(name, header, nextRow), nil
+}
+
+// A jsonList reads a long list of jobs in a JSON text, one job at a time.
 type jsonList struct {
 	decoder *json.Decoder
-	unread  bytes.Buffer // This is what the decoder has taken, from the present job on.
-	counted int64        // This is the offset at which unread starts.
-	line    int
-	jobs    int
+
+	// uncounted holds the text that the decoder has taken, and whose lines have not been counted yet.
+	// That text starts at the offset counted, on the given line, which is where the current job starts.
+	uncounted bytes.Buffer
+	counted   int64
+	line      int
+
+	// jobs counts the jobs that have been read.
+	jobs int
 }
 
 func newJSONList(text io.Reader) *jsonList {
 	l := &jsonList{line: 1}
-	l.decoder = json.NewDecoder(io.TeeReader(text, cappedBuffer{&l.unread}))
+	l.decoder = json.NewDecoder(io.TeeReader(text, limitedBuffer{&l.uncounted}))
 	return l
 }
 
-// cappedBuffer refuses a JSON value that is longer than a job and its steps can be.
-type cappedBuffer struct{ *bytes.Buffer }
+// maxJobBytes is more than the JSON of any job and its steps takes.
+const maxJobBytes = 256 << 20
 
-func (b cappedBuffer) Write(p []byte) (int, error) {
-	if b.Len() > 256<<20 {
-		return 0, fmt.Errorf("%w of 256 MiB for one job", fault.ErrLimit)
+// A limitedBuffer is a buffer that refuses to grow once it holds more than maxJobBytes.
+type limitedBuffer struct {
+	*bytes.Buffer
+}
+
+func (b limitedBuffer) Write(p []byte) (int, error) {
+	if b.Len() > maxJobBytes {
+		return 0, fmt.Errorf("%w of %d MiB for one job", fault.ErrLimit, maxJobBytes>>20)
 	}
 	return b.Buffer.Write(p)
 }
 
-// enter moves into the list, which is the whole file or, if key is not empty, is under that key.
+// enter moves to the first job. The list is under the given key, or is the whole text if the key is empty.
 func (l *jsonList) enter(key string) error {
-	token, err := l.decoder.Token()
-	for key != "" && err == nil {
-		if token, err = l.decoder.Token(); token == json.Delim('}') {
-			return fmt.Errorf("the JSON has no %q; Allot reads that of sacct --json, and Philly's", key)
-		} else if token == key {
-			token, err = l.decoder.Token()
-			break
-		} else if err == nil {
-			err = l.decoder.Decode(new(json.RawMessage))
+	if key != "" {
+		if err := l.skipToKey(key); err != nil {
+			return explainEOF(err)
 		}
 	}
-	if err == nil && token != json.Delim('[') {
+	token, err := l.decoder.Token()
+	if err != nil {
+		return explainEOF(err)
+	}
+	if token != json.Delim('[') {
 		return errors.New("the jobs are not a JSON list")
 	}
-	return explainCut(err)
+	return nil
+}
+
+// skipToKey moves from the start of an object to the value of one of its keys.
+func (l *jsonList) skipToKey(key string) error {
+	// The first token is the brace that opens the object.
+	if _, err := l.decoder.Token(); err != nil {
+		return err
+	}
+	for {
+		token, err := l.decoder.Token()
+		switch {
+		case err != nil:
+			return err
+		case token == key:
+			return nil
+		case token == json.Delim('}'):
+			return fmt.Errorf("the JSON has no %q; Allot reads that of sacct --json, and Philly's", key)
+		}
+		var skipped json.RawMessage
+		if err := l.decoder.Decode(&skipped); err != nil {
+			return err
+		}
+	}
 }
 
 // next decodes the next job, or returns [io.EOF] after the last.
@@ -61,53 +111,42 @@ func (l *jsonList) next(job any) error {
 	if !l.decoder.More() {
 		return l.finish()
 	}
-	taken := l.unread.Next(int(l.decoder.InputOffset() - l.counted))
-	l.line += bytes.Count(taken, []byte{'\n'})
-	l.counted = l.decoder.InputOffset()
-	if l.jobs++; l.jobs > table.MaxRows {
+	offset := l.decoder.InputOffset()
+	passed := l.uncounted.Next(int(offset - l.counted))
+	l.line += bytes.Count(passed, []byte{'\n'})
+	l.counted = offset
+
+	l.jobs++
+	if l.jobs > table.MaxRows {
 		return fmt.Errorf("%w of %d jobs", fault.ErrLimit, table.MaxRows)
 	}
-	return explainCut(l.decoder.Decode(job))
+	return explainEOF(l.decoder.Decode(job))
 }
 
-// finish reads past the end of the list, and refuses a second list that would go unread.
+// finish reads from the end of the list to the end of the text, and returns [io.EOF].
+// It refuses a second list of jobs, which would otherwise go unread.
 func (l *jsonList) finish() error {
+	// The first token is the bracket that closes the list.
 	if _, err := l.decoder.Token(); err != nil {
-		return explainCut(err)
+		return explainEOF(err)
 	}
 	for {
 		token, err := l.decoder.Token()
 		if err != nil {
 			return err
 		}
+		// The first key starts sacct's list, and the second is in each of Philly's jobs.
 		if token == "jobs" || token == "jobid" {
 			return errors.New("the file holds more than one list of jobs; give each its own file")
 		}
-		l.unread.Reset()
+		l.uncounted.Reset()
 	}
 }
 
-func explainCut(err error) error {
+// explainEOF replaces the error for a text that ends too soon with advice, and returns any other error unchanged.
+func explainEOF(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return errors.New("the JSON is cut short; copy the whole file")
 	}
 	return err
 }
-
-// jsonRows returns a table of the jobs in a list, with the cells that a function makes of each.
-func jsonRows[Job any](path string, text io.Reader, key string, header []string, cells func(*Job) ([]string, error)) (*table.Reader, error) {
-	list := newJSONList(text)
-	if err := list.enter(key); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return table.FromRows(path, header, func() ([]string, int, error) {
-		var j Job
-		if err := list.next(&j); err != nil {
-			return nil, list.line, err
-		}
-		row, err := cells(&j)
-		return row, list.line, err
-	}), nil
-}
-
-func formatNumber(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }

@@ -43,7 +43,7 @@ func follow(refusal error) (o traces.Options) {
 		case "where":
 			o.Where = append(o.Where, value)
 		case "time-unit":
-			o.TimeUnit = value
+			o.TimeUnit = traces.TimeUnit(value)
 		case "decimal":
 			o.Decimal = value
 		}

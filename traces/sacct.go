@@ -2,7 +2,6 @@ package traces
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -11,174 +10,162 @@ import (
 	"github.com/allot-sched/allot/internal/table"
 )
 
-// These columns list a job's resources. ReqGRES, which Slurm had before 20.11, lists those of each node.
 const (
-	resourceColumns = "AllocTRES|AllocGRES|ReqTRES|ReqGRES"
-	nodeColumns     = "NNodes|AllocNodes|ReqNodes"
+	// sacctIDColumns hold the id of a job.
+	sacctIDColumns = "JobID|JobIDRaw"
+
+	// sacctResourceColumns list the resources of a job, with the best column first.
+	// ReqGRES, which Slurm had before 20.11, lists the resources of each node.
+	sacctResourceColumns = "AllocTRES|AllocGRES|ReqTRES|ReqGRES"
+
+	// sacctNodeColumns count the nodes of a job.
+	sacctNodeColumns = "NNodes|AllocNodes|ReqNodes"
 )
 
-var sacctSources = map[field]string{
-	fieldID: "JobID|JobIDRaw", fieldUser: "User|UID", fieldGPUs: resourceColumns, fieldTimeLimit: "Timelimit|TimelimitRaw",
+// sacctFormat describes the output of Slurm's sacct command.
+var sacctFormat = &formatSpec{
+	name:  FormatSacct,
+	slurm: true,
+	sources: sourceTexts{
+		fieldID:        sacctIDColumns,
+		fieldUser:      "User|UID",
+		fieldGPUs:      sacctResourceColumns,
+		fieldTimeLimit: "Timelimit|TimelimitRaw",
+	},
+	layout: table.Layout{
+		Required:  []string{sacctIDColumns},
+		Lacks:     sacctLacks,
+		Unheaded:  sacctDefaultHeader,
+		Separator: sacctSeparator,
+		FreeText: "JobName|Constraints|SubmitLine|Comment|AdminComment|SystemComment|Extra|WorkDir|Container|" +
+			"StdIn|StdOut|StdErr",
+		Checks: sacctChecks,
+	},
 }
 
-var sacctFormat = &format{name: "sacct", slurm: true, sources: sacctSources, layout: table.Layout{
-	Required: []string{"JobID|JobIDRaw"},
-	Lacks: func(h table.Header) []string {
-		// Any table may have a job_id. One is sacct's if it lists resources, or spells it so and has no other sizes.
-		if h.Has(resourceColumns) || hasSacctID(h) && !h.Has(fields[fieldGPUs].names+"|model|duration|work") {
-			return nil
-		}
-		return []string{"AllocTRES"}
-	},
-	Unheaded:  unheadedSacct,
-	Separator: sacctSeparator,
-	FreeText:  "JobName|Constraints|SubmitLine|Comment|AdminComment|SystemComment|Extra|WorkDir|Container|StdIn|StdOut|StdErr",
-	Checks: map[string]func(string) bool{
-		"JobID|JobIDRaw":            isJobID,
-		"Submit|Eligible|Start|End": isSacctTime,
-		"Elapsed|Suspended|Timelimit|CPUTime|TotalCPU|UserCPU|SystemCPU|Planned|Reserved":    isSacctLength,
-		"ElapsedRaw|TimelimitRaw|NNodes|AllocNodes|NCPUS|AllocCPUS|ReqCPUS|UID|GID|Priority": isSacctCount,
-		"State":             isSacctState,
-		"AllocTRES|ReqTRES": isResourceList,
-		"ExitCode":          regexp.MustCompile(`^(\d+:\d+)?$`).MatchString,
-		"Constraints":       regexp.MustCompile(`^([^|\s]+(\|[^|\s]+)*)?$`).MatchString,
-		"User|Group":        regexp.MustCompile(`^[\w.@\\$-]*$`).MatchString,
-		"Partition":         regexp.MustCompile(`^[\w.,+-]*$`).MatchString,
-	},
-}}
+// sacctChecks tells, for the columns whose cells have a fixed form, whether a cell has that form.
+var sacctChecks = map[string]func(cell string) bool{
+	sacctIDColumns:              isSacctID,
+	"Submit|Eligible|Start|End": isSacctTime,
 
-// These tell whether a cell can be one of a kind that sacct writes.
+	"Elapsed|Suspended|Timelimit|CPUTime|TotalCPU|UserCPU|SystemCPU|Planned|Reserved":    isSacctDuration,
+	"ElapsedRaw|TimelimitRaw|NNodes|AllocNodes|NCPUS|AllocCPUS|ReqCPUS|UID|GID|Priority": isSacctCount,
+
+	"State":             isSacctState,
+	"AllocTRES|ReqTRES": isResourceList,
+	"ExitCode":          regexp.MustCompile(`^(\d+:\d+)?$`).MatchString,
+	"Constraints":       regexp.MustCompile(`^([^|\s]+(\|[^|\s]+)*)?$`).MatchString,
+	"User|Group":        regexp.MustCompile(`^[\w.@\\$-]*$`).MatchString,
+	"Partition":         regexp.MustCompile(`^[\w.,+-]*$`).MatchString,
+}
+
+// These functions report whether a cell can be a value of each kind, as sacct writes it.
 var (
-	isJobID        = regexp.MustCompile(`^\d+([_+][\d\[\],%.:-]+)?(\.\S+)?$`).MatchString
+	isSacctID      = regexp.MustCompile(`^\d+([_+][\d\[\],%.:-]+)?(\.\S+)?$`).MatchString
 	isSacctTime    = regexp.MustCompile(`^(\d{4}-\d\d-\d\d[T ][\d:]+|\d+|Unknown|None)$`).MatchString
-	isSacctLength  = regexp.MustCompile(`^((\d+-)?\d+(:\d\d){1,2}(\.\d+)?|UNLIMITED|Partition_Limit|INVALID|)$`).MatchString
 	isSacctCount   = regexp.MustCompile(`^([\d.]+[KM]?|UNLIMITED|Partition_Limit|)$`).MatchString
 	isSacctState   = regexp.MustCompile(`^[A-Z_]{4,}( by \d+)?\+?$`).MatchString
 	isResourceList = regexp.MustCompile(`^(\S+=\S+)?$`).MatchString
+
+	isSacctDuration = regexp.MustCompile(
+		`^((\d+-)?\d+(:\d\d){1,2}(\.\d+)?|UNLIMITED|Partition_Limit|INVALID|)$`).MatchString
 )
 
+// sacctLacks returns the column that a header needs in order to be sacct's, or nil if the header is sacct's.
+// Any table may have a column job_id. A table is sacct's if it lists resources, or if it spells JobID as
+// sacct does and has none of the columns with which other tables give the size or the length of a job.
+func sacctLacks(h table.Header) []string {
+	if h.Has(sacctResourceColumns) {
+		return nil
+	}
+	if hasSacctID(h) && !h.Has(fieldSpecs[fieldGPUs].names+"|model|duration|work") {
+		return nil
+	}
+	return []string{"AllocTRES"}
+}
+
+// hasSacctID reports whether a header has a column of ids that is spelled exactly as sacct spells it.
 func hasSacctID(h table.Header) bool {
 	return slices.Contains(h.Names, "JobID") || slices.Contains(h.Names, "JobIDRaw")
 }
 
-var aroundJobID = regexp.MustCompile(`JobID(?:Raw)?([^\w\s"]+)[A-Z]|[a-z]([^\w\s"]+)JobID(?:Raw)?\s*$`)
+// besideJobID captures the punctuation after JobID in a header, or the punctuation before a JobID that comes last.
+var besideJobID = regexp.MustCompile(`JobID(?:Raw)?([^\w\s"]+)[A-Z]|[a-z]([^\w\s"]+)JobID(?:Raw)?\s*$`)
 
-// sacctSeparator returns what --delimiter has put beside JobID in a header, unless that is a usual separator.
+// sacctSeparator returns the separator that sacct's --delimiter has put in the line of a header.
+// It returns "" if the line shows no separator, or shows one that every table may have.
 func sacctSeparator(line string) string {
-	match := aroundJobID.FindStringSubmatch(line)
+	match := besideJobID.FindStringSubmatch(line)
 	if match == nil {
 		return ""
 	}
-	if separator := cmp.Or(match[1], match[2]); !slices.Contains([]string{",", ";", "|"}, separator) {
-		return separator
+	separator := cmp.Or(match[1], match[2])
+	if separator == "," || separator == ";" || separator == "|" {
+		return ""
 	}
-	return ""
+	return separator
 }
 
-// Without a header, sacct's fields must be these nine, or those that Open XDMoD exports.
+// Output of sacct that has no header must have the basic columns, or the columns that Open XDMoD exports.
 var (
-	nineFields  = strings.Fields("JobID User Partition Submit Start End Elapsed State AllocTRES")
-	xdmodFields = strings.Fields(`JobID JobIDRaw Cluster Partition QOS Account Group GID User UID Submit Eligible Start End
-		Elapsed ExitCode State NNodes NCPUS ReqCPUS ReqMem ReqTRES AllocTRES Timelimit NodeList JobName`)
+	sacctBasicHeader = strings.Fields("JobID User Partition Submit Start End Elapsed State AllocTRES")
+
+	sacctXDMoDHeader = strings.Fields(`JobID JobIDRaw Cluster Partition QOS Account Group GID User UID
+		Submit Eligible Start End Elapsed ExitCode State NNodes NCPUS ReqCPUS ReqMem ReqTRES AllocTRES
+		Timelimit NodeList JobName`)
 )
 
-func unheadedSacct(cells []string) []string {
-	fits := func(names []string) bool {
-		cell := func(name string) string { return strings.TrimSpace(cells[slices.Index(names, name)]) }
-		return isJobID(cell("JobID")) && startsWithDigit(cell("Submit")) && isSacctTime(cell("Start")) &&
-			isSacctTime(cell("End")) && isSacctLength(cell("Elapsed")) && isSacctState(cell("State")) &&
-			isResourceList(cell("AllocTRES"))
+// sacctDefaultHeader returns the header that fits the first row of a table without a header, or nil if none fits.
+func sacctDefaultHeader(cells []string) []string {
+	// XDMoD's last column is the job's name, which may hold any number of separators.
+	if len(cells) >= len(sacctXDMoDHeader) && fitsSacctHeader(cells, sacctXDMoDHeader) {
+		return sacctXDMoDHeader
 	}
-	switch n := len(cells); {
-	case n >= len(xdmodFields) && fits(xdmodFields):
-		return xdmodFields
-	case (n == len(nineFields) || n == len(nineFields)+1) && fits(nineFields):
-		return nineFields
+	// With --parsable, a row ends in a separator, and so has one more cell.
+	extra := len(cells) - len(sacctBasicHeader)
+	if (extra == 0 || extra == 1) && fitsSacctHeader(cells, sacctBasicHeader) {
+		return sacctBasicHeader
 	}
 	return nil
 }
 
-// bindSlurm finds the columns that list resources, unless the user has said where the GPUs are.
-func (p *parser) bindSlurm(named mapping) {
+// fitsSacctHeader reports whether the cells of a row have the forms that a header calls for.
+func fitsSacctHeader(cells, header []string) bool {
+	cell := func(name string) string {
+		return strings.TrimSpace(cells[slices.Index(header, name)])
+	}
+	return isSacctID(cell("JobID")) &&
+		startsWithDigit(cell("Submit")) &&
+		isSacctTime(cell("Start")) &&
+		isSacctTime(cell("End")) &&
+		isSacctDuration(cell("Elapsed")) &&
+		isSacctState(cell("State")) &&
+		isResourceList(cell("AllocTRES"))
+}
+
+// bindSlurm adjusts the sources to the conventions of sacct. It finds the columns that list resources,
+// unless the user has said where the GPUs are.
+func (p *parser) bindSlurm(named sourceTexts) {
 	h := p.rows.Header()
 	if limit := p.sources[fieldTimeLimit]; limit.isColumn() && limit.left.column == h.Find("TimelimitRaw") {
-		limit.unit = 60
+		limit.unit = table.Minute
 	}
-	if _, ok := named[fieldGPUs]; ok {
+	if named.has(fieldGPUs) {
 		return
 	}
-	for name := range strings.SplitSeq(resourceColumns, "|") {
-		if c := p.rows.Column(name); c != table.Absent {
-			p.resources = append(p.resources, c)
-		}
-	}
-	if p.perNode = h.Find("ReqGRES"); p.perNode != table.Absent {
-		p.nodes = p.rows.NumberColumn(nodeColumns)
-	}
-	if len(p.resources) == 1 && p.perNode != table.Absent && p.nodes != table.Absent {
-		p.sources[fieldGPUs] = &source{left: columnOperand(h, p.perNode), right: columnOperand(h, p.nodes), operator: '*'}
+	p.resources = findResourceColumns(p.rows)
+	if r := p.resources; len(r.lists) == 1 && r.perNode != table.Absent && r.nodes != table.Absent {
+		// The GPUs come from ReqGRES alone. This source shows the user that they are multiplied by the nodes.
+		p.sources[fieldGPUs] = productSource(h, r.perNode, r.nodes)
 	}
 }
 
-// slurmGPUs returns the job's GPUs and their type, from the first list of resources that has any.
-func (p *parser) slurmGPUs() (gpus int, gpuType string) {
-	for _, c := range p.resources {
-		if gpus, gpuType = resourceGPUs(p.rows, c); gpus == 0 {
-			continue
-		}
-		text := p.rows.Text(c)
-		if c != p.perNode || strings.HasPrefix(text, "PER_JOB:") {
-			return gpus, gpuType
-		}
-		if p.nodes == table.Absent || strings.HasPrefix(text, "PER_") && !strings.HasPrefix(text, "PER_NODE:") {
-			p.rows.Reject(c, fmt.Sprintf("that is for each node or task, whose number is not given; export NNodes or AllocTRES too, "+
-				"or set %s if every job has one", columnSetting(fieldGPUs, "ReqGRES")))
-		}
-		return gpus * p.rows.Count(p.nodes), gpuType
-	}
-	return 0, ""
-}
-
-// resourceGPUs counts the GPUs in the likes of cpu=8,gres/gpu=2,gres/gpu:a100=2, in which the
-// typed counts repeat the plain one, or of the older gpu:a100:2. Several types are joined by +.
-func resourceGPUs(t *table.Reader, c table.Column) (gpus int, gpuType string) {
-	plain, typed := 0, 0
-	for item := range strings.SplitSeq(t.Text(c), ",") {
-		before, rest, found := strings.Cut(item, "gpu")
-		if !found || rest != "" && rest[0] != '=' && rest[0] != ':' || !isResourcePrefix(strings.TrimSpace(before)) {
-			continue
-		}
-		rest, _, _ = strings.Cut(rest, "(") // The likes of (IDX:0-1) may follow.
-		name, count := rest, uint64(1)
-		if end := strings.LastIndexAny(rest, "=:"); end >= 0 {
-			if n, err := strconv.ParseUint(rest[end+1:], 10, 20); err == nil {
-				name, count = rest[:end], n
-			} else if rest[end] == '=' {
-				t.Reject(c, "the count of GPUs is not a whole number")
-			}
-		}
-		if name == "" {
-			plain += int(count)
-			continue
-		}
-		typed += int(count)
-		if gpuType != "" {
-			gpuType += "+"
-		}
-		gpuType += name[1:]
-	}
-	return cmp.Or(plain, typed), gpuType
-}
-
-func isResourcePrefix(s string) bool {
-	return s == "" || s == "gres/" || s == "gres:" || strings.HasPrefix(s, "PER_") && strings.HasSuffix(s, ":")
-}
-
-// minutesAndSeconds reads the MM:SS in which sacct writes a time of under an hour.
-func minutesAndSeconds(text string) (float64, bool) {
+// parseMinutesAndSeconds parses the MM:SS in which sacct writes a time of under an hour.
+func parseMinutesAndSeconds(text string) (float64, bool) {
 	if len(text) != len("MM:SS") || text[2] != ':' {
 		return 0, false
 	}
-	digits, err := strconv.ParseUint(text[:2]+text[3:], 10, 16)
-	return float64(digits/100*60 + digits%100), err == nil
+	minutes, minutesErr := strconv.ParseUint(text[:2], 10, 8)
+	seconds, secondsErr := strconv.ParseUint(text[3:], 10, 8)
+	return float64(minutes*table.Minute + seconds), minutesErr == nil && secondsErr == nil
 }

@@ -7,68 +7,117 @@ import (
 	"github.com/allot-sched/allot/job"
 )
 
-// A Sampler cuts windows for training and validation out of training jobs.
+// A Sampler cuts windows for training and validation out of the training parts of traces.
+// A window is a sequence of consecutive jobs of one part.
 type Sampler struct {
 	parts    []Episode
 	capacity job.Resources
-	load     float64 // of all parts
+
+	// load is the offered load of all the parts together.
+	load float64
 }
 
-// NewSampler returns a sampler for a cluster's capacity.
+const (
+	// A window has jobsPerGPU jobs for each GPU of the cluster, but no fewer than minWindowJobs
+	// and no more than maxWindowJobs.
+	jobsPerGPU    = 2
+	minWindowJobs = 320
+	maxWindowJobs = 2000
+
+	// maxBlockJobs is the most consecutive jobs that are moved into a window together.
+	maxBlockJobs = 16
+
+	// stretchSigma is the standard deviation of the logarithm of the factor that stretches a window's arrivals.
+	stretchSigma = 0.3
+)
+
+// NewSampler returns a sampler of the parts, for a cluster with the given capacity.
 func NewSampler(parts []Episode, capacity job.Resources) Sampler {
-	return Sampler{parts, capacity, Load(capacity, parts...)}
+	return Sampler{parts: parts, capacity: capacity, load: Load(capacity, parts...)}
 }
 
-// WindowJobs returns the most jobs in a window: enough to fill the cluster for a
-// while, if the parts are that long.
+// WindowJobs returns the most jobs that a window has. That is enough to fill the cluster for a while,
+// unless every part is shorter.
 func (s Sampler) WindowJobs() int {
 	longest := 0
-	for _, p := range s.parts {
-		longest = max(longest, len(p.Jobs))
+	for _, part := range s.parts {
+		longest = max(longest, len(part.Jobs))
 	}
-	return min(max(320, 2*s.capacity.GPUs), 2000, longest)
+	wanted := max(minWindowJobs, jobsPerGPU*s.capacity.GPUs)
+	return min(wanted, maxWindowJobs, longest)
 }
 
-// window returns the window at a position from 0 to 1 along all parts.
+// Draw returns a random, varied window, for which it reuses the memory of dst. A policy that saw only the past
+// as it happened would learn the accidents of that past. So the window's load is changed and, half the time,
+// its jobs are replaced by others from the same part, which keep the window's times of arrival.
+func (s Sampler) Draw(dst []job.Job, rng *rand.Rand) []job.Job {
+	return s.variedWindow(dst, rng.Float64(), rng)
+}
+
+// Validation returns n fixed windows that are spread evenly over the parts. Up to half of the windows
+// are as they happened, and the other windows are varied as by [Sampler.Draw].
+func (s Sampler) Validation(n int, rng *rand.Rand) [][]job.Job {
+	// There are no more unchanged windows than it takes to cover the parts.
+	size := s.WindowJobs()
+	covering := 0
+	for _, part := range s.parts {
+		covering += (len(part.Jobs) + size - 1) / size
+	}
+	unchanged := min(covering, n/2)
+	varied := n - unchanged
+
+	windows := make([][]job.Job, 0, n)
+	for i := range unchanged {
+		_, window := s.window(midpoint(i, unchanged))
+		windows = append(windows, window.Jobs)
+	}
+	for i := range varied {
+		windows = append(windows, s.variedWindow(nil, midpoint(i, varied), rng))
+	}
+	return windows
+}
+
+// midpoint returns the middle of the ith of n equal intervals from 0 to 1.
+func midpoint(i, n int) float64 {
+	return (float64(i) + 0.5) / float64(n)
+}
+
+// window returns the window at a position from 0 to 1 along all the parts, and the part that holds the window.
 func (s Sampler) window(position float64) (part, window Episode) {
+	part, index := s.locate(position)
+	size := min(s.WindowJobs(), len(part.Jobs))
+
+	// The index is scaled from the jobs of the part to the jobs at which a whole window can start.
+	lastStart := len(part.Jobs) - size
+	start := min(index*(lastStart+1)/len(part.Jobs), lastStart)
+	return part, Episode{Name: part.Name, Jobs: part.Jobs[start : start+size]}
+}
+
+// locate returns the part that holds the job at a position from 0 to 1 along all the parts,
+// and the index of the job in that part.
+func (s Sampler) locate(position float64) (part Episode, index int) {
 	total := 0
 	for _, p := range s.parts {
 		total += len(p.Jobs)
 	}
-	at := int(position * float64(total))
+	index = int(position * float64(total))
 	for _, part = range s.parts {
-		if at < len(part.Jobs) {
+		if index < len(part.Jobs) {
 			break
 		}
-		at -= len(part.Jobs)
+		index -= len(part.Jobs)
 	}
-	n := min(s.WindowJobs(), len(part.Jobs))
-	first := min(at*(len(part.Jobs)-n+1)/len(part.Jobs), len(part.Jobs)-n)
-	return part, Episode{part.Name, part.Jobs[first : first+n]}
+	return part, index
 }
 
-// Draw returns a varied window in the memory of dst. A policy that saw only the
-// past as it happened would learn its accidents, so the window's load changes
-// and, half the time, so does which job arrives when.
-func (s Sampler) Draw(dst []job.Job, rng *rand.Rand) []job.Job {
-	return s.vary(dst, rng.Float64(), rng)
-}
-
-func (s Sampler) vary(jobs []job.Job, position float64, rng *rand.Rand) []job.Job {
+// variedWindow returns a varied copy of the window at a position, in the memory of dst.
+func (s Sampler) variedWindow(dst []job.Job, position float64, rng *rand.Rand) []job.Job {
 	part, window := s.window(position)
-	jobs = append(jobs[:0], window.Jobs...)
+	jobs := append(dst[:0], window.Jobs...)
 	if rng.IntN(2) == 0 {
-		// Runs of neighbours move together, since users submit like jobs in a row.
-		for i := 0; i < len(jobs); {
-			from := rng.IntN(len(part.Jobs))
-			for _, j := range part.Jobs[from:min(from+1+rng.IntN(16), len(part.Jobs), from+len(jobs)-i)] {
-				j.Submit = jobs[i].Submit
-				jobs[i] = j
-				i++
-			}
-		}
+		replaceJobs(jobs, part.Jobs, rng)
 	}
-	factor := math.Exp(0.3 * rng.NormFloat64())
+	factor := math.Exp(stretchSigma * rng.NormFloat64())
 	if window.Span() > 0 && rng.IntN(2) == 0 {
 		factor *= s.contendedSpan(jobs) / window.Span()
 	}
@@ -76,34 +125,31 @@ func (s Sampler) vary(jobs []job.Job, position float64, rng *rand.Rand) []job.Jo
 	return jobs
 }
 
-// contendedSpan returns the span over which jobs must arrive to offer the load
-// of all parts. Most of a real trace's load is in a few long jobs, so most windows
-// by themselves leave the cluster idle, and teach nothing. A job counts only up to
-// the span, or one long job would spread all the others thin.
+// replaceJobs replaces every job by a random one of the candidates, and keeps the times of arrival.
+// It takes blocks of consecutive candidates, because users submit similar jobs one after another.
+func replaceJobs(jobs, candidates []job.Job, rng *rand.Rand) {
+	for len(jobs) > 0 {
+		from := rng.IntN(len(candidates))
+		size := min(1+rng.IntN(maxBlockJobs), len(candidates)-from, len(jobs))
+		for i, j := range candidates[from : from+size] {
+			j.Submit = jobs[i].Submit
+			jobs[i] = j
+		}
+		jobs = jobs[size:]
+	}
+}
+
+// contendedSpan returns the span over which the jobs must arrive in order to offer the load of all the parts.
+// Most of a real trace's load is in a few long jobs, so most windows by themselves leave the cluster idle, and
+// teach nothing. A job's duration counts only up to the span, or else one long job would spread all the other
+// jobs thin. The span is therefore found by iterating
+//
+//	span = busyTime(jobs, span) / load
 func (s Sampler) contendedSpan(jobs []job.Job) float64 {
+	const iterations = 8
 	span := math.Inf(1)
-	for range 8 {
+	for range iterations {
 		span = busyTime(s.capacity, jobs, span) / s.load
 	}
 	return span
-}
-
-// Validation returns n fixed windows, spread evenly over the parts. Up to half
-// are as they happened, and the others are varied.
-func (s Sampler) Validation(n int, rng *rand.Rand) [][]job.Job {
-	plain := 0
-	for _, p := range s.parts {
-		plain += (len(p.Jobs) + s.WindowJobs() - 1) / s.WindowJobs()
-	}
-	plain = min(plain, n/2)
-	windows := make([][]job.Job, n)
-	for i := range windows {
-		if i < plain {
-			_, window := s.window((float64(i) + 0.5) / float64(plain))
-			windows[i] = window.Jobs
-		} else {
-			windows[i] = s.vary(nil, (float64(i-plain)+0.5)/float64(n-plain), rng)
-		}
-	}
-	return windows
 }

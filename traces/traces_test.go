@@ -207,7 +207,7 @@ func FuzzRead(f *testing.F) {
 }
 
 func generated(jobs int, arrivals string) traces.Episode {
-	g := traces.Generator{Jobs: jobs, Arrivals: arrivals, Gap: 100, Sizes: "heavy", Typical: 600, Requests: []int{1, 4}}
+	g := traces.Generator{Jobs: jobs, Arrivals: traces.Arrivals(arrivals), Gap: 100, Sizes: "heavy", Typical: 600, Requests: []int{1, 4}}
 	return episode(&traces.Trace{Records: fixture.Must(g.Generate(job.Builtin(), seed.Rand(1)))})
 }
 

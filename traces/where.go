@@ -12,96 +12,148 @@ import (
 // A filter selects the rows that meet all of its conditions.
 type filter []*condition
 
-// A condition holds the values that one column must, or must not, have.
+// A condition holds the values that one column must have, or must not have.
 type condition struct {
-	column   string
-	wanted   []string // If there are any, the column must have one of them.
+	column string
+
+	// If any values are wanted, a cell must be one of them. A cell must not be an unwanted value.
+	wanted   []string
 	unwanted []string
 
-	// These gather, over all files, which of those values occur and a sample of those that the column has.
-	matched, values map[string]bool
+	// matched holds the wanted and unwanted values that have occurred in any file.
+	matched map[string]bool
+
+	// seen holds the first few different values that the column has had, for a message.
+	seen map[string]bool
 }
 
-const mostListedValues = 30
+// maxListedValues is the most values of a column that a message presents as the complete list.
+const maxListedValues = 30
 
 // parseFilter parses terms of the form COLUMN=VALUE and COLUMN!=VALUE.
-func parseFilter(terms []string) (f filter, err error) {
+func parseFilter(terms []string) (filter, error) {
+	var f filter
 	for _, term := range terms {
 		column, value, ok := strings.Cut(term, "=")
 		column, negated := strings.CutSuffix(strings.TrimSpace(column), "!")
-		column, value = strings.TrimSpace(column), strings.TrimSpace(value)
-		if !ok || !table.NewHeader([]string{column}).Has(column) || strings.ContainsAny(column, "<>~!") {
+		column = strings.TrimSpace(column)
+		value = strings.TrimSpace(value)
+		if !ok || !isColumnName(column) {
 			return nil, fmt.Errorf("`where` %s: write COLUMN=VALUE or COLUMN!=VALUE", term)
 		}
-		i := slices.IndexFunc(f, func(c *condition) bool { return strings.EqualFold(c.column, column) })
-		if i < 0 {
-			i = len(f)
-			f = append(f, &condition{column: column, matched: map[string]bool{}, values: map[string]bool{}})
-		}
+		c := f.conditionOn(column)
 		if negated {
-			f[i].unwanted = append(f[i].unwanted, value)
+			c.unwanted = append(c.unwanted, value)
 		} else {
-			f[i].wanted = append(f[i].wanted, value)
+			c.wanted = append(c.wanted, value)
 		}
 	}
 	return f, nil
 }
 
-// bind returns a function that reports whether a table's present row is selected.
-// A condition names a column, or else a field that comes from one.
-func (f filter) bind(rows *table.Reader, all *sources) func() bool {
-	columns := make([]table.Column, len(f))
-	for i, c := range f {
-		columns[i] = rows.Column(c.column)
-		if field, ok := fieldNamed(c.column); columns[i] == table.Absent && ok && all[field].isColumn() {
-			columns[i] = all[field].left.column
+// isColumnName reports whether a text could find a column, and holds no part of an operator such as >=.
+func isColumnName(text string) bool {
+	return isOneOf(text, text) && !strings.ContainsAny(text, "<>~!")
+}
+
+// conditionOn returns the filter's condition on a column, and first adds one if there is none.
+func (f *filter) conditionOn(column string) *condition {
+	for _, c := range *f {
+		if strings.EqualFold(c.column, column) {
+			return c
 		}
-		if columns[i] == table.Absent {
+	}
+	c := &condition{column: column, matched: map[string]bool{}, seen: map[string]bool{}}
+	*f = append(*f, c)
+	return c
+}
+
+// A boundFilter is a filter whose columns have been found in one table.
+type boundFilter struct {
+	conditions filter
+	rows       *table.Reader
+
+	// columns holds the column of each condition.
+	columns []table.Column
+}
+
+// bind finds the columns of the filter in a table. A condition names a column, or else a field that comes from one.
+func (f filter) bind(rows *table.Reader, sources *sourceSet) boundFilter {
+	bound := boundFilter{conditions: f, rows: rows}
+	for _, c := range f {
+		column := rows.Column(c.column)
+		if column == table.Absent {
+			if named, ok := fieldNamed(c.column); ok && sources[named].isColumn() {
+				column = sources[named].left.column
+			}
+		}
+		if column == table.Absent {
 			rows.Failf("`where`: there is no column %q; use one of %s", c.column, listColumns(rows.Header()))
 		}
+		bound.columns = append(bound.columns, column)
 	}
-	return func() bool {
-		selected := true
-		for i, c := range f { // Every condition sees every row, so that each knows its column's values.
-			selected = c.admits(rows.Name(columns[i])) && selected
-		}
-		return selected
-	}
+	return bound
 }
 
+// selectsRow reports whether the table's current row meets every condition.
+func (f *boundFilter) selectsRow() bool {
+	selected := true
+	// Every condition sees every row, so that each learns which values its column has.
+	for i, c := range f.conditions {
+		if !c.admits(f.rows.Name(f.columns[i])) {
+			selected = false
+		}
+	}
+	return selected
+}
+
+// admits reports whether a cell meets the condition, and records that the column has the cell's value.
 func (c *condition) admits(cell string) bool {
+	// Slurm adds to the state CANCELLED who cancelled the job. A value may match with or without that.
 	short := cell
-	if strings.HasPrefix(cell, "CANCELLED by ") { // Slurm adds who cancelled the job.
+	if strings.HasPrefix(cell, "CANCELLED by ") {
 		short = "CANCELLED"
 	}
-	if len(c.values) <= mostListedValues && !c.values[short] {
-		c.values[strings.Clone(short)] = true
+	if len(c.seen) <= maxListedValues && !c.seen[short] {
+		c.seen[strings.Clone(short)] = true
 	}
-	matches := func(values []string) (found bool) {
-		for _, value := range values {
-			if value == cell || value == short {
-				c.matched[value], found = true, true
-			}
-		}
-		return found
-	}
-	wanted, unwanted := matches(c.wanted), matches(c.unwanted)
-	return (wanted || len(c.wanted) == 0) && !unwanted
+	isWanted := c.match(c.wanted, cell, short)
+	isUnwanted := c.match(c.unwanted, cell, short)
+	return (isWanted || len(c.wanted) == 0) && !isUnwanted
 }
 
-// unmatched reports a value that no row has had. It is most likely mistyped.
-func (f filter) unmatched() error {
+// match reports whether any of the values equals a cell or its short form, and marks such values as matched.
+func (c *condition) match(values []string, cell, short string) bool {
+	found := false
+	for _, value := range values {
+		if value == cell || value == short {
+			c.matched[value] = true
+			found = true
+		}
+	}
+	return found
+}
+
+// checkMatched reports a value that no row has had, and that is therefore most likely mistyped.
+func (f filter) checkMatched() error {
 	for _, c := range f {
+		if len(c.seen) == 0 {
+			continue
+		}
 		for _, value := range slices.Concat(c.wanted, c.unwanted) {
-			if c.matched[value] || len(c.values) == 0 {
-				continue
+			if !c.matched[value] {
+				return c.unmatchedError(value)
 			}
-			values, verb := slices.Sorted(maps.Keys(c.values)), "are"
-			if len(values) > mostListedValues {
-				verb = "include"
-			}
-			return fmt.Errorf("`where`: no row has %q under %s; the values there %s %.60q", value, c.column, verb, values)
 		}
 	}
 	return nil
+}
+
+func (c *condition) unmatchedError(value string) error {
+	seen := slices.Sorted(maps.Keys(c.seen))
+	verb := "are"
+	if len(seen) > maxListedValues {
+		verb = "include"
+	}
+	return fmt.Errorf("`where`: no row has %q under %s; the values there %s %.60q", value, c.column, verb, seen)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/allot-sched/allot/fault"
 )
 
-// The header must start within this much of a file.
+// The header must start within this many bytes and lines of the start of a file.
 const (
 	headBytes = 64 << 10
 	headLines = 100
@@ -17,8 +17,11 @@ const (
 
 // A HeaderError tells that no row is the header of any layout, and describes the row that came closest.
 type HeaderError struct {
-	Header  Header
-	Missing string // This is the first column that the row lacks, written as for [Header.Find].
+	// Header is the row that came closest.
+	Header Header
+
+	// Missing is the first column that the row lacks, written as for [Header.Find].
+	Missing string
 }
 
 func (e *HeaderError) Error() string {
@@ -28,29 +31,30 @@ func (e *HeaderError) Error() string {
 
 func (e *HeaderError) Unwrap() error { return fault.ErrColumn }
 
-// A Layout tells how to recognise one kind of table.
+// A Layout tells how to recognise one kind of table. Its columns are written as for [Header.Find].
 type Layout struct {
-	// Required lists the columns that the header must have, each written as for [Header.Find].
+	// Required lists the columns that the header must have.
 	Required []string
 
 	// Lacks, if set, returns any further columns that a header should have and does not.
 	Lacks func(Header) []string
 
-	// Unheaded, if set, is given the first row of a table that may have no
-	// header. It returns the names of the columns, or nil if the row is not
-	// of this layout.
+	// Unheaded, if set, is given the first row of a table that may have no header.
+	// It returns the names of the columns, or nil if the row is not of this layout.
 	Unheaded func(cells []string) []string
 
-	// Separator, if set, returns an unusual separator that a header's line shows, or "".
+	// Separator, if set, returns the unusual separator that a header's line uses, or "" if the line uses none.
 	Separator func(line string) string
 
-	// FreeText lists, as for [Header.Find], the columns whose cells may hold line
-	// breaks or the separator where there is no quoting. Checks tell, for columns
-	// written likewise, whether a cell can be theirs. Together they put such a row right.
+	// FreeText lists the columns whose cells may hold line breaks or the separator in a table without quoting.
 	FreeText string
-	Checks   map[string]func(cell string) bool
+
+	// Checks maps columns to functions that report whether a cell can belong to the column. In a table
+	// without quoting, the checks show where the cells of a row with free text begin and end.
+	Checks map[string]func(cell string) bool
 }
 
+// missing returns the columns that a header needs in order to be of the layout.
 func (l *Layout) missing(h Header) []string {
 	missing := slices.DeleteFunc(slices.Clone(l.Required), h.Has)
 	if l.Lacks != nil {
@@ -59,99 +63,139 @@ func (l *Layout) missing(h Header) []string {
 	return missing
 }
 
-// head is what comes before a table's first row.
+// A head describes the text before a table's first row, which is any title and then the header.
 type head struct {
 	Header
-	layout       *Layout
-	separator    string
-	bytes, lines int
-}
+	layout    *Layout
+	separator string
 
-// quoted reports whether cells with a separator follow the quoting of RFC 4180.
-func quoted(separator string) bool { return separator == "," || separator == ";" || separator == "\t" }
+	// bytes and lines give the length of the text before the first row.
+	bytes int
+	lines int
+}
 
 // A headSearch looks for the header, line by line.
 type headSearch struct {
 	layouts []*Layout
-	widest  map[string]int // This is the most cells in any earlier line, by separator.
 
-	closest     *HeaderError
-	closestLine int
-	closestFit  int
+	// head counts the text that has been passed over. Its other fields are set when the header is found.
+	head head
+
+	// widest maps each separator to the most cells that it has made of an earlier line.
+	widest map[string]int
+
+	// These fields describe the row that has come closest to being a header.
+	closest      *HeaderError
+	closestLine  int
+	closestScore int
 }
 
-// findHead finds the header. Failing that, it blames the row that came closest.
-func findHead(path, start string, layouts []*Layout) (h head, err error) {
-	search := headSearch{layouts: layouts, widest: map[string]int{}, closestFit: math.MinInt}
+// findHead finds the header in the start of a text. If there is no header, the error describes the row
+// that came closest.
+func findHead(name, start string, layouts []*Layout) (head, error) {
+	s := headSearch{layouts: layouts, widest: map[string]int{}, closestScore: math.MinInt}
 	for line := range strings.Lines(start) {
-		if h.lines == headLines {
+		if s.head.lines == headLines {
 			break
 		}
-		if search.try(&h, line) {
-			return h, nil
+		if s.tryLine(line) {
+			return s.head, nil
 		}
-		h.bytes += len(line)
-		h.lines++
+		s.passOver(line)
 	}
 	switch {
-	case h.lines == 1 && len(start) == headBytes:
-		return h, &fault.LineError{Path: path, Line: 1, Err: fmt.Errorf("%w of %d KiB for the first line; is this the right file?", fault.ErrLimit, headBytes>>10)}
-	case search.closest == nil:
-		return h, fmt.Errorf("%s: the file is empty", path)
+	case s.head.lines == 1 && len(start) == headBytes:
+		err := fmt.Errorf("%w of %d KiB for the first line; is this the right file?", fault.ErrLimit, headBytes>>10)
+		return head{}, &fault.LineError{Path: name, Line: 1, Err: err}
+	case s.closest == nil:
+		return head{}, fmt.Errorf("%s: the file is empty", name)
 	}
-	return h, &fault.LineError{Path: path, Line: search.closestLine, Err: search.closest}
+	return head{}, &fault.LineError{Path: name, Line: s.closestLine, Err: s.closest}
 }
 
-// try reports whether the table starts at a line, and if so completes the head.
-func (s *headSearch) try(h *head, line string) bool {
-	separators := []string{",", ";", "\t", "|"}
-	for _, layout := range s.layouts {
-		if layout.Separator != nil && layout.Separator(line) != "" {
-			separators = slices.Insert(separators, 0, layout.Separator(line))
-		}
-	}
-	for _, h.separator = range separators {
-		cells := splitLine(line, h.separator)
-		if strings.TrimSpace(strings.Join(cells, "")) != "" && s.tryCells(h, cells, len(line)) {
+// passOver counts a line as part of the head.
+func (s *headSearch) passOver(line string) {
+	s.head.bytes += len(line)
+	s.head.lines++
+}
+
+// tryLine reports whether the table starts at a line. If it does, tryLine completes the head.
+func (s *headSearch) tryLine(line string) bool {
+	for _, separator := range s.separators(line) {
+		cells := splitLine(line, separator)
+		blank := strings.TrimSpace(strings.Join(cells, "")) == ""
+		if !blank && s.tryCells(line, separator, cells) {
+			s.head.separator = separator
 			return true
 		}
-		s.widest[h.separator] = max(s.widest[h.separator], len(cells))
+		s.widest[separator] = max(s.widest[separator], len(cells))
 	}
 	return false
 }
 
-func (s *headSearch) tryCells(h *head, cells []string, lineBytes int) bool {
+// separators returns the separators that a line may use, with the likeliest first.
+func (s *headSearch) separators(line string) []string {
+	separators := []string{",", ";", "\t", "|"}
+	for _, layout := range s.layouts {
+		if layout.Separator == nil {
+			continue
+		}
+		if unusual := layout.Separator(line); unusual != "" {
+			separators = slices.Insert(separators, 0, unusual)
+		}
+	}
+	return separators
+}
+
+// tryCells reports whether the cells of a line are the header of a layout, or the first row of a layout
+// that needs no header. If they are, tryCells sets the head's layout and header.
+func (s *headSearch) tryCells(line, separator string, cells []string) bool {
 	header := NewHeader(cells)
-	for _, h.layout = range s.layouts {
-		// An earlier line that is as wide is a header or a row, and must not be skipped as a title.
-		if h.layout.Unheaded != nil && s.widest[h.separator] < len(cells)-1 {
-			if names := h.layout.Unheaded(cells); names != nil {
-				h.Header = NewHeader(names)
+
+	// An earlier line that is about as wide as this one is a header or a row, and must not be skipped as a title.
+	mayBeFirstRow := s.widest[separator] < len(cells)-1
+
+	for _, layout := range s.layouts {
+		if layout.Unheaded != nil && mayBeFirstRow {
+			if names := layout.Unheaded(cells); names != nil {
+				s.head.layout = layout
+				s.head.Header = NewHeader(names)
 				return true
 			}
 		}
-		missing := h.layout.missing(header)
+		missing := layout.missing(header)
 		if len(missing) == 0 {
-			h.Header = header
-			h.bytes += lineBytes
-			h.lines++
+			s.head.layout = layout
+			s.head.Header = header
+			s.passOver(line)
 			return true
 		}
-		// A title is seldom as wide as the header, so of rows that lack as much, the widest is closest.
-		fit := (len(h.layout.Required)-3*len(missing))*1000 + min(len(cells), 999)
-		if fit > s.closestFit {
-			s.closest = &HeaderError{header, missing[0]}
-			s.closestLine = h.lines + 1
-			s.closestFit = fit
+		if score := headerScore(len(layout.Required), len(missing), len(cells)); score > s.closestScore {
+			s.closest = &HeaderError{Header: header, Missing: missing[0]}
+			s.closestLine = s.head.lines + 1
+			s.closestScore = score
 		}
 	}
 	return false
 }
 
+// headerScore rates how close a row comes to being a layout's header. Rows are ranked by
+// required - 3*missing, which favours a particular layout of which little is missing.
+// The wider row wins a tie, because a title is seldom as wide as the header.
+func headerScore(required, missing, cells int) int {
+	const (
+		missingPenalty = 3
+		widthRange     = 1000
+	)
+	return (required-missingPenalty*missing)*widthRange + min(cells, widthRange-1)
+}
+
+// splitLine returns the cells of a single line.
 func splitLine(line, separator string) []string {
-	if !quoted(separator) {
+	if !usesQuoting(separator) {
 		return strings.Split(strings.TrimSpace(line), separator)
 	}
-	cells, _ := newCSV(strings.NewReader(line), separator).Read() // A title need not be valid CSV.
+	// The error is ignored because a title need not be valid CSV.
+	cells, _ := newCSVReader(strings.NewReader(line), separator).Read()
 	return cells
 }

@@ -3,37 +3,26 @@ package table
 import (
 	"cmp"
 	"math"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
 )
 
-// A Locale settles what a file may leave ambiguous. An empty field means that
-// the file has to settle it.
-type Locale struct {
-	Decimal   string // "point" or "comma"
-	DateOrder string // "dmy" or "mdy"
-}
+// MaxCount is the largest value that [Reader.Count] accepts.
+const MaxCount = 1 << 20
 
-var (
-	// In "1.234" and "1,234" the mark may be decimal or may group thousands.
-	oneGroup = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}[.,]\d{3}$`)
-	spelling = map[string]*regexp.Regexp{
-		"point": regexp.MustCompile(`^[-+]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?$`),
-		"comma": regexp.MustCompile(`^[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?$`),
+// Finite parses a plain number. It refuses NaN and the infinities.
+func Finite(s string) (float64, bool) {
+	x, err := strconv.ParseFloat(s, 64)
+	if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
+		return 0, false
 	}
-	toPlain = map[string]*strings.Replacer{
-		"point": strings.NewReplacer(",", ""),
-		"comma": strings.NewReplacer(".", "", ",", "."),
-	}
-	spacedGroups = regexp.MustCompile(`^[-+]?\d{1,3}([ '’\x{a0}\x{202f}]\d{3})+([.,]\d*)?$`)
-	dropSpaces   = strings.NewReplacer(" ", "", "'", "", "’", "", "\u00a0", "", "\u202f", "")
-)
+	return x, true
+}
 
 // Number returns a cell as a finite number.
 func (r *Reader) Number(c Column) float64 {
-	x, ok := r.number(c)
+	x, ok := r.parseNumber(c)
 	if !ok {
 		r.Reject(c, "write a finite number")
 	}
@@ -49,11 +38,7 @@ func (r *Reader) Amount(c Column) float64 {
 	return x
 }
 
-// MaxCount is the largest value that [Reader.Count] accepts.
-const MaxCount = 1 << 20
-
-// Count returns a cell as a whole number, which may be written "8.0". An empty
-// cell counts 0.
+// Count returns a cell as a whole number, which may be written "8.0". An empty cell counts as 0.
 func (r *Reader) Count(c Column) int {
 	if r.Text(c) == "" {
 		return 0
@@ -66,40 +51,73 @@ func (r *Reader) Count(c Column) int {
 	return int(x)
 }
 
-// IsNumber reports whether a cell is a plain number, as opposed to a date or the likes of 1:30:00.
+// IsNumber reports whether a cell is a plain number, as opposed to a date or a time such as 1:30:00.
 func (r *Reader) IsNumber(c Column) bool {
-	_, ok := r.number(c)
+	_, ok := r.parseNumber(c)
 	return ok
 }
 
-// markEvidence is what the numbers that have been read show of a table's decimal mark.
-type markEvidence struct {
-	searched bool   // The table has been searched for a number that shows its mark.
-	assumed  string // This is the mark with which an ambiguous number has been read.
+var (
+	// ambiguousNumber matches numbers such as 1.234 and 1,234, whose mark may be decimal or may group thousands.
+	ambiguousNumber = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}[.,]\d{3}$`)
 
-	sawPoint, sawComma bool
+	// pointNumber and commaNumber match the numbers that can be read with each decimal mark.
+	pointNumber = regexp.MustCompile(`^[-+]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?$`)
+	commaNumber = regexp.MustCompile(`^[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?$`)
+
+	// toPlain rewrites a number with a given decimal mark in the form that [Finite] takes.
+	toPlain = map[DecimalMark]*strings.Replacer{
+		DecimalPoint: strings.NewReplacer(",", ""),
+		DecimalComma: strings.NewReplacer(".", "", ",", "."),
+	}
+
+	// spacedNumber matches numbers whose thousands are grouped by spaces or apostrophes, which dropSpaces removes.
+	spacedNumber = regexp.MustCompile(`^[-+]?\d{1,3}([ '’\x{a0}\x{202f}]\d{3})+([.,]\d*)?$`)
+	dropSpaces   = strings.NewReplacer(" ", "", "'", "", "’", "", "\u00a0", "", "\u202f", "")
+)
+
+const decimalAdvice = "set `decimal: point` or `decimal: comma`"
+
+// markEvidence holds what the numbers read so far show of a table's decimal mark.
+type markEvidence struct {
+	// searched tells that the whole table has been searched for a number that shows its mark.
+	searched bool
+
+	// assumed is the mark with which an ambiguous number has been read, if there has been such a number.
+	assumed DecimalMark
+
+	// sawPoint and sawComma tell that some number has been read with that mark.
+	sawPoint bool
+	sawComma bool
 }
 
-func (r *Reader) number(c Column) (float64, bool) {
+// parseNumber returns a cell as a finite number, and reports whether the cell is one.
+func (r *Reader) parseNumber(c Column) (float64, bool) {
 	s := r.Text(c)
-	x, plain := Finite(s)
-	point := strings.IndexByte(s, '.')
-	switch {
-	case plain && point < 0:
-		return x, true
-	case plain && point != len(s)-4:
-		r.noteMark(c, "point")
-		return x, true
-	case plain && r.marks.assumed == "point":
-		return x, true
-	case s == "" || strings.Contains(s, ":"):
+
+	// Most numbers are plain, and need no regular expression. A plain number is ambiguous
+	// only if exactly three digits follow its point.
+	if x, plain := Finite(s); plain {
+		point := strings.IndexByte(s, '.')
+		switch {
+		case point < 0:
+			return x, true
+		case point != len(s)-len(".000"):
+			r.noteMark(c, DecimalPoint)
+			return x, true
+		case r.marks.assumed == DecimalPoint:
+			return x, true
+		}
+	}
+	if s == "" || strings.Contains(s, ":") {
 		return 0, false
 	}
-	if spacedGroups.MatchString(s) {
+
+	if spacedNumber.MatchString(s) {
 		s = dropSpaces.Replace(s)
 	}
-	mark := decimalMark(s)
-	if oneGroup.MatchString(s) {
+	mark := evidentMark(s)
+	if ambiguousNumber.MatchString(s) {
 		mark = r.assumeMark(c)
 	} else if mark != "" {
 		r.noteMark(c, mark)
@@ -110,82 +128,53 @@ func (r *Reader) number(c Column) (float64, bool) {
 	return Finite(s)
 }
 
-// assumeMark returns the decimal mark with which to read a number such as 1.234 or 1,234.
-func (r *Reader) assumeMark(c Column) string {
-	mark := r.locale.Decimal
-	if mark == "" && !r.marks.searched {
+// assumeMark returns the decimal mark with which to read an ambiguous number such as 1.234 or 1,234.
+// It rejects the cell if neither the locale nor another number settles the mark.
+func (r *Reader) assumeMark(c Column) DecimalMark {
+	if r.locale.Decimal == "" && !r.marks.searched {
 		r.marks.searched = true
-		r.marks.assumed = r.search(c, decimalMark)
+		r.marks.assumed = findEvidence(r, c, evidentMark)
 	}
-	mark = cmp.Or(mark, r.marks.assumed)
-	if mark == "" && r.head.separator == "," && !strings.Contains(r.Text(c), ",") {
-		return "point" // Between commas, a spreadsheet would have quoted any number with a decimal comma.
-	}
+	mark := cmp.Or(r.locale.Decimal, r.marks.assumed)
 	if mark == "" {
-		r.Reject(c, "its mark may be decimal or may group thousands; set `decimal: point` or `decimal: comma`")
+		if r.head.separator == "," && !strings.Contains(r.Text(c), ",") {
+			// Between commas, a spreadsheet would have quoted any number with a decimal comma.
+			return DecimalPoint
+		}
+		r.Reject(c, "its mark may be decimal or may group thousands; "+decimalAdvice)
 	}
 	r.marks.assumed = mark
 	r.noteMark(c, mark)
 	return mark
 }
 
-// noteMark records that a cell was read with a decimal mark. Numbers that show their
-// own marks may differ, but not in a table where a mark has had to be assumed.
-func (r *Reader) noteMark(c Column, mark string) {
-	if mark == "point" {
+// noteMark records that a cell was read with a decimal mark. Numbers that show their own marks may
+// differ from each other, but not in a table for which a mark has had to be assumed.
+func (r *Reader) noteMark(c Column, mark DecimalMark) {
+	if mark == DecimalPoint {
 		r.marks.sawPoint = true
 	} else {
 		r.marks.sawComma = true
 	}
 	if r.marks.sawPoint && r.marks.sawComma && r.marks.assumed != "" && r.locale.Decimal == "" {
-		r.Reject(c, "the table has both decimal points and decimal commas; set `decimal: point` or `decimal: comma`")
+		r.Reject(c, "the table has both decimal points and decimal commas; "+decimalAdvice)
 	}
 }
 
-// Finite parses a plain number, refusing NaN and infinities.
-func Finite(s string) (float64, bool) {
-	x, err := strconv.ParseFloat(s, 64)
-	if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
-		return 0, false
-	}
-	return x, true
-}
-
-// decimalMark returns the only decimal mark with which s is a number, if any.
-func decimalMark(s string) string {
+// evidentMark returns the only decimal mark with which s is a number.
+// It returns "" if s is a number with both marks, or with neither.
+func evidentMark(s string) DecimalMark {
 	if !strings.ContainsAny(s, ".,") {
 		return ""
 	}
 	s = dropSpaces.Replace(s)
-	switch point, comma := spelling["point"].MatchString(s), spelling["comma"].MatchString(s); {
-	case point && !comma:
-		return "point"
-	case comma && !point:
-		return "comma"
-	}
-	return ""
-}
-
-// search returns the first evidence that a cell gives, in the present column or in
-// any other that is read as numbers or times, anywhere in the table.
-func (r *Reader) search(present Column, evidence func(cell string) string) string {
-	if info, err := os.Stat(r.path); r.err != nil || r.Layout == nil || err != nil || !info.Mode().IsRegular() {
-		return "" // A pipe cannot be read again.
-	}
-	again, err := Open(r.path, r.locale, r.Layout)
-	if err != nil {
-		return ""
-	}
-	defer again.Close()
-	for again.Next() {
-		for c, use := range r.uses {
-			if use != asNumbers && Column(c) != present {
-				continue
-			}
-			if found := evidence(again.Text(Column(c))); found != "" {
-				return found
-			}
-		}
+	fitsPoint := pointNumber.MatchString(s)
+	fitsComma := commaNumber.MatchString(s)
+	switch {
+	case fitsPoint && !fitsComma:
+		return DecimalPoint
+	case fitsComma && !fitsPoint:
+		return DecimalComma
 	}
 	return ""
 }

@@ -1,14 +1,12 @@
 package table
 
 import (
-	"archive/tar"
 	"bufio"
 	"bytes"
-	"cmp"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -21,123 +19,138 @@ import (
 	"github.com/allot-sched/allot/fault"
 )
 
-// Limits on any input file.
-const (
-	MaxRows      = 10_000_000
-	MaxLineBytes = 1 << 20
-	MaxBytes     = 4 << 30 // after unpacking
-)
-
-// Text is an open text file, as UTF-8.
+// A Text is an open text file, which reads as UTF-8 with lines that end in LF.
 type Text struct {
 	*bufio.Reader
 	io.Closer
+
+	// reread returns another reader of the same text, from its start. It is nil for a stream such as a pipe.
+	reread func() (*bufio.Reader, error)
 }
 
-// OpenText opens a text file. It is unpacked if its name ends in .gz or, for an
-// archive of one file, in .tar.gz.
+// OpenText opens a text file. The file is unpacked if its name ends in .gz or, for an archive
+// of one file, in .tar, .tar.gz or .tgz.
 func OpenText(path string) (Text, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return Text{}, err
 	}
-	r, err := unpack(f, strings.ToLower(path))
+	text, err := NewText(path, f)
 	if err != nil {
-		return Text{}, errors.Join(fmt.Errorf("%s: %w", path, err), f.Close())
+		return Text{}, errors.Join(err, f.Close())
 	}
-	return Text{Decode(&sizeGuard{r: r, left: MaxBytes}), f}, nil
+	text.Closer = f
+	return text, nil
 }
 
-func unpack(r io.Reader, name string) (_ io.Reader, err error) {
-	if strings.HasSuffix(name, ".gz") || strings.HasSuffix(name, ".tgz") {
-		if r, err = gzip.NewReader(r); err != nil {
-			return nil, err
+// NewText is like [OpenText] for the contents of a file with the given name. Closing the text does not close r.
+func NewText(name string, r io.Reader) (Text, error) {
+	text := Text{Closer: io.NopCloser(nil)}
+	if file, start, ok := randomAccess(r); ok {
+		text.reread = func() (*bufio.Reader, error) {
+			return unpackAndDecode(name, io.NewSectionReader(file, start, math.MaxInt64-start))
 		}
 	}
-	if name = strings.TrimSuffix(name, ".gz"); !strings.HasSuffix(name, ".tar") && !strings.HasSuffix(name, ".tgz") {
-		return r, nil
-	}
-	archive := soleFile{tar.NewReader(r)}
-	return archive, archive.advance()
+	var err error
+	text.Reader, err = unpackAndDecode(name, r)
+	return text, err
 }
 
-// soleFile reads the first file of an archive, and fails at its end if there is another.
-type soleFile struct{ archive *tar.Reader }
-
-// advance moves to the next file that is not hidden, as those that macOS adds are.
-func (s soleFile) advance() error {
-	for {
-		entry, err := s.archive.Next()
-		if err != nil || entry.Typeflag == tar.TypeReg && !strings.HasPrefix(entry.FileInfo().Name(), ".") {
-			return err
-		}
+// randomAccess reports whether r can be read at any offset, as a file on a disk can and a pipe cannot.
+// If so, it returns the means to do that, and the offset of the next byte of r.
+func randomAccess(r io.Reader) (file io.ReaderAt, offset int64, ok bool) {
+	seeker, ok := r.(interface {
+		io.ReaderAt
+		io.Seeker
+	})
+	if !ok {
+		return nil, 0, false
 	}
+	offset, err := seeker.Seek(0, io.SeekCurrent)
+	return seeker, offset, err == nil
 }
 
-func (s soleFile) Read(p []byte) (int, error) {
-	n, err := s.archive.Read(p)
-	if errors.Is(err, io.EOF) {
-		err = cmp.Or(s.advance(), errors.New("the archive holds more than one file; unpack it, and name one"))
+func unpackAndDecode(name string, r io.Reader) (*bufio.Reader, error) {
+	unpacked, err := unpack(name, r)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return n, err
+	return Decode(&sizeLimiter{r: unpacked, remaining: MaxBytes}), nil
+}
+
+// FirstByte returns the first byte that is not white space, or 0 if there is none. It consumes nothing.
+func (t Text) FirstByte() byte {
+	start := bytes.TrimSpace(t.Start())
+	if len(start) == 0 {
+		return 0
+	}
+	return start[0]
+}
+
+// Start returns as much of the text as may hold a header. It consumes nothing, and the
+// result is valid until the next read.
+func (t Text) Start() []byte {
+	// Any error is returned again when the text is read.
+	start, _ := t.Peek(headBytes)
+	return start
 }
 
 // ReadText returns all of a text file.
 func ReadText(path string) ([]byte, error) {
-	t, err := OpenText(path)
+	text, err := OpenText(path)
 	if err != nil {
 		return nil, err
 	}
-	defer t.Close()
-	return io.ReadAll(t)
+	defer text.Close()
+	return io.ReadAll(text)
 }
 
-// Decode turns bytes into UTF-8 with lines that end in LF. It follows a byte-order
-// mark if there is one, and reads bytes that are not UTF-8 as Windows-1252.
-func Decode(r io.Reader) *bufio.Reader {
-	notUTF8 := runes.Predicate(func(r rune) bool { return r == utf8.RuneError })
-	decoder := unicode.BOMOverride(runes.If(notUTF8, charmap.Windows1252.NewDecoder(), nil))
-	return bufio.NewReaderSize(&lineEnds{r: transform.NewReader(r, decoder)}, headBytes)
-}
-
-// EachLine calls do with each line of a text file that is not blank. The flag
-// tells whether the line has its ending, which the last line of a log that is
-// still being written may lack.
+// EachLine calls do with each line of a text file that is not blank. The argument whole tells whether the
+// line has its ending, which the last line of a log may lack while the log is still being written.
 func EachLine(path string, do func(line string, whole bool) error) error {
-	t, err := OpenText(path)
+	text, err := OpenText(path)
 	if err != nil {
 		return err
 	}
-	defer t.Close()
-	lines := bufio.NewReader(&lineGuard{r: t})
-	for n := 1; n <= MaxRows; n++ {
+	defer text.Close()
+
+	lines := bufio.NewReader(&lineLimiter{r: text})
+	for number := 1; number <= MaxRows; number++ {
 		line, err := lines.ReadString('\n')
+		if err != nil && !errors.Is(err, io.EOF) {
+			return &fault.LineError{Path: path, Line: number, Err: err}
+		}
 		whole := err == nil
-		if errors.Is(err, io.EOF) {
-			err = nil
-		}
-		if line = strings.TrimSpace(line); line != "" && err == nil {
-			err = do(line, whole)
-		}
-		if err != nil {
-			return &fault.LineError{Path: path, Line: n, Err: err}
+		line = strings.TrimSpace(line)
+		if line != "" {
+			if err := do(line, whole); err != nil {
+				return &fault.LineError{Path: path, Line: number, Err: err}
+			}
 		}
 		if !whole {
 			return nil
 		}
 	}
-	return &fault.LineError{Path: path, Line: MaxRows, Err: errTooManyRows}
+	return &fault.LineError{Path: path, Line: MaxRows, Err: ErrTooManyRows}
 }
 
-var errTooManyRows = fmt.Errorf("%w of %d rows; split the file", fault.ErrLimit, MaxRows)
+// Decode turns bytes into UTF-8 with lines that end in LF. It follows a byte-order mark if there is one,
+// and reads bytes that are not UTF-8 as Windows-1252.
+func Decode(r io.Reader) *bufio.Reader {
+	notUTF8 := runes.Predicate(func(r rune) bool { return r == utf8.RuneError })
+	decoder := unicode.BOMOverride(runes.If(notUTF8, charmap.Windows1252.NewDecoder(), nil))
+	return bufio.NewReaderSize(&newlineReader{r: transform.NewReader(r, decoder)}, headBytes)
+}
 
-// lineEnds turns CRLF and CR into LF.
-type lineEnds struct {
-	r       io.Reader
+// A newlineReader turns CRLF and CR into LF.
+type newlineReader struct {
+	r io.Reader
+
+	// afterCR tells that the last byte read was a CR, so that an LF that comes next is to be dropped.
 	afterCR bool
 }
 
-func (l *lineEnds) Read(p []byte) (int, error) {
+func (l *newlineReader) Read(p []byte) (int, error) {
 	n, err := l.r.Read(p)
 	if !l.afterCR && bytes.IndexByte(p[:n], '\r') < 0 {
 		return n, err
@@ -152,50 +165,4 @@ func (l *lineEnds) Read(p []byte) (int, error) {
 		l.afterCR = b == '\r'
 	}
 	return len(kept), err
-}
-
-// sizeGuard fails once more than left bytes have passed.
-type sizeGuard struct {
-	r    io.Reader
-	left int64
-}
-
-func (g *sizeGuard) Read(p []byte) (int, error) {
-	n, err := g.r.Read(p)
-	if g.left -= int64(n); g.left < 0 {
-		return 0, fmt.Errorf("%w of %d GiB, unpacked; split the file", fault.ErrLimit, MaxBytes>>30)
-	}
-	return n, err
-}
-
-// lineGuard fails on an overlong line, before a reader above it has buffered it
-// all, and on too many lines, which that reader might skip as blank.
-type lineGuard struct {
-	r             io.Reader
-	length, lines int
-}
-
-func (g *lineGuard) Read(p []byte) (int, error) {
-	n, err := g.r.Read(p)
-	g.length += n
-	if end := bytes.LastIndexByte(p[:n], '\n'); end >= 0 {
-		g.length = n - end
-		g.lines += bytes.Count(p[:n], []byte{'\n'})
-	}
-	switch {
-	case g.length > MaxLineBytes:
-		return 0, fmt.Errorf("%w of %d MiB in one line; is this the right file?", fault.ErrLimit, MaxLineBytes>>20)
-	case g.lines > MaxRows:
-		return 0, errTooManyRows
-	}
-	return n, err
-}
-
-// FirstByte returns the first byte that is not white space, or 0, and consumes nothing.
-func (t Text) FirstByte() byte {
-	start, _ := t.Peek(headBytes) // any error comes back when the text is read
-	if start = bytes.TrimSpace(start); len(start) > 0 {
-		return start[0]
-	}
-	return 0
 }

@@ -9,160 +9,216 @@ import (
 	"strings"
 )
 
-// An unquotedSplitter reads rows that have no quoting, as Slurm writes them. A cell
-// of free text may then hold the separator or a line break. The layout's checks on
-// the other cells show where each cell begins and ends.
+// An unquotedSplitter reads rows that have no quoting, as Slurm writes them. A cell of free text may then
+// hold the separator or a line break. The layout's checks on the other cells show where each cell begins and ends.
 type unquotedSplitter struct {
-	r      *Reader
-	lines  *bufio.Reader
-	read   int    // This counts the lines that have been taken from the file.
-	unread string // This is a line that was taken and is to be used again.
-	cells  []string
+	table     *Reader
+	separator string
+	columns   []unquotedColumn
 
-	free   []bool // These two are indexed by column.
-	checks []func(string) bool
+	lines *bufio.Reader
+
+	// line is the number of the last line that readLine returned.
+	line int
+
+	// pushedBack, if it is not empty, is a line that readLine is to return again.
+	pushedBack string
+
+	// cells is the memory for a row, which is reused.
+	cells []string
 }
 
-// Limits on the repair of one row.
+// An unquotedColumn says what the cells of a column may hold.
+type unquotedColumn struct {
+	// freeText tells that a cell may hold separators and line breaks.
+	freeText bool
+
+	// check, if set, reports whether a cell can belong to the column.
+	check func(cell string) bool
+}
+
+// accepts reports whether a cell can belong to the column.
+func (c unquotedColumn) accepts(cell string) bool {
+	cell = strings.TrimSpace(cell)
+	if !c.freeText && strings.Contains(cell, "\n") {
+		return false
+	}
+	return c.check == nil || c.check(cell)
+}
+
+// These constants limit the work of repairing one row.
 const (
-	mostLinesInRow = 200
-	mostAlignSteps = 100_000
+	maxLinesInRow = 200
+	maxAlignSteps = 100_000
 )
 
-func newUnquotedSplitter(r *Reader, text io.Reader) *unquotedSplitter {
-	columns := len(r.head.Names)
-	s := &unquotedSplitter{r: r, lines: bufio.NewReader(text), read: r.line}
-	s.free, s.checks = make([]bool, columns), make([]func(string) bool, columns)
-	each := func(names string, do func(Column)) {
-		for name := range strings.SplitSeq(names, "|") {
-			if c := r.head.Find(name); c != Absent {
-				do(c)
-			}
+func newUnquotedSplitter(table *Reader, body io.Reader) *unquotedSplitter {
+	columns := make([]unquotedColumn, len(table.head.Names))
+	for _, c := range table.head.FindAll(table.Layout.FreeText) {
+		columns[c].freeText = true
+	}
+	for names, check := range table.Layout.Checks {
+		for _, c := range table.head.FindAll(names) {
+			columns[c].check = check
 		}
 	}
-	each(r.Layout.FreeText, func(c Column) { s.free[c] = true })
-	for names, check := range r.Layout.Checks {
-		each(names, func(c Column) { s.checks[c] = check })
+	return &unquotedSplitter{
+		table:     table,
+		separator: table.head.separator,
+		columns:   columns,
+		lines:     bufio.NewReader(body),
+		line:      table.line,
 	}
-	return s
 }
 
-func (s *unquotedSplitter) readLine() (line string, err error) {
-	s.read++
-	if s.unread != "" {
-		line, s.unread = s.unread, ""
+// readLine returns the next line with its ending, which the last line may lack.
+func (s *unquotedSplitter) readLine() (string, error) {
+	s.line++
+	if line := s.pushedBack; line != "" {
+		s.pushedBack = ""
 		return line, nil
 	}
-	line, err = s.lines.ReadString('\n')
+	line, err := s.lines.ReadString('\n')
 	if line != "" && errors.Is(err, io.EOF) {
-		err = nil
+		return line, nil
 	}
 	return line, err
 }
 
-// next returns the cells of the next row, and the line on which it starts.
-func (s *unquotedSplitter) next() (cells []string, line int, err error) {
+// unreadLine undoes the last call of readLine, which returned the given line.
+func (s *unquotedSplitter) unreadLine(line string) {
+	s.pushedBack = line
+	s.line--
+}
+
+// next returns the cells of the next row, and the line on which the row starts.
+func (s *unquotedSplitter) next() ([]string, int, error) {
 	for {
 		text, err := s.readLine()
-		line = s.read
+		line := s.line
 		if err != nil {
 			return nil, line, err
 		}
-		s.cells = slices.AppendSeq(s.cells[:0], strings.SplitSeq(text, s.r.head.separator))
-		if len(s.cells) == len(s.free) || s.r.Layout.Checks == nil || strings.TrimSpace(text) == "" {
+		s.cells = slices.AppendSeq(s.cells[:0], strings.SplitSeq(text, s.separator))
+		if len(s.cells) == len(s.columns) || s.table.Layout.Checks == nil || strings.TrimSpace(text) == "" {
 			return s.cells, line, nil
 		}
-		if cells, err = s.repair(text); cells != nil || err != nil {
+		cells, err := s.repair(text)
+		if cells != nil || err != nil {
 			return cells, line, err
 		}
 	}
 }
 
-// repair returns the row that starts with a line of too few or too many cells. It
-// returns nothing if the line only continues the free text at an end of another row.
-func (s *unquotedSplitter) repair(first string) ([]string, error) {
-	text := first
-	for range mostLinesInRow {
+// repair returns the row that starts with a line of too few or too many cells, and reads further lines if the
+// row needs them. It returns neither a row nor an error if the line is only more of the free text that
+// begins or ends another row.
+func (s *unquotedSplitter) repair(firstLine string) ([]string, error) {
+	text := firstLine
+	for range maxLinesInRow {
 		if cells := s.align(text); cells != nil {
 			return cells, nil
 		}
 		line, err := s.readLine()
-		if err != nil && !errors.Is(err, io.EOF) {
+		atEnd := errors.Is(err, io.EOF)
+		if err != nil && !atEnd {
 			return nil, err
 		}
-		if err != nil || s.align(line) != nil {
-			s.unread = line
-			s.read--
+		if atEnd || s.align(line) != nil {
+			s.unreadLine(line)
 			break
 		}
 		text += line
 	}
-	cells := strings.Split(first, s.r.head.separator)
-	if (s.free[0] || s.free[len(s.free)-1] || s.endsInFreeText()) && !s.startsLikeRow(cells) {
+
+	cells := strings.Split(firstLine, s.separator)
+	if s.hasFreeTextAtEdge() && !s.startsLikeRow(cells) {
 		return nil, nil
 	}
 	return nil, fmt.Errorf("%d cells under a header of %d; the row is cut short, or a cell holds a %q",
-		len(cells), len(s.free), s.r.head.separator)
+		len(cells), len(s.columns), s.separator)
 }
 
-// endsInFreeText reports whether only a closing separator follows a column of free text.
-func (s *unquotedSplitter) endsInFreeText() bool {
-	last := len(s.free) - 1
-	return last > 0 && s.r.head.Names[last] == "" && s.free[last-1]
+// hasFreeTextAtEdge reports whether a row begins or ends with free text. A header that ends in a
+// separator has a last column with no name, which does not count as the end.
+func (s *unquotedSplitter) hasFreeTextAtEdge() bool {
+	last := len(s.columns) - 1
+	if s.columns[0].freeText || s.columns[last].freeText {
+		return true
+	}
+	return last > 0 && s.table.head.Names[last] == "" && s.columns[last-1].freeText
 }
 
-// startsLikeRow reports whether some cells hold two values that their columns' checks accept.
+// hasFreeText reports whether any column holds free text.
+func (s *unquotedSplitter) hasFreeText() bool {
+	return slices.ContainsFunc(s.columns, func(c unquotedColumn) bool { return c.freeText })
+}
+
+// startsLikeRow reports whether at least two of the cells pass the checks of their columns.
 func (s *unquotedSplitter) startsLikeRow(cells []string) bool {
 	accepted := 0
-	for c := range min(len(cells), len(s.free)) {
-		if !s.free[c] && s.checks[c] != nil && s.accepts(c, cells[c]) {
+	for c := range min(len(cells), len(s.columns)) {
+		column := s.columns[c]
+		if !column.freeText && column.check != nil && column.accepts(cells[c]) {
 			accepted++
 		}
 	}
 	return accepted >= 2
 }
 
-func (s *unquotedSplitter) accepts(column int, cell string) bool {
-	cell = strings.TrimSpace(cell)
-	if !s.free[column] && strings.Contains(cell, "\n") {
-		return false
+// align divides a text into one cell for each column, so that every column accepts its cell. It returns nil
+// if that cannot be done. Of several ways, it takes the one that puts the fewest separators in columns in use.
+func (s *unquotedSplitter) align(text string) []string {
+	pieces := strings.Split(text, s.separator)
+	last := len(pieces) - 1
+	if last == len(s.columns) && strings.TrimSpace(pieces[last]) == "" && !s.hasFreeText() {
+		// The row ends in a separator that the header lacks.
+		pieces = pieces[:last]
 	}
-	return s.checks[column] == nil || s.checks[column](cell)
+	search := alignSearch{splitter: s, row: make([]string, len(s.columns)), bestCost: len(pieces)}
+	search.fill(0, pieces, 0)
+	return search.best
 }
 
-// align returns the cells of a text as a row whose checks all pass, or nil. Of several
-// ways, it takes the one that puts the fewest separators in columns that are in use.
-func (s *unquotedSplitter) align(text string) (best []string) {
-	separator := s.r.head.separator
-	parts := strings.Split(text, separator)
-	if last := len(parts) - 1; last == len(s.free) && strings.TrimSpace(parts[last]) == "" && !slices.Contains(s.free, true) {
-		parts = parts[:last] // The row ends in a separator that the header lacks.
+// An alignSearch is a depth-first search for the cheapest way to share out among the columns the pieces of
+// text between separators. The cost of a row is the number of separators within its cells that are in use.
+type alignSearch struct {
+	splitter *unquotedSplitter
+	steps    int
+
+	// row holds the cells that have been chosen on the way to the current column.
+	row []string
+
+	// best is the cheapest complete row so far, or nil.
+	best     []string
+	bestCost int
+}
+
+// fill tries each way to share out the pieces among the columns from c on. The earlier columns have the given cost.
+func (a *alignSearch) fill(c int, pieces []string, cost int) {
+	// Each remaining column takes one piece, and only a column of free text can take spare pieces as well.
+	spare := len(pieces) - (len(a.row) - c)
+	if c == len(a.row) {
+		if spare == 0 {
+			a.best = slices.Clone(a.row)
+			a.bestCost = cost
+		}
+		return
 	}
-	row, steps, lowestCost := make([]string, len(s.free)), 0, len(parts)
-	var fill func(column int, parts []string, cost int)
-	fill = func(column int, parts []string, cost int) {
-		spare := len(parts) - (len(row) - column)
-		if column == len(row) {
-			if spare == 0 {
-				best, lowestCost = slices.Clone(row), cost
-			}
-			return
+	column := a.splitter.columns[c]
+	if !column.freeText {
+		spare = min(spare, 0)
+	}
+	for extra := 0; extra <= spare && a.steps < maxAlignSteps; extra++ {
+		taken := 1 + extra
+		a.steps += taken
+		newCost := cost
+		if a.splitter.table.uses[c] != unused {
+			newCost += extra
 		}
-		if !s.free[column] {
-			spare = min(spare, 0)
-		}
-		for extra := 0; extra <= spare && steps < mostAlignSteps; extra++ {
-			steps += 1 + extra
-			total := cost
-			if s.r.uses[column] != unused {
-				total += extra
-			}
-			row[column] = strings.Join(parts[:1+extra], separator)
-			if total < lowestCost && s.accepts(column, row[column]) {
-				fill(column+1, parts[1+extra:], total)
-			}
+		a.row[c] = strings.Join(pieces[:taken], a.splitter.separator)
+		if newCost < a.bestCost && column.accepts(a.row[c]) {
+			a.fill(c+1, pieces[taken:], newCost)
 		}
 	}
-	fill(0, parts, 0)
-	return best
 }

@@ -3,113 +3,113 @@ package agent
 import (
 	"errors"
 	"fmt"
-	"math"
+	"maps"
 	"slices"
 
-	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/internal/tensorfile"
-	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/nn"
-	"github.com/allot-sched/allot/traces"
 )
 
-// A checkpoint is all that a run needs to go on. Its random state is the seed
-// and the iteration.
+// A checkpoint is all that a run needs to continue. It stores no random
+// generator, because random numbers derive from the seed and the iteration.
 type checkpoint struct {
 	Learning  Learning `json:"learning"`
 	Iteration int      `json:"iteration"`
 	Decisions int64    `json:"job_decisions"`
-	Steps     [2]int   `json:"adam_steps"`
 	Best      Policy   `json:"best"`
 
-	// The first state is the policy's. The second is its running average for
-	// evolution strategies, and the critic for PPO.
-	states [2]*nn.State
+	// States lists the learner's states in the file's header, with the steps that Adam has taken in each.
+	States map[string]int `json:"states"`
+
+	states map[string]*nn.State // These are the learner's states, by name.
 }
 
-func (c *checkpoint) eachTensor(do func(name string, data *[]float32) error) (err error) {
-	for i, s := range c.states {
-		prefix := fmt.Sprintf("state%d.", i)
-		err = errors.Join(err, do(prefix+"weights", &s.Weights), do(prefix+"mean", &s.Mean), do(prefix+"variance", &s.Variance))
+// A namedTensor is one of the vectors of a learner's state, with its name in a checkpoint.
+type namedTensor struct {
+	name   string
+	values *[]float32
+}
+
+// stateTensors returns the vectors of a state, with names that begin with a prefix.
+func stateTensors(prefix string, s *nn.State) []namedTensor {
+	return []namedTensor{
+		{prefix + ".weights", &s.Weights},
+		{prefix + ".mean", &s.Mean},
+		{prefix + ".variance", &s.Variance},
 	}
-	return err
+}
+
+// statePrefix returns the start of the names of a state's tensors.
+func statePrefix(name string) string { return "state." + name }
+
+// tensors returns the vectors of all the learner's states, in order of the states' names.
+func (c *checkpoint) tensors() []namedTensor {
+	var all []namedTensor
+	for _, name := range slices.Sorted(maps.Keys(c.states)) {
+		all = append(all, stateTensors(statePrefix(name), c.states[name])...)
+	}
+	return all
 }
 
 // ErrNotFinite is the error of a run whose weights have become NaN or infinite.
 var ErrNotFinite = errors.New("training produced NaN or an infinite number")
 
-func (c *checkpoint) finite() error {
-	return c.eachTensor(func(name string, data *[]float32) error {
-		if slices.ContainsFunc(*data, func(x float32) bool { return x*0 != 0 }) {
-			return fmt.Errorf("%w in %s", ErrNotFinite, name)
+// checkFinite returns an error that wraps [ErrNotFinite] if a state holds NaN or an infinite number.
+func (c *checkpoint) checkFinite() error {
+	for _, t := range c.tensors() {
+		for _, x := range *t.values {
+			if x*0 != 0 { // The product is NaN unless x is finite.
+				return fmt.Errorf("%w in %s", ErrNotFinite, t.name)
+			}
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
+// encode returns the contents of the checkpoint's file.
 func (c *checkpoint) encode() ([]byte, error) {
-	f := c.Best.tensors()
-	c.Steps = [2]int{c.states[0].Steps, c.states[1].Steps}
-	_ = c.eachTensor(func(name string, data *[]float32) error {
-		tensorfile.Put(f, name, *data, uint64(len(*data)))
-		return nil
-	})
-	return f.Encode(c)
+	c.States = map[string]int{}
+	for name, state := range c.states {
+		c.States[name] = state.Steps
+	}
+	file := c.Best.tensors()
+	for _, t := range c.tensors() {
+		tensorfile.Put(file, t.name, *t.values, uint64(len(*t.values)))
+	}
+	return file.Encode(c)
 }
 
+// decodeCheckpoint reads the contents of a checkpoint's file, of any format version.
 func decodeCheckpoint(data []byte) (*checkpoint, error) {
-	c := &checkpoint{}
-	f, version, err := tensorfile.Decode(data, c)
+	c := &checkpoint{states: map[string]*nn.State{}}
+	file, version, err := tensorfile.Decode(data, c)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.Best.load(f, version); err != nil {
+	if err := c.Best.load(file, version); err != nil {
 		return nil, err
 	}
-	c.states = [2]*nn.State{{Steps: c.Steps[0]}, {Steps: c.Steps[1]}}
-	return c, c.eachTensor(func(name string, data *[]float32) error {
-		*data = make([]float32, len(f[name].Data())/4)
-		return tensorfile.Get(f, name, *data)
-	})
-}
-
-// Fingerprints tell whether two problems are the same, wherever their files are.
-type Fingerprints struct {
-	Settings uint64 `json:"settings,string"`
-	Jobs     uint64 `json:"jobs,string"`
-	Speeds   uint64 `json:"speeds,string"`
-}
-
-// Fingerprints returns those of the problem. Computed numbers count to about six
-// digits, since their last bits depend on the processor.
-func (p *Problem) Fingerprints() (f Fingerprints) {
-	rounded := func(x float64) uint64 { return uint64(math.Float32bits(float32(x))) }
-	c := p.Config
-	f.Settings = seed.Text(fmt.Sprint(c.Cluster(), c.Slot, c.Restart, c.Hold, c.Lengths, c.MaxWait, c.Measure, c.GPUPrice, p.Seed, p.Pinned))
-	classes := map[*job.Class]uint64{}
-	for _, part := range p.Parts {
-		for _, j := range part.Jobs {
-			if classes[j.Class] == 0 {
-				for _, point := range j.Class.Frontier {
-					classes[j.Class] = seed.Mix(classes[j.Class], uint64(point.Workers), uint64(point.PS), rounded(point.Speed))
-				}
-			}
-			f.Jobs = seed.Mix(f.Jobs, traces.Fingerprint(j), rounded(j.Submit), rounded(j.Misjudged), seed.Text(j.Record.User))
-			f.Speeds = seed.Mix(f.Speeds, classes[j.Class], rounded(j.Work))
+	if c.Learning.Learner == "" {
+		return c, c.upgradeVersion1(data)
+	}
+	for name, steps := range c.States {
+		c.states[name], err = readState(file, statePrefix(name), steps)
+		if err != nil {
+			return nil, err
 		}
 	}
-	return f
+	return c, nil
 }
 
-// changed says how a problem differs from the one that a run started on, if it does.
-func (f Fingerprints) changed(now Fingerprints) string {
-	switch {
-	case f.Settings != now.Settings:
-		return "the scenario's settings have"
-	case f.Jobs != now.Jobs:
-		return "the jobs of the traces have"
-	case f.Speeds != now.Speeds:
-		return "the speeds or sizes of the jobs have"
+// readState returns the state whose tensors have names that begin with a prefix.
+func readState(file tensorfile.File, prefix string, steps int) (*nn.State, error) {
+	const bytesPerValue = 4
+	state := &nn.State{Steps: steps}
+	for _, t := range stateTensors(prefix, state) {
+		*t.values = make([]float32, len(file[t.name].Data())/bytesPerValue)
+		if err := tensorfile.Get(file, t.name, *t.values); err != nil {
+			return nil, err
+		}
 	}
-	return ""
+	return state, nil
 }

@@ -11,76 +11,91 @@ import (
 	"github.com/allot-sched/allot/nn/cpu"
 )
 
-// The GPU must be this much faster to be chosen. Its rounding differs from the
-// CPU's, so a close call would make runs differ from one time to the next.
-const gpuMargin = 1.5
+const (
+	// gpuMargin is how many times as fast as the CPU a GPU must be to be chosen. A GPU rounds
+	// differently from the CPU, so a close call would make runs differ from one time to the next.
+	gpuMargin = 1.5
 
-// openDevice returns the device that the options ask for, and says which and why.
-func (r *run) openDevice(s nn.Spec) (nn.Device, string, error) {
-	host, name := cpu.Fastest(), cmp.Or(r.options.Device, nn.Auto)
-	if name == nn.CPU || name == nn.Auto && s.Custom() != nil {
+	// maxTimedEpisodes limits the episodes with which the devices are timed.
+	maxTimedEpisodes = 128
+)
+
+// openDevice returns the device that the options ask for, and a description that says which it is and why.
+func (r *Run) openDevice(spec nn.Spec) (device nn.Device, description string, err error) {
+	host := cpu.Fastest()
+	name := r.options.deviceName()
+	custom := spec.Custom() != nil
+	switch {
+	case name == nn.CPU, name == nn.Auto && custom:
 		return host, host.Name(), nil
+	case custom:
+		return nil, "", fault.InSetting("device", "the network %s runs only on the CPU", spec.Architecture)
+	case name == nn.Auto:
+		return r.openFasterDevice(host, spec)
 	}
-	if s.Custom() != nil {
-		return nil, "", fault.InSetting("device", "the network %s runs only on the CPU", s.Architecture)
-	}
-	if name == nn.Auto {
-		return r.openFasterDevice(host, s)
-	}
-	device, err := r.openChecked(name, s)
+	device, err = r.openChecked(name, spec)
 	if err != nil && name == nn.CUDA {
 		return nil, "", fmt.Errorf("`device: cuda`: there is no usable GPU: %w; `device: cpu` needs none", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, "", fault.InSetting("device", "%w", err)
 	}
 	return device, device.Name(), nil
 }
 
 // openChecked opens a device, and closes it again unless it computes the run's networks as the CPU does.
-func (r *run) openChecked(name nn.DeviceName, s nn.Spec) (nn.Device, error) {
-	device, err := nn.OpenDevice(name, r.options.Group.LocalRank())
+func (r *Run) openChecked(name nn.DeviceName, spec nn.Spec) (nn.Device, error) {
+	device, err := nn.OpenDevice(name, r.Group().LocalRank())
 	if err != nil {
 		return nil, err
 	}
-	if checker, ok := device.(nn.Checker); ok {
-		err = checker.Check(s)
-		if err == nil && r.options.Agent == "window" {
-			err = checker.Check(criticSpec)
-		}
+	checker, ok := device.(nn.Checker)
+	if !ok {
+		return device, nil
 	}
-	if err != nil {
-		return nil, errors.Join(err, device.Close())
+	specs := []nn.Spec{spec}
+	if r.options.Learner == PPO {
+		specs = append(specs, criticSpec)
+	}
+	for _, s := range specs {
+		if err := checker.Check(s); err != nil {
+			return nil, errors.Join(err, device.Close())
+		}
 	}
 	return device, nil
 }
 
-// openFasterDevice returns the GPU if it is clearly the faster on every rank, since all ranks must round alike.
-func (r *run) openFasterDevice(host nn.Device, s nn.Spec) (nn.Device, string, error) {
-	gpu, unusable := r.openChecked(nn.CUDA, s)
+// openFasterDevice returns the GPU if it is clearly faster on every rank, and otherwise
+// the host's CPU. The ranks choose together, because all of them must round alike.
+func (r *Run) openFasterDevice(host nn.Device, spec nn.Spec) (nn.Device, string, error) {
+	gpu, unusable := r.openChecked(nn.CUDA, spec)
 	if unusable == nil {
-		unusable = r.race(gpu, host, s)
+		unusable = r.checkFaster(gpu, host, spec)
 	}
-	useHost, err := r.crew.any(unusable != nil)
+	useHost, err := onAnyRank(r.Group(), unusable != nil)
 	if err == nil && !useHost {
 		return gpu, gpu.Name() + ", checked against the CPU", nil
 	}
 	if gpu != nil {
 		err = errors.Join(err, gpu.Close())
 	}
-	unusable = cmp.Or(unusable, errors.New("another rank has none"))
-	return host, fmt.Sprintf("%s; not a GPU, since %v", host.Name(), unusable), err
+	reason := cmp.Or(unusable, errors.New("another rank has none"))
+	return host, fmt.Sprintf("%s; not a GPU, since %v", host.Name(), reason), err
 }
 
-// race returns an error unless the GPU is clearly the faster for this network.
-func (r *run) race(gpu, host nn.Device, s nn.Spec) error {
-	episodes := min(cmp.Or(2*r.options.Pairs, squads), 128)
-	there, err := bench.Episodes(gpu, s, r.options.threads(), episodes)
+// checkFaster times both devices on a network, and returns an error unless the GPU is clearly faster.
+func (r *Run) checkFaster(gpu, host nn.Device, spec nn.Spec) error {
+	episodes := min(cmp.Or(2*r.options.Pairs, vectorEnvs), maxTimedEpisodes)
+	gpuTime, err := bench.Episodes(gpu, spec, r.Threads(), episodes)
 	if err != nil {
 		return err
 	}
-	here, err := bench.Episodes(host, s, r.options.threads(), episodes)
-	if err == nil && here < gpuMargin*there {
-		err = fmt.Errorf("%s runs this network only %.2g times as fast", gpu.Name(), here/there)
+	hostTime, err := bench.Episodes(host, spec, r.Threads(), episodes)
+	if err != nil {
+		return err
 	}
-	return err
+	if hostTime < gpuMargin*gpuTime {
+		return fmt.Errorf("%s runs this network only %.2g times as fast", gpu.Name(), hostTime/gpuTime)
+	}
+	return nil
 }

@@ -6,91 +6,127 @@ import (
 	"gonum.org/v1/gonum/blas/blas32"
 
 	"github.com/allot-sched/allot/internal/seed"
-	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/nn"
-	"github.com/allot-sched/allot/policy"
-	"github.com/allot-sched/allot/stats"
 )
 
-// The settings of evolution strategies, for every scenario.
 const (
-	noiseDeviation = 0.05
-	firstRate      = 0.01
-	rateHalfLife   = 200 // iterations until the rate has halved; it then falls as 1/iteration
-	averaging      = 0.1 // the newest weights' share of the running average
-	signalCap      = 3   // times the mean size of an iteration's signals
+	// noiseTableSize is the least number of places in the table of noise at which a direction may start.
+	noiseTableSize = 1 << 18
+
+	// referenceWidth is the widest network whose noise and step size are those of the settings.
+	referenceWidth = 32
 )
 
-// evolution is evolution strategies (Salimans et al., 2017). Each pair of
-// policies, perturbed by one noise and its opposite, plays the same episode, and
-// the log ratio of their scores tells the slope along that noise. Actions are
-// never random, so nothing causes needless restarts.
+// These are the names of the built-in learners' states in a checkpoint.
+const (
+	policyState  = "policy"
+	averageState = "average"
+	criticState  = "critic"
+)
+
+// evolution learns by evolution strategies (Salimans et al., 2017). Two policies, perturbed by a
+// random direction and by its opposite, play the same jobs. The log ratio of their scores tells
+// the slope along that direction. Actions are never random, so nothing causes needless restarts.
 type evolution struct {
-	*run
-	state, average *nn.State
-	noise          []float32 // a perturbation is a slice of it, so none is ever sent or stored
-	gradient       []float32
-	weights        [][]float32 // by thread
-	jobs           [][]job.Job
+	run      *Run
+	settings Learning
+
+	// scale shrinks the noise and the step size of a wide network, each of whose units sums more noise.
+	scale float64
+
+	state    *nn.State
+	average  *nn.State // This state holds the running average of the weights.
+	noise    []float32 // Each direction is a slice of this table, so no direction is ever sent or stored.
+	gradient []float32
 }
 
-func (r *run) newEvolution() *evolution {
-	size, rng := r.spec().Size(), seed.Rand(r.options.Seed, streamNoise)
+func newEvolution(run *Run) (Learner, error) {
+	spec := run.Spec()
 	e := &evolution{
-		run: r, state: r.checkpoint.states[0], average: r.checkpoint.states[1],
-		noise: make([]float32, 1<<18+2*size), gradient: make([]float32, size),
-		weights: make([][]float32, len(r.nets)), jobs: make([][]job.Job, len(r.nets)),
+		run:      run,
+		settings: run.Learning(),
+		scale:    min(math.Sqrt(referenceWidth/float64(spec.Width)), 1),
+		state:    run.State(policyState, nil),
+		average:  run.State(averageState, nil),
+		noise:    make([]float32, noiseTableSize+2*spec.Size()),
+		gradient: make([]float32, spec.Size()),
 	}
+	rng := run.Rand(streamNoise)
 	for i := range e.noise {
 		e.noise[i] = float32(rng.NormFloat64())
 	}
-	return e
+	return e, nil
 }
 
+// Candidate returns the running average of the weights, which has less of each step's noise.
+func (e *evolution) Candidate() []float32 { return e.average.Weights }
+
+// Step plays the pairs of perturbed policies, and takes one step of Adam against the slope that they show.
+func (e *evolution) Step(iteration int, _ *Metrics) error {
+	scores, err := e.run.Play(2*e.settings.Pairs, func(episode *Episode) {
+		e.perturb(episode, iteration)
+	})
+	if err != nil {
+		return err
+	}
+	e.estimateGradient(scores, iteration)
+
+	// The step size has halved after one half-life, and then falls as 1/iteration.
+	decay := 1 + float64(iteration)/e.settings.StepHalfLife.Value
+	e.state.Descend(e.gradient, float32(e.scale*e.settings.StepSize.Value/decay))
+
+	share := float32(e.settings.Averaging.Value)
+	for i, weight := range e.state.Weights {
+		e.average.Weights[i] += share * (weight - e.average.Weights[i])
+	}
+	return nil
+}
+
+// perturb prepares one episode of a pair. The even episode adds the pair's direction
+// to the weights, the odd episode subtracts it, and both play the same jobs.
+func (e *evolution) perturb(episode *Episode, iteration int) {
+	pair := episode.Index / 2
+	deviation := e.scale * e.settings.Noise.Value
+	if episode.Index%2 == 1 {
+		deviation = -deviation
+	}
+	copy(episode.Weights, e.state.Weights)
+	addScaled(episode.Weights, deviation, e.direction(iteration, pair))
+	episode.DrawJobs(e.run.Rand(streamEpisode, uint64(iteration), uint64(pair)))
+}
+
+// estimateGradient sets the gradient to the mean over the pairs of signal * direction. A pair's
+// signal is the log ratio of its two scores, divided by the mean size of such ratios, and capped.
+func (e *evolution) estimateGradient(scores []float64, iteration int) {
+	pairs := float64(e.settings.Pairs)
+	logRatios := make([]float64, e.settings.Pairs)
+	meanSize := 0.0
+	for pair := range logRatios {
+		logRatios[pair] = math.Log(scores[2*pair] / scores[2*pair+1])
+		meanSize += math.Abs(logRatios[pair]) / pairs
+	}
+	clear(e.gradient)
+	if meanSize == 0 {
+		return
+	}
+	limit := e.settings.SignalCap.Value
+	for pair, logRatio := range logRatios {
+		signal := min(max(logRatio/meanSize, -limit), limit)
+		addScaled(e.gradient, signal/pairs, e.direction(iteration, pair))
+	}
+}
+
+// direction returns the noise of one pair, which has a standard normal number for each weight.
 func (e *evolution) direction(iteration, pair int) []float32 {
 	size := len(e.gradient)
-	offset := seed.Mix(e.options.Seed, streamNoise, uint64(iteration), uint64(pair)) % uint64(len(e.noise)-size)
+	key := seed.Mix(e.settings.Seed, streamNoise, uint64(iteration), uint64(pair))
+	offset := key % uint64(len(e.noise)-size)
 	return e.noise[offset:][:size]
 }
 
+// addScaled computes dst[i] += factor * x[i].
 func addScaled(dst []float32, factor float64, x []float32) {
-	blas32.Axpy(float32(factor), blas32.Vector{N: len(x), Data: x, Inc: 1}, blas32.Vector{N: len(x), Data: dst, Inc: 1})
+	from := blas32.Vector{N: len(x), Data: x, Inc: 1}
+	to := blas32.Vector{N: len(x), Data: dst, Inc: 1}
+	blas32.Axpy(float32(factor), from, to)
 }
-
-func (e *evolution) step(iteration int, m *Metrics) (decisions float64, err error) {
-	pairs := e.options.Pairs
-	// A wider layer sums more noise, so each weight gets less.
-	scale := min(math.Sqrt(32/float64(e.spec().Width)), 1)
-	outcomes, err := e.crew.play(2*pairs, func(thread, task int) (policy.Policy, []job.Job, error) {
-		pair, sign := task/2, float64(1-2*(task%2))
-		e.weights[thread] = append(e.weights[thread][:0], e.state.Weights...)
-		addScaled(e.weights[thread], sign*scale*noiseDeviation, e.direction(iteration, pair))
-		e.jobs[thread] = e.sampler.Draw(e.jobs[thread], seed.Rand(e.options.Seed, streamEpisode, uint64(iteration), uint64(pair)))
-		return e.policies[thread], e.jobs[thread], e.nets[thread].SetWeights(e.weights[thread])
-	})
-	if err != nil {
-		return 0, err
-	}
-
-	signals, typical := make([]float64, pairs), 0.0
-	for pair := range signals {
-		signals[pair] = math.Log(outcomes[2*pair].score / outcomes[2*pair+1].score)
-		typical += math.Abs(signals[pair]) / float64(pairs)
-	}
-	clear(e.gradient)
-	for pair, signal := range signals {
-		if typical != 0 {
-			addScaled(e.gradient, min(max(signal/typical, -signalCap), signalCap)/float64(pairs), e.direction(iteration, pair))
-		}
-	}
-	e.state.Descend(e.gradient, float32(scale*firstRate/(1+float64(iteration)/rateHalfLife)))
-	for i, w := range e.state.Weights {
-		e.average.Weights[i] += averaging * (w - e.average.Weights[i])
-	}
-	all := pool(outcomes)
-	m.TrainScore = stats.Optional(all.score)
-	return all.decisions, nil
-}
-
-// candidate is the running average, which has less of each step's noise.
-func (e *evolution) candidate() []float32 { return e.average.Weights }

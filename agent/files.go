@@ -16,7 +16,7 @@ import (
 	"github.com/allot-sched/allot/settings"
 )
 
-// The files of a run's folder.
+// These are the files of a run's folder.
 const (
 	PolicyFile     = "policy.safetensors"
 	CheckpointFile = "checkpoint.safetensors"
@@ -25,9 +25,12 @@ const (
 	optionsFile    = "training.yaml"
 )
 
-// runFiles lists the files of a run. The checkpoint is last, since a folder that
-// has one is taken to hold a whole run.
+// runFiles lists the files of a run. The checkpoint is last, because a folder that
+// has a checkpoint is taken to hold a whole run.
 var runFiles = []string{PolicyFile, ScenarioFile, optionsFile, MetricsFile, tensorboard.FileName, CheckpointFile}
+
+// metricsHeader is the start of every file of metrics.
+const metricsHeader = "iteration,elapsed_s,job_decisions,train_score,validation_score,"
 
 // IsRunFile reports whether a file in a folder shows, by its contents, that a run wrote it.
 func IsRunFile(dir, name string) bool {
@@ -36,78 +39,107 @@ func IsRunFile(dir, name string) bool {
 	case PolicyFile, CheckpointFile:
 		return tensorfile.Recognise(start)
 	case MetricsFile:
-		return bytes.HasPrefix(start, []byte("iteration,elapsed_s,job_decisions,train_score,validation_score,"))
+		return bytes.HasPrefix(start, []byte(metricsHeader))
 	case tensorboard.FileName:
 		return true // No other program uses this name.
 	case ScenarioFile:
 		p, err := LoadPolicy(dir)
 		return err == nil && p.Scenario == string(start)
 	case optionsFile:
-		o, err := ReadOptions(dir)
-		text, _ := o.yaml() // The text is empty after an error.
-		return err == nil && bytes.Equal(text, start)
+		return isOptionsText(dir, start)
 	}
 	return false
 }
 
-// readStart returns up to the first MiB of a file, or nothing if it cannot be read.
+// readStart returns up to the first MiB of a file, or nothing if the file cannot be read.
 func readStart(path string) []byte {
-	f, err := os.Open(path)
+	const limit = 1 << 20
+	file, err := os.Open(path)
 	if err != nil {
 		return nil
 	}
-	defer f.Close()
-	start, _ := io.ReadAll(io.LimitReader(f, 1<<20))
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, limit)) // What was read before an error still serves.
 	return start
 }
 
-// newBatch returns the guard of some of a run's files.
-func newBatch(dir string, force bool, names ...string) *output.Batch {
-	recognise := func(name string) bool { return IsRunFile(dir, name) }
-	return &output.Batch{Dir: dir, Names: names, Force: force, Recognise: recognise}
+// isOptionsText reports whether a text is exactly what a run of any format version writes for a folder's options.
+func isOptionsText(dir string, text []byte) bool {
+	o, err := ReadOptions(dir)
+	if err != nil {
+		return false
+	}
+	for _, format := range []func(*Options) ([]byte, error){optionsText, version1OptionsText} {
+		written, err := format(&o)
+		if err == nil && bytes.Equal(written, text) {
+			return true
+		}
+	}
+	return false
 }
 
-// RemoveRun deletes a run's files, and its folder unless that holds others too.
-func RemoveRun(dir string) error { return newBatch(dir, true, runFiles...).Remove() }
+// newBatch returns a batch of some of a run's files, which refuses to replace files that no run wrote.
+func newBatch(dir string, force bool, names ...string) *output.Batch {
+	return &output.Batch{
+		Dir:       dir,
+		Names:     names,
+		Force:     force,
+		Recognise: func(name string) bool { return IsRunFile(dir, name) },
+	}
+}
 
-// yaml returns the options that a resume starts from.
-func (o *Options) yaml() ([]byte, error) {
+// RemoveRun deletes a run's files. It deletes the folder too, unless the folder holds other files.
+func RemoveRun(dir string) error {
+	return newBatch(dir, true, runFiles...).Remove()
+}
+
+// optionsText returns, as YAML, the options that a resume starts from.
+func optionsText(o *Options) ([]byte, error) {
 	return yaml.Marshal(struct {
 		Learning `yaml:",inline"`
 		Budget   `yaml:",inline"`
 		Init     string `yaml:"init,omitempty"`
-	}{o.Learning, o.Budget, o.Init})
+	}{Learning: o.Learning, Budget: o.Budget, Init: o.Init})
 }
 
 // WriteSettings stores a scenario's text and the options in a folder, for a resume
-// to start from. A file of settings that the user has edited is left as it is.
+// to start from. It leaves a file of settings as it is if the user has edited that file.
 func WriteSettings(dir, scenario string, o *Options) error {
-	options, err := o.yaml()
+	options, err := optionsText(o)
 	if err != nil {
 		return err
 	}
-	write := func(name string, text []byte) error {
-		err := newBatch(dir, true, name).Save(map[string]output.Content{name: output.Bytes(text)})
-		if errors.Is(err, fault.ErrForeign) {
-			return nil
-		}
+	if err := writeUnlessEdited(dir, optionsFile, options); err != nil {
 		return err
 	}
-	if err := write(optionsFile, options); err != nil {
-		return err
+	return writeUnlessEdited(dir, ScenarioFile, []byte(scenario))
+}
+
+func writeUnlessEdited(dir, name string, text []byte) error {
+	err := newBatch(dir, true, name).Save(map[string]output.Content{name: output.Bytes(text)})
+	if errors.Is(err, fault.ErrForeign) {
+		return nil
 	}
-	return write(ScenarioFile, []byte(scenario))
+	return err
 }
 
 // ReadOptions returns the settings and the budget that a run was last given.
-func ReadOptions(dir string) (o Options, err error) {
+func ReadOptions(dir string) (Options, error) {
 	entries, err := settings.ReadFile(filepath.Join(dir, optionsFile))
 	if err != nil {
-		return o, err
+		return Options{}, err
 	}
 	assignments, err := settings.Flat(entries)
 	if err != nil {
-		return o, err
+		return Options{}, err
+	}
+	var o Options
+	if areVersion1Options(assignments) {
+		// The agent decides the constants, and a constant that the user has added to the file overrides them.
+		if err := settings.Apply(assignments, &o); err != nil {
+			return Options{}, err
+		}
+		o.upgradeVersion1()
 	}
 	err = settings.Apply(assignments, &o)
 	return o, err

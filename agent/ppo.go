@@ -2,225 +2,227 @@ package agent
 
 import (
 	"errors"
-	"math"
 
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/allot-sched/allot/internal/parallel"
 	"github.com/allot-sched/allot/internal/scratch"
-	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/nn"
 	"github.com/allot-sched/allot/policy/heuristic"
 	"github.com/allot-sched/allot/policy/window"
 	"github.com/allot-sched/allot/stats"
 )
 
-// The settings of imitation and PPO. Each rank plays all the squads.
 const (
-	squads    = 4
-	squadSize = 8
-	horizon   = 384 // actions in each environment, each iteration
-	minibatch = 384
+	// Each rank plays vectorEnvs groups of vectorSize environments.
+	vectorEnvs = 4
+	vectorSize = 8
+	ppoEnvs    = vectorEnvs * vectorSize
 
-	imitationRate = 1e-3
-	teacherFade   = 30 // iterations over which the teacher stops acting
-	actorRate     = 2e-5
-	criticRate    = 1e-3
-	epochs        = 2
-	clipRange     = 0.2
-	entropyBonus  = 0.0001
-	valueScale    = 50 // slots of reward for each unit of the critic's output
+	// valueScale is the reward, in slots, for each unit of the critic's output.
+	valueScale = 50
+
+	// The step size of imitation falls linearly from imitationStart times its setting. It ends just above 0.
+	imitationStart = 1.05
+
+	// These terms keep a division from being by 0 when all the advantages or targets are equal.
+	deviationFloor = 1e-8
+	varianceFloor  = 1e-12
 )
 
 var criticSpec = nn.Spec{Inputs: window.Features, Width: 64, Depth: 2, Outputs: 1}
 
-// ppo trains the window agent. It first imitates a teacher on the states that it
-// reaches itself (DAgger; Ross et al., 2011), and then improves by proximal
-// policy optimisation (Schulman et al., 2017). The critic learns throughout.
+// ppo trains the window agent. The agent first imitates a teacher on the states that the
+// agent itself reaches (DAgger; Ross et al., 2011), and then improves by proximal policy
+// optimisation (Schulman et al., 2017). The critic learns throughout.
 type ppo struct {
-	*run
-	actor, critic nn.Trainer
-	squads        [squads]squad
-	values        []float32
+	run      *Run
+	settings Learning
 
-	batch    []*sample // the minibatch
-	in       []float32
-	measured []measures // for each of its samples
+	actor, critic           nn.Trainer
+	actorState, criticState *nn.State
+
+	envs   [vectorEnvs]*vectorEnv
+	values []float32 // The critic writes its outputs for one vector environment here.
+	batch  *minibatch
 }
 
-// measures are one sample's terms of the metrics.
-type measures struct{ loss, entropy, kl, clipped float64 }
-
-func (r *run) newPPO() (_ *ppo, err error) {
-	p := &ppo{run: r, batch: make([]*sample, minibatch), in: make([]float32, minibatch*window.Features), measured: make([]measures, minibatch)}
-	teacher, err := heuristic.Find(r.options.Teacher)
+func newPPO(run *Run) (Learner, error) {
+	settings := run.Learning()
+	p := &ppo{
+		run:         run,
+		settings:    settings,
+		actorState:  run.State(policyState, nil),
+		criticState: run.State(criticState, criticSpec.Init),
+		batch:       newMinibatch(settings),
+	}
+	teacher, err := heuristic.Find(settings.Teacher)
 	if err != nil {
 		return nil, err
 	}
-	for i := range p.squads {
-		for k := range squadSize {
-			e := window.NewEnv(r.crew.config)
-			e.Teacher = teacher.New(r.checkpoint.Best.Constants[teacher.Name], r.problem.Config.GPUPrice)
-			p.squads[i].envs[k] = e
-		}
+	for i := range p.envs {
+		p.envs[i] = newVectorEnv(run, teacher)
 	}
-	if p.actor, err = r.device.Trainer(r.spec(), r.options.threads()); err != nil {
+	p.actor, err = newTrainer(run, run.Spec(), p.actorState)
+	if err != nil {
 		return nil, err
 	}
-	if p.critic, err = r.device.Trainer(criticSpec, r.options.threads()); err != nil {
+	p.critic, err = newTrainer(run, criticSpec, p.criticState)
+	if err != nil {
 		return nil, err
 	}
-	return p, errors.Join(p.actor.Load(r.checkpoint.states[0]), p.critic.Load(r.checkpoint.states[1]))
+	return p, nil
 }
 
-func (p *ppo) candidate() []float32 { return p.checkpoint.states[0].Weights }
+// newTrainer returns a trainer on the run's device that starts from a state.
+func newTrainer(run *Run, spec nn.Spec, state *nn.State) (nn.Trainer, error) {
+	trainer, err := run.Device().Trainer(spec, run.Threads())
+	if err != nil {
+		return nil, err
+	}
+	return trainer, trainer.Load(state)
+}
 
-func (p *ppo) step(iteration int, m *Metrics) (decisions float64, err error) {
-	imitating := iteration <= p.options.Imitate
+// Candidate returns the actor's weights.
+func (p *ppo) Candidate() []float32 { return p.actorState.Weights }
+
+// Step collects samples with the present policy, and fits the actor and the critic to them.
+func (p *ppo) Step(iteration int, m *Metrics) error {
+	if err := p.collect(iteration); err != nil {
+		return err
+	}
+	decisions := p.measureRollouts(m)
+	p.standardiseAdvantages(m)
+	if err := p.update(iteration, m); err != nil {
+		return err
+	}
+	if err := errors.Join(p.actor.Save(p.actorState), p.critic.Save(p.criticState)); err != nil {
+		return err
+	}
+	return p.run.CountDecisions(decisions)
+}
+
+func (p *ppo) imitating(iteration int) bool { return iteration <= p.settings.Imitate }
+
+// collect plays the present policy, and has the critic estimate the advantage of each action.
+func (p *ppo) collect(iteration int) error {
 	teacherShare := 0.0
-	if imitating {
-		teacherShare = 1 - float64(iteration-1)/teacherFade
+	if p.imitating(iteration) {
+		teacherShare = 1 - float64(iteration-1)/p.settings.TeacherFade.Value
 	}
-	if err := p.collect(iteration, teacherShare); err != nil {
-		return 0, err
-	}
-	decisions = p.summarise(m)
-
-	loss, rate, passes := p.ppoLoss, actorRate, epochs
-	if imitating {
-		loss, rate, passes = p.imitationLoss, imitationRate*(1.05-float64(iteration)/float64(p.options.Imitate)), 1
-	}
-	rng := seed.Rand(p.options.Seed, streamShuffle, uint64(iteration))
-	var sum measures
-	for range passes {
-		order := rng.Perm(squads * squadSize * horizon)
-		for ; len(order) > 0 && err == nil; order = order[minibatch:] {
-			p.gather(order[:minibatch])
-			err = errors.Join(p.actor.Step(p.in, nil, loss, float32(rate), p.share()), p.critic.Step(p.in, nil, p.valueLoss, criticRate, p.share()))
-			for _, x := range p.measured {
-				sum = measures{sum.loss + x.loss, sum.entropy + x.entropy, sum.kl + x.kl, sum.clipped + x.clipped}
-			}
-		}
-	}
-	mean := func(total float64) stats.Optional {
-		return stats.Optional(total / float64(passes*squads*squadSize*horizon))
-	}
-	if m.Entropy = mean(sum.entropy); imitating {
-		m.ImitationLoss = mean(sum.loss)
-	} else {
-		m.KL, m.ClipFraction = mean(sum.kl), mean(sum.clipped)
-	}
-	total := []float64{decisions}
-	err = errors.Join(err, p.actor.Save(p.checkpoint.states[0]), p.critic.Save(p.checkpoint.states[1]), p.options.Group.Sum(total))
-	return total[0], err
-}
-
-// collect plays the present policy and has the critic judge its actions.
-func (p *ppo) collect(iteration int, teacherShare float64) error {
-	err := parallel.For(len(p.nets), squads, func(thread, i int) error {
-		if err := p.nets[thread].SetWeights(p.candidate()); err != nil {
+	networks := p.run.Networks()
+	err := parallel.For(len(networks), len(p.envs), func(thread, i int) error {
+		if err := networks[thread].SetWeights(p.actorState.Weights); err != nil {
 			return err
 		}
-		rng := seed.Rand(p.options.Seed, streamEpisode, uint64(iteration), uint64(p.options.Group.Rank()), uint64(i))
-		return p.squads[i].play(p.nets[thread], p.sampler, teacherShare, rng)
+		rng := p.run.Rand(streamEpisode, uint64(iteration), uint64(p.run.Group().Rank()), uint64(i))
+		return p.envs[i].play(networks[thread], teacherShare, rng)
 	})
-	for i := 0; i < squads && err == nil; i++ {
-		q := &p.squads[i]
-		p.values = scratch.Grow(p.values, len(q.features)/window.Features+1)
-		err = p.critic.Forward(p.values[:len(p.values)-1], q.features, nil)
-		q.judge(p.values)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, v := range p.envs {
+		rows := len(v.features) / window.Features
+		p.values = scratch.Grow(p.values, rows)
+		if err := p.critic.Forward(p.values, v.features, nil); err != nil {
+			return err
+		}
+		v.setValues(p.values)
+		estimateAdvantages(v.samples, p.settings.TraceDecay.Value)
+	}
+	return nil
 }
 
-// summarise standardises the advantages and measures the rollouts. Their score is
-// the slots lost for each job-decision, since they seldom span an episode.
-func (p *ppo) summarise(m *Metrics) (decisions float64) {
-	var advantages, targets []float64
-	lost := 0.0
-	for i := range p.squads {
-		decisions, lost = decisions+float64(p.squads[i].decisions), lost+p.squads[i].lost
-		for _, s := range p.squads[i].samples {
-			advantages, targets = append(advantages, s.advantage), append(targets, s.target)
-		}
+// measureRollouts sets the training score, and returns the job-decisions of the rollouts. The
+// score is the slots that jobs lost for each job-decision, because a rollout seldom spans an episode.
+func (p *ppo) measureRollouts(m *Metrics) (decisions int) {
+	lostSlots := 0.0
+	for _, v := range p.envs {
+		decisions += v.decisions
+		lostSlots += v.lostSlots
 	}
-	mean, deviation := stat.MeanStdDev(advantages, nil)
-	for i := range p.squads {
-		for k := range p.squads[i].samples {
-			s := &p.squads[i].samples[k]
-			s.advantage = (s.advantage - mean) / (deviation + 1e-8)
-		}
-	}
-	m.TrainScore = stats.Optional(lost / max(decisions, 1))
-	m.ExplainedVariance = stats.Optional(1 - deviation*deviation/(stat.Variance(targets, nil)+1e-12))
+	m.TrainScore = stats.Optional(lostSlots / float64(max(decisions, 1)))
 	return decisions
 }
 
-func (p *ppo) gather(indexes []int) {
-	for row, index := range indexes {
-		q, i := &p.squads[index/(squadSize*horizon)], index%(squadSize*horizon)
-		p.batch[row] = &q.samples[i]
-		copy(p.in[row*window.Features:], q.features[i*window.Features:][:window.Features])
-	}
-}
-
-// share sums gradients over the ranks. Adam does not mind their scale.
-func (p *ppo) share() func([]float32) error {
-	if p.options.Group.Size() == 1 {
-		return nil
-	}
-	return p.options.Group.Sum32
-}
-
-// eachRow gives each sample of a loss its logits and their derivatives, which
-// hold the probabilities of the legal actions at first.
-func (p *ppo) eachRow(first int, out, dOut []float32, do func(s *sample, logits, d []float32, logSum float64, m *measures)) {
-	for row := range len(out) / window.Actions {
-		s, m := p.batch[first+row], &p.measured[first+row]
-		logits, d := out[row*window.Actions:][:window.Actions], dOut[row*window.Actions:][:window.Actions]
-		logSum := s.legal.Softmax(d, logits)
-		*m = measures{}
-		for a, probability := range d {
-			m.entropy -= float64(probability) * (float64(logits[a]) - logSum)
+// standardiseAdvantages gives the advantages a mean of 0 and a deviation of 1. It also
+// measures the share of the targets' variance that the critic explains.
+func (p *ppo) standardiseAdvantages(m *Metrics) {
+	var advantages, targets []float64
+	for _, v := range p.envs {
+		for i := range v.samples {
+			advantages = append(advantages, v.samples[i].advantage)
+			targets = append(targets, v.samples[i].target)
 		}
-		do(s, logits, d, logSum, m)
 	}
-}
-
-// imitationLoss is minus the log probability of taking any advised action. The
-// order in which a teacher's tasks are handed out does not matter, so the agent
-// is not made to learn one.
-func (p *ppo) imitationLoss(first int, out, dOut []float32) {
-	p.eachRow(first, out, dOut, func(s *sample, logits, d []float32, logSum float64, m *measures) {
-		var advised [window.Actions]float32
-		m.loss = logSum - s.advice.Softmax(advised[:], logits)
-		for a := range d {
-			d[a] -= advised[a]
+	mean, deviation := stat.MeanStdDev(advantages, nil)
+	for _, v := range p.envs {
+		for i := range v.samples {
+			s := &v.samples[i]
+			s.advantage = (s.advantage - mean) / (deviation + deviationFloor)
 		}
-	})
+	}
+	m.ExplainedVariance = stats.Optional(1 - deviation*deviation/(stat.Variance(targets, nil)+varianceFloor))
 }
 
-// ppoLoss is minus the clipped surrogate objective and the entropy bonus.
-func (p *ppo) ppoLoss(first int, out, dOut []float32) {
-	p.eachRow(first, out, dOut, func(s *sample, logits, d []float32, logSum float64, m *measures) {
-		logRatio := min(float64(logits[s.action])-logSum-s.logProbability, 10)
-		ratio := math.Exp(logRatio)
-		pull := ratio * s.advantage // the objective's derivative by the action's log probability
-		if m.kl = ratio - 1 - logRatio; math.Abs(ratio-1) > clipRange {
-			if m.clipped = 1; (ratio > 1) == (s.advantage > 0) {
-				pull = 0
+// update fits the actor by imitation or by PPO, whichever the iteration calls for, and sets the metrics of that loss.
+func (p *ppo) update(iteration int, m *Metrics) error {
+	if p.imitating(iteration) {
+		progress := float64(iteration) / float64(p.settings.Imitate)
+		rate := p.settings.ImitationRate.Value * (imitationStart - progress)
+		mean, err := p.fit(iteration, p.batch.imitationLoss, rate, 1)
+		m.Entropy = stats.Optional(mean.entropy)
+		m.ImitationLoss = stats.Optional(mean.loss)
+		return err
+	}
+	mean, err := p.fit(iteration, p.batch.ppoLoss, p.settings.ActorRate.Value, p.settings.Epochs)
+	m.Entropy = stats.Optional(mean.entropy)
+	m.KL = stats.Optional(mean.kl)
+	m.ClipFraction = stats.Optional(mean.clipped)
+	return err
+}
+
+// fit makes passes over the samples in random order, with one step of the actor and of
+// the critic for each minibatch. It returns the means of the samples' statistics.
+func (p *ppo) fit(iteration int, loss nn.Loss, rate float64, epochs int) (lossStats, error) {
+	rng := p.run.Rand(streamShuffle, uint64(iteration))
+	samples := ppoEnvs * p.settings.Horizon
+	var total lossStats
+	for range epochs {
+		order := rng.Perm(samples)
+		for first := 0; first < samples; first += p.settings.Minibatch {
+			p.gather(order[first:][:p.settings.Minibatch])
+			if err := p.descend(loss, rate); err != nil {
+				return lossStats{}, err
+			}
+			for _, s := range p.batch.stats {
+				total.add(s)
 			}
 		}
-		m.loss = -min(ratio*s.advantage, min(max(ratio, 1-clipRange), 1+clipRange)*s.advantage) - entropyBonus*m.entropy
-		for a := range d {
-			d[a] *= float32(pull + entropyBonus*(float64(logits[a])-logSum+m.entropy))
-		}
-		d[s.action] -= float32(pull)
-	})
+	}
+	return total.dividedBy(float64(epochs * samples)), nil
 }
 
-func (p *ppo) valueLoss(first int, out, dOut []float32) {
-	for row, value := range out {
-		dOut[row] = value - float32(p.batch[first+row].target/valueScale)
+// gather fills the minibatch with the samples of some indexes, which count through all the vector environments.
+func (p *ppo) gather(indexes []int) {
+	samplesEach := vectorSize * p.settings.Horizon
+	for row, index := range indexes {
+		v := p.envs[index/samplesEach]
+		i := index % samplesEach
+		p.batch.samples[row] = &v.samples[i]
+		copy(featureRow(p.batch.features, row), featureRow(v.features, i))
 	}
+}
+
+// descend takes one step of the actor and one of the critic on the minibatch.
+func (p *ppo) descend(loss nn.Loss, rate float64) error {
+	// Ranks sum their gradients. They need not divide by their number, because Adam ignores a gradient's scale.
+	var allReduce func([]float32) error
+	if group := p.run.Group(); group.Size() > 1 {
+		allReduce = group.Sum32
+	}
+	if err := p.actor.Step(p.batch.features, nil, loss, float32(rate), allReduce); err != nil {
+		return err
+	}
+	return p.critic.Step(p.batch.features, nil, p.batch.valueLoss, float32(p.settings.CriticRate.Value), allReduce)
 }

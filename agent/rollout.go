@@ -7,6 +7,7 @@ import (
 	"github.com/allot-sched/allot/internal/scratch"
 	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/nn"
+	"github.com/allot-sched/allot/policy/heuristic"
 	"github.com/allot-sched/allot/policy/window"
 	"github.com/allot-sched/allot/traces"
 )
@@ -17,86 +18,117 @@ type sample struct {
 	action         int
 	logProbability float64
 	reward         float64
-	discount       float64 // of what follows
-	terminated     bool    // nothing follows
-	truncated      bool    // something would follow, but was not played
+	discount       float64 // The discount applies to everything that follows the action.
+	terminated     bool    // The episode ended with the action.
+	truncated      bool    // The episode would go on after the action, but was not played further.
 
-	value, nextValue  float64 // the critic's, before and after
+	value, nextValue  float64 // These are the critic's estimates before and after the action.
 	advantage, target float64
 }
 
-// Discounting is by simulated time, so that a round with many actions is not
-// made to look long.
-const (
-	discountPerSlot = 0.95
-	traceDecay      = 0.99 // GAE's lambda, for each action; near 1, since a round has hundreds
-)
-
-// estimateAdvantages is generalised advantage estimation (Schulman et al., 2016)
-// over one environment's samples. After a termination the future is worth nothing;
-// after a truncation it is worth what the critic says.
-func estimateAdvantages(samples []sample) {
-	later := 0.0
+// estimateAdvantages does generalised advantage estimation (Schulman et al., 2016) over consecutive samples:
+//
+//	advantage[t] = reward[t] + discount[t]*(nextValue[t] + traceDecay*advantage[t+1]) - value[t]
+//
+// After a termination the future is worth nothing. After a truncation it is worth what the critic says.
+func estimateAdvantages(samples []sample, traceDecay float64) {
+	nextAdvantage := 0.0
 	for i := len(samples) - 1; i >= 0; i-- {
 		s := &samples[i]
-		future := s.nextValue + traceDecay*later
-		if s.terminated {
+		var future float64
+		switch {
+		case s.terminated:
 			future = 0
-		} else if s.truncated {
+		case s.truncated:
 			future = s.nextValue
+		default:
+			future = s.nextValue + traceDecay*nextAdvantage
 		}
 		s.advantage = s.reward + s.discount*future - s.value
-		s.target, later = s.advantage+s.value, s.advantage
+		s.target = s.advantage + s.value
+		nextAdvantage = s.advantage
 	}
 }
 
-// A squad is environments that step together, so that the network gets batches.
-type squad struct {
-	envs   [squadSize]*window.Env
-	states [squadSize]*window.State
-	jobs   [squadSize][]job.Job
+// A rolloutEnv is one of the environments of a [vectorEnv].
+type rolloutEnv struct {
+	env         *window.Env
+	state       *window.State
+	jobs        []job.Job
+	roundReward float64 // This sums the rewards since the present round began.
+}
 
-	samples  []sample  // horizon for each environment
-	features []float32 // a row for each sample, then one for each state after a truncation
-	cut      []int     // the samples before those states
+// restart begins an episode at a random moment, up to which the teacher plays. Rollouts
+// are far shorter than episodes, and would otherwise see only empty clusters.
+func (e *rolloutEnv) restart(sampler traces.Sampler, rng *rand.Rand) error {
+	e.jobs = sampler.Draw(e.jobs, rng)
+	e.state = e.env.Reset(e.jobs)
+	e.roundReward = 0
 
-	in     [squadSize * window.Features]float32
-	logits [squadSize * window.Actions]float32
+	// A third of the rollouts begin at the last submission, and so see the cluster drain.
+	count := len(e.jobs)
+	first := min(rng.IntN(count+count/2), count-1)
+	return e.env.Skip(e.jobs[first].Submit)
+}
 
-	// Of the rounds that were played to their end: their job-decisions, and the slots that jobs lost.
+// A vectorEnv is several environments that step together, so that the network gets batches.
+type vectorEnv struct {
+	envs    [vectorSize]rolloutEnv
+	sampler traces.Sampler
+	horizon int
+
+	// Discounting is by simulated time, so that a round with many actions is not made to look long.
+	discountPerSlot float64
+
+	// The sample of environment k at step t has the index k*horizon + t.
+	samples []sample
+
+	// features has a row for each sample, and then a row for the state after each truncated sample.
+	// The indexes of those samples are in truncated.
+	features  []float32
+	truncated []int
+
+	// These are the network's inputs and outputs for one step of all the environments.
+	inputs [vectorSize * window.Features]float32
+	logits [vectorSize * window.Actions]float32
+
+	// These totals cover the rounds that were played to their end.
 	decisions int
-	lost      float64
-	unsettled [squadSize]float64 // the rewards of the present rounds
+	lostSlots float64
 }
 
-// restart begins an episode at a random moment. Rollouts are far shorter than
-// episodes, and would otherwise see only empty clusters.
-func (q *squad) restart(k int, sampler traces.Sampler, rng *rand.Rand) error {
-	q.jobs[k] = sampler.Draw(q.jobs[k], rng)
-	q.states[k], q.unsettled[k] = q.envs[k].Reset(q.jobs[k]), 0
-	jobs := q.jobs[k]
-	return q.envs[k].Skip(jobs[min(rng.IntN(len(jobs)+len(jobs)/2), len(jobs)-1)].Submit)
+func newVectorEnv(run *Run, teacher heuristic.Heuristic) *vectorEnv {
+	settings := run.Learning()
+	v := &vectorEnv{
+		sampler:         run.Sampler(),
+		horizon:         settings.Horizon,
+		discountPerSlot: settings.Discount.Value,
+		samples:         make([]sample, vectorSize*settings.Horizon),
+	}
+	for k := range v.envs {
+		e := window.NewEnv(run.Config())
+		e.Teacher = teacher.New(run.Constants(teacher.Name), run.Config().GPUPrice)
+		v.envs[k].env = e
+	}
+	return v
 }
 
-// play fills the samples. Each action is the teacher's with the given chance.
-func (q *squad) play(net nn.Network, sampler traces.Sampler, teacherShare float64, rng *rand.Rand) error {
-	q.samples, q.features = scratch.Grow(q.samples, squadSize*horizon), scratch.Grow(q.features, squadSize*horizon*window.Features)
-	q.cut, q.decisions, q.lost = q.cut[:0], 0, 0
-	for t := range horizon {
-		for k := range q.envs {
-			if t == 0 || q.samples[k*horizon+t-1].terminated || q.samples[k*horizon+t-1].truncated {
-				if err := q.restart(k, sampler, rng); err != nil {
-					return err
-				}
-			}
-			copy(q.in[k*window.Features:], q.states[k].Features[:])
-			copy(q.features[(k*horizon+t)*window.Features:], q.states[k].Features[:])
-		}
-		if err := net.Forward(q.logits[:], q.in[:], nil); err != nil {
+// play fills the samples. With the probability teacherShare, an action is one that the teacher advises.
+func (v *vectorEnv) play(net nn.Network, teacherShare float64, rng *rand.Rand) error {
+	v.features = scratch.Grow(v.features, len(v.samples)*window.Features)
+	v.truncated = v.truncated[:0]
+	v.decisions = 0
+	v.lostSlots = 0
+	for t := range v.horizon {
+		if err := v.observe(t, rng); err != nil {
 			return err
 		}
-		for k := range q.envs {
-			if err := q.act(k, t, rng.Float64() < teacherShare, rng); err != nil {
+		if err := net.Forward(v.logits[:], v.inputs[:], nil); err != nil {
+			return err
+		}
+		for k := range v.envs {
+			advised := rng.Float64() < teacherShare
+			if err := v.act(k, t, advised, rng); err != nil {
 				return err
 			}
 		}
@@ -104,42 +136,82 @@ func (q *squad) play(net nn.Network, sampler traces.Sampler, teacherShare float6
 	return nil
 }
 
-func (q *squad) act(k, t int, advised bool, rng *rand.Rand) error {
-	s, logits := &q.samples[k*horizon+t], q.logits[k*window.Actions:][:window.Actions]
-	*s = sample{legal: q.states[k].Legal, advice: q.envs[k].Advice()}
+// observe records the features of every environment at step t. It first restarts those that have no episode in play.
+func (v *vectorEnv) observe(t int, rng *rand.Rand) error {
+	for k := range v.envs {
+		e := &v.envs[k]
+		index := k*v.horizon + t
+		if t == 0 || v.samples[index-1].terminated {
+			if err := e.restart(v.sampler, rng); err != nil {
+				return err
+			}
+		}
+		copy(featureRow(v.inputs[:], k), e.state.Features[:])
+		copy(featureRow(v.features, index), e.state.Features[:])
+	}
+	return nil
+}
+
+// act takes the action of environment k at step t, and records its sample.
+func (v *vectorEnv) act(k, t int, advised bool, rng *rand.Rand) error {
+	e := &v.envs[k]
+	index := k*v.horizon + t
+	s := &v.samples[index]
+	*s = sample{legal: e.state.Legal, advice: e.env.Advice()}
 	choices := &s.legal
 	if advised {
 		choices = &s.advice
 	}
-	var probabilities [window.Actions]float32
-	logSum := choices.Softmax(probabilities[:], logits)
-	s.action = choices.Best(logits)
-	left := rng.Float32()
-	for a, p := range probabilities {
-		if left -= p; left < 0 {
-			s.action = a
-			break
-		}
+	s.action, s.logProbability = drawAction(choices, actionRow(v.logits[:], k), rng)
+
+	step, err := e.env.Step(s.action)
+	if err != nil {
+		return err
 	}
-	step, err := q.envs[k].Step(s.action)
-	s.logProbability, s.reward, s.discount = float64(logits[s.action])-logSum, step.Reward, math.Pow(discountPerSlot, step.Slots)
-	s.terminated, s.truncated = step.Done(), !step.Done() && t == horizon-1
-	if q.unsettled[k] += step.Reward; step.Decisions > 0 {
-		q.decisions, q.lost, q.unsettled[k] = q.decisions+step.Decisions, q.lost-q.unsettled[k], 0
-	}
+	s.reward = step.Reward
+	s.discount = math.Pow(v.discountPerSlot, step.Slots)
+	s.terminated = step.Done()
+	s.truncated = !s.terminated && t == v.horizon-1
 	if s.truncated {
-		q.cut, q.features = append(q.cut, k*horizon+t), append(q.features, q.states[k].Features[:]...)
+		v.truncated = append(v.truncated, index)
+		v.features = append(v.features, e.state.Features[:]...)
 	}
-	return err
+
+	e.roundReward += step.Reward
+	if step.Decisions > 0 { // The action ended a round.
+		v.decisions += step.Decisions
+		v.lostSlots -= e.roundReward
+		e.roundReward = 0
+	}
+	return nil
 }
 
-// judge sets the samples' values, from the critic's for each row of features, and their advantages.
-func (q *squad) judge(values []float32) {
-	for i := range q.samples {
-		q.samples[i].value, q.samples[i].nextValue = valueScale*float64(values[i]), valueScale*float64(values[i+1])
+// drawAction draws one of the choices from the softmax of their logits.
+func drawAction(choices *window.Mask, logits []float32, rng *rand.Rand) (action int, logProbability float64) {
+	var probabilities [window.Actions]float32
+	logSum := choices.Softmax(probabilities[:], logits)
+	remaining := rng.Float32()
+	for action, probability := range probabilities {
+		remaining -= probability
+		if remaining < 0 {
+			return action, float64(logits[action]) - logSum
+		}
 	}
-	for n, i := range q.cut {
-		q.samples[i].nextValue = valueScale * float64(values[len(q.samples)+n])
+	// Rounding has left the sum of the probabilities just below the number that was drawn.
+	action = choices.Best(logits)
+	return action, float64(logits[action]) - logSum
+}
+
+// setValues gives the samples their values, from the critic's output for each row of features.
+func (v *vectorEnv) setValues(outputs []float32) {
+	for i := range v.samples {
+		s := &v.samples[i]
+		s.value = valueScale * float64(outputs[i])
+		if !s.terminated && !s.truncated {
+			s.nextValue = valueScale * float64(outputs[i+1])
+		}
 	}
-	estimateAdvantages(q.samples)
+	for n, i := range v.truncated {
+		v.samples[i].nextValue = valueScale * float64(outputs[len(v.samples)+n])
+	}
 }

@@ -88,11 +88,11 @@ func TestThreadsAndResumesChangeNoByte(t *testing.T) {
 }
 
 func TestLearningImproves(t *testing.T) {
-	for l, p := range map[agent.Learning]*agent.Problem{
-		learners[0]: smallProblem(t),
+	for l, p := range map[*agent.Learning]*agent.Problem{
+		&learners[0]: smallProblem(t),
 		{Agent: "window", Width: 32, Imitate: 50}: problem(t, "dl2", "jobs", "12", "nodes", "12"),
 	} {
-		o := options(t, l, 50)
+		o := options(t, *l, 50)
 		learned := fixture.Must(agent.Train(t.Context(), p, o))
 		if first := fixture.Must(agent.ReadMetrics(o.Dir))[0].ValidationScore; learned.Validation > 0.99*float64(first) {
 			t.Errorf("%s went from %g only to %g", l.Agent, first, learned.Validation)

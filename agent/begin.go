@@ -1,0 +1,99 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/allot-sched/allot/fault"
+	"github.com/allot-sched/allot/internal/build"
+	"github.com/allot-sched/allot/nn"
+	"github.com/allot-sched/allot/policy/heuristic"
+	"github.com/allot-sched/allot/traces"
+)
+
+// begin fits the heuristics and makes the first checkpoint of a new run.
+func (r *Run) begin(ctx context.Context, spec nn.Spec) error {
+	if r.options.Init != "" && r.start == nil {
+		return fault.InSetting("init", "cannot load the policy of %s", r.options.Init)
+	}
+	p := r.problem
+	r.say("Fitting the heuristics' constants to the training jobs.")
+	constants, err := fitAll(ctx, r.pool, p, heuristic.All)
+	if err != nil {
+		return err
+	}
+	first := Policy{
+		Agent:     r.options.Agent,
+		Spec:      spec,
+		Features:  r.options.Features,
+		Objective: p.Config.Measure,
+		GPUPrice:  p.Config.GPUPrice,
+		Seed:      r.options.Seed,
+		Scenario:  p.Scenario,
+		Constants: constants,
+		Inputs:    p.Fingerprints(),
+		Build:     build.ID(),
+		Prior:     p.Config.Prior,
+		Speeds:    p.Speeds,
+	}
+	r.setStartingWeights(&first)
+	first.addTrainedJobs(p)
+	r.checkpoint = &checkpoint{Learning: r.options.Learning, Best: first, states: map[string]*nn.State{}}
+	return nil
+}
+
+// setStartingWeights gives a new policy the network of the policy to fine-tune, or else fresh
+// weights. Fresh weights of the built-in network make the bid policy act as the tuned heuristic.
+func (r *Run) setStartingWeights(p *Policy) {
+	if r.start != nil {
+		p.Spec = r.start.Spec
+		p.Weights = r.start.Weights
+		p.trained = r.start.trained
+		return
+	}
+	p.Weights = p.Spec.Init(r.initRand)
+	if p.Agent == Bid && p.Spec.Custom() == nil {
+		heuristic.NewTuned(p.Constants[heuristic.Tuned], p.GPUPrice).Imitate(p.Spec, p.Weights)
+	}
+}
+
+// addTrainedJobs records that the policy learns from the jobs of a problem, unless they are generated.
+func (p *Policy) addTrainedJobs(problem *Problem) {
+	if problem.Generated {
+		return
+	}
+	for _, part := range problem.Parts {
+		for _, j := range part.Jobs {
+			p.trained = append(p.trained, traces.Fingerprint(j))
+		}
+	}
+	slices.Sort(p.trained)
+	p.trained = slices.Compact(p.trained)
+}
+
+// resume loads a saved checkpoint, unless the run's inputs or settings have changed since it was written.
+func (r *Run) resume(saved []byte) error {
+	path := filepath.Join(r.options.Dir, CheckpointFile)
+	c, err := decodeCheckpoint(saved)
+	if err != nil {
+		return fmt.Errorf("cannot resume from %s: %w; its policy is untouched, and `init` can start from that", path, err)
+	}
+	if change := c.Best.Inputs.changeIn(r.problem); change != "" {
+		return fmt.Errorf("cannot resume from %s: %s have changed since it was written; "+
+			"restore the inputs, or start a new run from it with `init`", path, change)
+	}
+	if differences := c.Learning.differences(r.options.Learning); len(differences) > 0 {
+		return fmt.Errorf("cannot resume from %s: the learner's settings have changed from %s; "+
+			"leave out the settings that differ", path, strings.Join(differences, ", "))
+	}
+	c.Best.upgradeForResume(r.problem)
+	if c.Best.NoPrior {
+		r.pool.config.Prior = nil
+	}
+	r.checkpoint = c
+	r.say("Resuming after iteration %d.", c.Iteration)
+	return nil
+}

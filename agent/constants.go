@@ -1,0 +1,114 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/allot-sched/allot/fault"
+	"github.com/allot-sched/allot/policy/heuristic"
+)
+
+// These constants limit the settings of the built-in learners.
+const (
+	maxPairs      = 1 << 16
+	maxIterations = 1e9
+	maxHorizon    = 1 << 14
+	minPositive   = 1e-9 // This is the least value of a setting that must be above 0.
+)
+
+// completeConstants fills in and checks the settings of the chosen built-in learner. It
+// refuses the settings of the other built-in learners, which would have no effect.
+func (l *Learning) completeConstants(fineTuning bool) error {
+	return errors.Join(l.completeEvolution(), l.completePPO(fineTuning))
+}
+
+func (l *Learning) completeEvolution() error {
+	c := constantChecker{owner: Evolution, chosen: l.Learner}
+	// Every learner accepts `pairs`, so that a sweep can set it once for all of its learners.
+	if c.applies() || l.Pairs != 0 {
+		l.Pairs = cmp.Or(l.Pairs, 16)
+		c.add(fault.OutOfRange("pairs", l.Pairs, 1, maxPairs))
+	}
+	c.number(&l.Noise, Parameter{Name: "noise", Default: 0.05, Min: minPositive, Max: 10})
+	c.number(&l.StepSize, Parameter{Name: "step-size", Default: 0.01, Max: 10})
+	c.number(&l.StepHalfLife, Parameter{Name: "step-half-life", Default: 200, Min: 1, Max: maxIterations})
+	c.number(&l.Averaging, Parameter{Name: "averaging", Default: 0.1, Min: minPositive, Max: 1})
+	c.number(&l.SignalCap, Parameter{Name: "signal-cap", Default: 3, Min: minPositive, Max: maxPairs})
+	return c.err
+}
+
+func (l *Learning) completePPO(fineTuning bool) error {
+	c := constantChecker{owner: PPO, chosen: l.Learner}
+	if c.accepts("teacher", l.Teacher != "") {
+		l.Teacher = cmp.Or(l.Teacher, heuristic.Tuned)
+		if _, err := heuristic.Find(l.Teacher); err != nil {
+			c.add(fault.InSetting("teacher", "%w", err))
+		}
+	}
+	imitate := 150.0
+	if fineTuning {
+		imitate = 1 // A trained policy needs no teacher, but one iteration gives the new critic a start.
+	}
+	c.count(&l.Imitate, Parameter{Name: "imitate", Default: imitate, Min: 1, Max: maxIterations})
+	c.number(&l.TeacherFade, Parameter{Name: "teacher-fade", Default: 30, Min: 1, Max: maxIterations})
+	c.number(&l.ImitationRate, Parameter{Name: "imitation-rate", Default: 1e-3, Max: 1})
+	c.number(&l.ActorRate, Parameter{Name: "actor-rate", Default: 2e-5, Max: 1})
+	c.number(&l.CriticRate, Parameter{Name: "critic-rate", Default: 1e-3, Max: 1})
+	c.count(&l.Horizon, Parameter{Name: "horizon", Default: 384, Min: 1, Max: maxHorizon})
+	c.count(&l.Minibatch, Parameter{Name: "minibatch", Default: 384, Min: 1, Max: ppoEnvs * maxHorizon})
+	c.count(&l.Epochs, Parameter{Name: "epochs", Default: 2, Min: 1, Max: 1000})
+	c.number(&l.Clip, Parameter{Name: "clip", Default: 0.2, Min: minPositive, Max: 1})
+	c.number(&l.Discount, Parameter{Name: "discount", Default: 0.95, Max: 1})
+	// The trace decay is close to 1 because a round has hundreds of actions.
+	c.number(&l.TraceDecay, Parameter{Name: "trace-decay", Default: 0.99, Max: 1})
+	c.number(&l.EntropyBonus, Parameter{Name: "entropy-bonus", Default: 1e-4, Max: 1})
+	if c.err != nil || !c.applies() {
+		return c.err
+	}
+	if samples := ppoEnvs * l.Horizon; samples%l.Minibatch != 0 {
+		return fault.InSetting("minibatch", "it is %d, and must divide the %d samples of an iteration, "+
+			"which are %d times `horizon`", l.Minibatch, samples, ppoEnvs)
+	}
+	return nil
+}
+
+// A constantChecker fills in and checks the settings of one built-in learner, and collects the errors.
+type constantChecker struct {
+	owner  LearnerName // The settings belong to this learner.
+	chosen LearnerName // The run uses this learner.
+	err    error
+}
+
+func (c *constantChecker) applies() bool { return c.owner == c.chosen }
+
+func (c *constantChecker) add(err error) {
+	c.err = errors.Join(c.err, err)
+}
+
+// accepts reports whether the run uses a setting. It records an error for a setting that is given in vain.
+func (c *constantChecker) accepts(name string, given bool) bool {
+	if given && !c.applies() {
+		c.add(fault.InSetting(name, "it is for `learner: %s`, and this run has `learner: %s`", c.owner, c.chosen))
+	}
+	return c.applies()
+}
+
+// number completes a setting that is a real number.
+func (c *constantChecker) number(setting *Number, p Parameter) {
+	if !c.accepts(p.Name, setting.IsSet) {
+		return
+	}
+	if !setting.IsSet {
+		*setting = NumberOf(p.Default)
+	}
+	c.add(fault.OutOfRange(p.Name, setting.Value, p.Min, p.Max))
+}
+
+// count completes a setting that is a whole number above 0.
+func (c *constantChecker) count(setting *int, p Parameter) {
+	if !c.accepts(p.Name, *setting != 0) {
+		return
+	}
+	*setting = cmp.Or(*setting, int(p.Default))
+	c.add(fault.OutOfRange(p.Name, *setting, int(p.Min), int(p.Max)))
+}

@@ -1,0 +1,65 @@
+package agent
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/allot-sched/allot/internal/parallel"
+	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/nn"
+)
+
+// Options configure [Train].
+type Options struct {
+	Learning `yaml:",inline"`
+	Budget   `yaml:",inline"`
+	Hardware `yaml:",inline"`
+
+	Init string `yaml:"init" path:"true" help:"fine-tune the policy of this run, in place of the tuned heuristic"`
+
+	Dir    string   `yaml:"-"` // Dir is the run's folder.
+	Resume bool     `yaml:"-"` // Resume continues from the checkpoint in the folder.
+	Force  bool     `yaml:"-"` // Force replaces an earlier run in the folder, once the new run is complete.
+	Inputs []string `yaml:"-"` // Inputs lists the files that were read, which the run must not replace.
+	Group  Group    `yaml:"-"` // Group holds the processes that share the work. It is nil for one process.
+
+	Say      func(string)  `yaml:"-"` // Say, if set, is told what the run is doing.
+	Progress func(Metrics) `yaml:"-"` // Progress, if set, is called after each iteration.
+}
+
+// A Budget says when a run stops. If both limits are set, the run stops at the first that it reaches.
+type Budget struct {
+	Iterations int `yaml:"iterations" help:"stop at this iteration, counting those before a resume"`
+
+	Time job.Seconds `yaml:"time" help:"stop after learning this long, once the heuristics are fitted (default 30s)"`
+}
+
+// defaultTime is how long a run learns if its budget sets no limit.
+const defaultTime job.Seconds = 30
+
+// OrDefault returns the budget or, if the budget sets no limit, the default.
+func (b Budget) OrDefault() Budget {
+	return cmp.Or(b, Budget{Time: defaultTime})
+}
+
+// spent reports whether an iteration is beyond the budget. A limit on time allows at least one step of learning.
+func (b Budget) spent(iteration int, elapsed time.Duration) bool {
+	if b.Iterations > 0 && iteration > b.Iterations {
+		return true
+	}
+	return b.Time > 0 && iteration > 1 && elapsed.Seconds() >= float64(b.Time)
+}
+
+// Hardware says where a run computes.
+type Hardware struct {
+	Threads int           `yaml:"threads" help:"threads to use (default all cores)"`
+	Device  nn.DeviceName `yaml:"device" help:"where networks run (default auto: the faster of cpu and cuda)"`
+}
+
+func (h Hardware) threads() int {
+	return parallel.Threads(h.Threads)
+}
+
+func (h Hardware) deviceName() nn.DeviceName {
+	return cmp.Or(h.Device, nn.Auto)
+}

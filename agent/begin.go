@@ -79,7 +79,8 @@ func (r *Run) resume(saved []byte) error {
 	path := filepath.Join(r.options.Dir, CheckpointFile)
 	c, err := decodeCheckpoint(saved)
 	if err != nil {
-		return fmt.Errorf("cannot resume from %s: %w; its policy is untouched, and `init` can start from that", path, err)
+		return fmt.Errorf("cannot resume from %s: %w; its policy is untouched, and `init` can start from that",
+			path, err)
 	}
 	if change := c.Best.Inputs.changeIn(r.problem); change != "" {
 		return fmt.Errorf("cannot resume from %s: %s have changed since it was written; "+

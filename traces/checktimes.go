@@ -26,7 +26,7 @@ type durationCheck struct {
 // observe compares the duration in the current row with the job's start and end.
 func (c *durationCheck) observe(p *parser, t *timeline, duration float64) {
 	tolerance := 2.0 * table.Second
-	if math.Mod(t.start, table.Minute) == 0 && math.Mod(t.end, table.Minute) == 0 {
+	if isWholeMinute(t.start) && isWholeMinute(t.end) {
 		// The times may have lost their seconds.
 		tolerance = table.Minute
 	}
@@ -44,6 +44,11 @@ func (c *durationCheck) observe(p *parser, t *timeline, duration float64) {
 	case c.contradiction == nil:
 		c.contradiction = p.contradictionError(duration, t.end-t.start)
 	}
+}
+
+// isWholeMinute reports whether a time is a multiple of a minute. It avoids [math.Mod], which is slow for Unix times.
+func isWholeMinute(seconds float64) bool {
+	return seconds == math.Trunc(seconds/table.Minute)*table.Minute
 }
 
 // contradictionError says that the duration in the current row is not the time between the job's start and end.

@@ -9,12 +9,6 @@ import (
 	"math"
 	"os"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/runes"
-	"golang.org/x/text/transform"
 
 	"github.com/allot-sched/allot/fault"
 )
@@ -132,37 +126,4 @@ func EachLine(path string, do func(line string, whole bool) error) error {
 		}
 	}
 	return &fault.LineError{Path: path, Line: MaxRows, Err: ErrTooManyRows}
-}
-
-// Decode turns bytes into UTF-8 with lines that end in LF. It follows a byte-order mark if there is one,
-// and reads bytes that are not UTF-8 as Windows-1252.
-func Decode(r io.Reader) *bufio.Reader {
-	notUTF8 := runes.Predicate(func(r rune) bool { return r == utf8.RuneError })
-	decoder := unicode.BOMOverride(runes.If(notUTF8, charmap.Windows1252.NewDecoder(), nil))
-	return bufio.NewReaderSize(&newlineReader{r: transform.NewReader(r, decoder)}, headBytes)
-}
-
-// A newlineReader turns CRLF and CR into LF.
-type newlineReader struct {
-	r io.Reader
-
-	// afterCR tells that the last byte read was a CR, so that an LF that comes next is to be dropped.
-	afterCR bool
-}
-
-func (l *newlineReader) Read(p []byte) (int, error) {
-	n, err := l.r.Read(p)
-	if !l.afterCR && bytes.IndexByte(p[:n], '\r') < 0 {
-		return n, err
-	}
-	kept := p[:0]
-	for _, b := range p[:n] {
-		if b == '\r' {
-			kept = append(kept, '\n')
-		} else if b != '\n' || !l.afterCR {
-			kept = append(kept, b)
-		}
-		l.afterCR = b == '\r'
-	}
-	return len(kept), err
 }

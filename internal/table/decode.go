@@ -8,32 +8,42 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
 
 // Decode turns bytes into UTF-8 with lines that end in LF. It follows a byte-order mark if there is one,
 // and reads bytes that are not UTF-8 as Windows-1252.
 func Decode(r io.Reader) *bufio.Reader {
-	notUTF8 := runes.Predicate(func(r rune) bool { return r == utf8.RuneError })
-	mixed := runes.If(notUTF8, charmap.Windows1252.NewDecoder(), nil)
-	decoder := unicode.BOMOverride(utf8Shortcut{mixed})
+	decoder := unicode.BOMOverride(mixedDecoder{})
 	return bufio.NewReaderSize(&newlineReader{r: transform.NewReader(r, decoder)}, headBytes)
 }
 
-// A utf8Shortcut copies each block of text that holds no [utf8.RuneError], and gives only the other blocks
-// to its transformer. The transformer examines one rune at a time, which would take a third of the time
-// of reading a large log.
-type utf8Shortcut struct {
-	transform.Transformer
+// A mixedDecoder is a [transform.Transformer] that copies UTF-8, and decodes any other byte as Windows-1252.
+type mixedDecoder struct {
+	transform.NopResetter
 }
 
-func (s utf8Shortcut) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
-	if len(src) <= len(dst) && utf8.Valid(src) && !bytes.Contains(src, []byte(string(utf8.RuneError))) {
+func (mixedDecoder) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
+	// Nearly every block is all UTF-8. Going through each block by runes would add half to the time for a large log.
+	if len(src) <= len(dst) && utf8.Valid(src) {
 		n := copy(dst, src)
 		return n, n, nil
 	}
-	return s.Transformer.Transform(dst, src, atEOF)
+	for nSrc < len(src) {
+		if !atEOF && !utf8.FullRune(src[nSrc:]) {
+			return nDst, nSrc, transform.ErrShortSrc
+		}
+		r, size := utf8.DecodeRune(src[nSrc:])
+		if r == utf8.RuneError && size == 1 {
+			r = charmap.Windows1252.DecodeByte(src[nSrc])
+		}
+		if utf8.RuneLen(r) > len(dst)-nDst {
+			return nDst, nSrc, transform.ErrShortDst
+		}
+		nDst += utf8.EncodeRune(dst[nDst:], r)
+		nSrc += size
+	}
+	return nDst, nSrc, nil
 }
 
 // A newlineReader turns CRLF and CR into LF.

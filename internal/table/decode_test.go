@@ -16,6 +16,7 @@ func TestDecodeAcrossBlocks(t *testing.T) {
 		{"Jörg 日本\r\n", "Jörg 日本\n"},
 		{"J\xf6rg Ren\xe9\r", "Jörg René\n"},
 		{"\xe9\xe9日\xe9", "éé日é"},
+		{"\ufffd\x80", "\ufffd€"},
 	} {
 		for padding := blockBytes - len(c.text) - 1; padding <= blockBytes+1; padding++ {
 			ascii := strings.Repeat("x", padding)

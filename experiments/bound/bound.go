@@ -1,120 +1,107 @@
-// Package bound computes a mean JCT that no scheduler can beat.
-//
-// Put a price on the cluster's resources in each interval of time. At given
-// prices, each job by itself buys its cheapest way to finish, counting its own JCT
-// and what it pays. The sum over jobs, less the price of all capacity, is below
-// the total JCT of every schedule, whatever the prices, because a schedule buys
-// no more than there is. Raising the prices where demand exceeds capacity, and
-// lowering them elsewhere, tightens the bound.
-//
-// Jobs are granted their best placement, any mix of shapes, and free resizing.
-// They are charged the wait for the first boundary and their first start.
 package bound
 
 import (
 	"math"
-	"slices"
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/job"
 )
 
-// The search for prices stops after this many rounds, or this many steps of the
-// jobs' purchases. Any stop is valid.
+// The search for prices stops after maxRounds rounds, or once it has looked at maxSegments
+// segments of hulls. The bound is valid wherever the search stops.
 const (
-	maxRounds = 300
-	maxSteps  = 25_000_000
+	maxRounds   = 300
+	maxSegments = 25_000_000
 )
 
-// An amount holds a number for CPUs and one for GPUs.
-type amount [2]float64
+// The step size of the search starts at firstStepSize, and falls geometrically to the
+// share stepSizeDecay of that.
+const (
+	firstStepSize = 0.8
+	stepSizeDecay = 0.025
+)
 
-func (a amount) dot(b amount) float64 { return a[0]*b[0] + a[1]*b[1] }
+// roundingMargin is a relative error that covers floating-point rounding. It keeps the
+// bound below the optimum where the two are equal in exact arithmetic.
+const roundingMargin = 1e-9
 
-func amountOf(r job.Resources) amount { return amount{float64(r.CPUs), float64(r.GPUs)} }
-
-// An interval of time has one price for each resource.
-type interval struct {
-	start, end float64
-	logPrice   amount // as the search has it
-	drift      amount // the smoothed excess demand
-	used       amount // resource-seconds bought in this round
-
-	// The price charged is scale times one of a few directions, so that each
-	// class needs its hull only once for each.
-	scale     float64
-	direction int
-}
-
-// MeanJCT returns the bound for an episode.
+// MeanJCT returns a lower bound on the mean JCT of an episode's jobs, in seconds.
+// There must be at least one job, and the jobs must be in order of submission.
 func MeanJCT(c env.Config, jobs []job.Job) float64 {
-	buyers := newBuyers(c, jobs)
-	capacity := amountOf(c.Cluster().Capacity())
-	m := market{intervals: newIntervals(buyers, capacity)}
-	best := 0.0
-	for _, b := range buyers {
-		best += b.start - b.submit + b.work/b.menu.peak // the bound at prices of 0
-	}
-	for round, progress := 0, 0.0; progress < 1; round++ {
-		total := -m.setPrices(capacity)
-		for i := range buyers {
-			total += m.buy(&buyers[i])
+	relaxed := relaxJobs(c, jobs)
+	capacity := vectorOf(c.Cluster().Capacity())
+	s := solver{intervals: newIntervals(relaxed, capacity)}
+
+	best := dualValueAtZeroPrices(relaxed)
+	progress := 0.0 // The progress is the share of the search's budget that has been spent.
+	for round := 0; progress < 1; round++ {
+		dualValue := -setPrices(s.pricedIntervals(), capacity)
+		for i := range relaxed {
+			dualValue += s.solve(&relaxed[i])
 		}
-		best = max(best, total)
-		progress = max(float64(round)/maxRounds, float64(m.steps)/maxSteps)
-		m.adjust(capacity, 0.8*math.Pow(0.025, progress))
+		best = max(best, dualValue)
+
+		progress = max(float64(round)/maxRounds, float64(s.segmentsSeen)/maxSegments)
+		stepSize := firstStepSize * math.Pow(stepSizeDecay, progress)
+		adjustPrices(s.pricedIntervals(), capacity, stepSize)
 	}
-	return best / float64(len(jobs)) * (1 - 1e-9) // stays below an exact optimum despite rounding
+	return best / float64(len(jobs)) * (1 - roundingMargin)
 }
 
-// newIntervals cuts time finely where jobs arrive, and ever more coarsely after
-// the last. The last interval has no end and no price.
-func newIntervals(buyers []buyer, capacity amount) []interval {
-	first, last := buyers[0].start, buyers[len(buyers)-1].start
-	longest, total := 0.0, 0.0
-	for _, b := range buyers {
-		longest = max(longest, b.work/b.menu.options[0].speed)
-		total += b.work / b.menu.options[0].speed * max(b.menu.options[0].demand[0]/capacity[0], b.menu.options[0].demand[1]/capacity[1])
-	}
-	const byArrival, byTime, after = 160, 80, 80
-	var edges []float64
-	for i := range byArrival {
-		edges = append(edges, buyers[i*len(buyers)/byArrival].start)
-	}
-	for i := range byTime + 1 {
-		edges = append(edges, first+(last-first)*float64(i)/byTime)
-	}
-	for i := range after + 1 {
-		edges = append(edges, last+(longest+2*total)*math.Pow(1e-3, 1-float64(i)/after))
-	}
-	slices.Sort(edges)
-	edges = append(slices.Compact(edges), math.Inf(1))
-	intervals := make([]interval, len(edges)-1)
-	for i := range intervals {
-		intervals[i] = interval{start: edges[i], end: edges[i+1], logPrice: amount{math.Log(1 / capacity[0]), math.Log(1 / capacity[1])}}
-	}
-	return intervals
-}
-
-// setPrices rounds the search's prices to a direction, and returns the price of all capacity.
-func (m *market) setPrices(capacity amount) (total float64) {
-	for i := range m.intervals[:len(m.intervals)-1] {
-		v := &m.intervals[i]
-		v.direction, v.used = nearestDirection(v.logPrice[0]-v.logPrice[1]), amount{}
-		v.scale = math.Exp(max(v.logPrice[0], v.logPrice[1]))
-		total += v.scale * directions[v.direction].dot(capacity) * (v.end - v.start)
+// dualValueAtZeroPrices returns the total JCT if every job runs at its peak speed from
+// its earliest start, as it would if resources were free.
+func dualValueAtZeroPrices(jobs []relaxedJob) float64 {
+	total := 0.0
+	for _, j := range jobs {
+		total += j.start - j.submit + j.work/j.shapes.peakSpeed
 	}
 	return total
 }
 
-// adjust moves each price toward the balance of demand and capacity.
-func (m *market) adjust(capacity amount, rate float64) {
-	for i := range m.intervals[:len(m.intervals)-1] {
-		v := &m.intervals[i]
-		for r := range capacity {
-			excess := math.Log(v.used[r]/capacity[r]/(v.end-v.start)/2+0.5) * 2
-			v.drift[r] += 0.5 * (excess - v.drift[r])
-			v.logPrice[r] = max(v.logPrice[r]+rate*v.drift[r], math.Log(1e-4/capacity[r])-maxLogRatio*float64(1-r))
+// A relaxedJob is a job of the relaxed problem.
+type relaxedJob struct {
+	submit float64
+	start  float64 // start is the earliest time at which the job can make progress.
+	work   float64
+	shapes *shapeSet
+
+	// firstInterval is the index of the interval that holds start. The solver finds it.
+	firstInterval int
+}
+
+// relaxJobs returns the jobs of the relaxed problem. Jobs of one class share their shapes.
+func relaxJobs(c env.Config, jobs []job.Job) []relaxedJob {
+	slot := float64(c.Slot)
+	byClass := map[*job.Class]*shapeSet{}
+	relaxed := make([]relaxedJob, len(jobs))
+	for i, j := range jobs {
+		if byClass[j.Class] == nil {
+			byClass[j.Class] = newShapeSet(j, c.Cluster())
+		}
+		firstBoundary := math.Ceil(j.Submit/slot-roundingMargin) * slot
+		relaxed[i] = relaxedJob{
+			submit: j.Submit,
+			start:  firstBoundary + float64(c.Restart),
+			work:   j.Work,
+			shapes: byClass[j.Class],
 		}
 	}
+	return relaxed
+}
+
+// A vector holds a number for each resource, such as a demand or a price.
+type vector [2]float64
+
+// These constants index a vector.
+const (
+	cpu = 0
+	gpu = 1
+)
+
+func vectorOf(r job.Resources) vector {
+	return vector{cpu: float64(r.CPUs), gpu: float64(r.GPUs)}
+}
+
+func (v vector) dot(w vector) float64 {
+	return v[cpu]*w[cpu] + v[gpu]*w[gpu]
 }

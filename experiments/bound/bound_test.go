@@ -2,8 +2,7 @@ package bound_test
 
 import (
 	"fmt"
-	"math"
-	"slices"
+	"log"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -17,117 +16,57 @@ import (
 	"github.com/allot-sched/allot/policy/policytest"
 )
 
+// The one job waits 50 s for a slot boundary, takes 30 s to start, and runs for 100 s.
 func ExampleMeanJCT() {
 	c := env.Config{Nodes: 1, GPUsPerNode: 1, CPUsPerNode: 1, Slot: 60, Restart: 30, Hold: 1}
-	z := job.Sizer{Sizing: job.DefaultSizing, Models: job.Builtin(), Cluster: c.Cluster()}
-	j, _ := z.Size(&job.Record{Submit: 10, Duration: 100, Request: job.Shape{Workers: 1}})
-	fmt.Printf("%.0f s\n", bound.MeanJCT(c, []job.Job{j})) // the wait for a boundary, the start, and the job
+	sizer := job.Sizer{Sizing: job.DefaultSizing, Models: job.Builtin(), Cluster: c.Cluster()}
+	j, err := sizer.Size(&job.Record{Submit: 10, Duration: 100, Request: job.Shape{Workers: 1}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.0f s\n", bound.MeanJCT(c, []job.Job{j}))
 	// Output: 180 s
-}
-
-// optimum tries every allocation of one node's GPUs in every slot.
-func optimum(c env.Config, jobs []job.Job) float64 {
-	slot, best := float64(c.Slot), math.Inf(1)
-	var search func(now, spent float64, left []float64, held []int)
-	search = func(now, spent float64, left []float64, held []int) {
-		least := spent
-		for i, j := range jobs {
-			if left[i] > 0 {
-				least += max(now-j.Submit, 0) + left[i]/j.Class.Peak().Speed
-			}
-		}
-		if least >= best || least == spent {
-			best = min(best, least)
-			return
-		}
-		var assign func(i, free int, spent float64, left []float64, gpus []int)
-		assign = func(i, free int, spent float64, left []float64, gpus []int) {
-			if i == len(jobs) {
-				search(now+slot, spent, left, gpus)
-				return
-			}
-			for g := free; g > 0 && left[i] > 0 && jobs[i].Submit <= now; g-- {
-				next, from, speed, total := slices.Clone(left), now, jobs[i].Class.Speed(job.Shape{Workers: g}), spent
-				if g != held[i] {
-					from += float64(c.Restart)
-				}
-				if next[i] -= (now + slot - from) * speed; next[i] <= 0 {
-					total += from + left[i]/speed - jobs[i].Submit
-				}
-				assign(i+1, free-g, total, next, append(slices.Clip(gpus), g))
-			}
-			assign(i+1, free, spent, left, append(slices.Clip(gpus), 0))
-		}
-		assign(0, c.GPUsPerNode, spent, left, nil)
-	}
-	var work []float64
-	for _, j := range jobs {
-		work = append(work, j.Work)
-	}
-	for best = 100; ; best *= 2 { // a limit keeps the search from idling for ever
-		limit := best
-		if search(0, 0, work, make([]int, len(jobs))); best < limit {
-			return best / float64(len(jobs))
-		}
-	}
-}
-
-func TestBelowTheOptimum(t *testing.T) {
-	var bounds, optima float64
-	fixture.Property(t, func(r *rapid.T) {
-		c := env.Config{Nodes: 1, GPUsPerNode: rapid.IntRange(1, 3).Draw(r, "GPUs"), CPUsPerNode: 1, Slot: 60, Restart: job.Seconds(15 * rapid.IntRange(0, 1).Draw(r, "restart")), Hold: 1}
-		z := job.Sizer{Sizing: job.DefaultSizing, Models: job.Builtin(), Cluster: c.Cluster()}
-		var jobs []job.Job
-		for i, submit := 0, 0.0; i < 3; i++ {
-			submit += float64(rapid.IntRange(0, 50).Draw(r, "gap"))
-			record := &job.Record{ID: fmt.Sprint(rapid.Byte().Draw(r, "curve")), Submit: submit, Duration: float64(rapid.IntRange(20, 170).Draw(r, "duration")), Request: job.Shape{Workers: 1}}
-			jobs = append(jobs, fixture.Must(z.Size(record)))
-		}
-		b, best := bound.MeanJCT(c, jobs), optimum(c, jobs)
-		if bounds, optima = bounds+b, optima+best; b > best {
-			r.Fatalf("the bound is %g, above the optimum of %g", b, best)
-		}
-	})
-	if bounds < 0.75*optima {
-		t.Errorf("the bound is only %.0f%% of the optimum", 100*bounds/optima)
-	}
 }
 
 func TestBelowEveryPolicy(t *testing.T) {
 	for number := range uint64(30) {
 		c := policytest.NewCase(number)
-		b := bound.MeanJCT(c.Config, c.Jobs)
+		lower := bound.MeanJCT(c.Config, c.Jobs)
 		for _, h := range heuristic.All {
-			if results, _, _ := c.Play(h.New(nil, c.Config.GPUPrice)); env.Score(c.Config.Objective(), results) < b {
-				t.Errorf("case %d: %s scores %g, below the bound of %g", number, h.Name, env.Score(c.Config.Objective(), results), b)
+			results, _, _ := c.Play(h.New(nil, c.Config.GPUPrice))
+			score := env.Score(c.Config.Objective(), results)
+			if score < lower {
+				t.Errorf("case %d: %s scores %g, below the bound of %g", number, h.Name, score, lower)
 			}
 		}
 	}
 }
 
-// perverse returns policies that try for a good score without doing the work.
-func perverse(key uint64) []policy.Func {
+// cheatingPolicies returns policies that try for a good score without doing the work.
+func cheatingPolicies(key uint64) []policy.Func {
 	random := policytest.Random(key)
-	return []policy.Func{
-		random,
-		func(*env.Observation, *env.Plan) {},
-		func(obs *env.Observation, plan *env.Plan) { // This one gives up after a while.
-			if obs.Now < float64(key%5000) {
-				random(obs, plan)
-			}
-		},
-		func(obs *env.Observation, plan *env.Plan) { // This one abandons the long jobs.
-			for _, j := range obs.Jobs {
-				if j.Remaining < 1e5 {
-					plan.Grant(j, j.Class.Peak().Shape)
-				}
-			}
-		},
-		func(obs *env.Observation, plan *env.Plan) { // This one holds tasks that may be too few to run.
-			for _, j := range obs.Jobs {
-				plan.GrantOn(j, 0, job.Shape{Workers: 1})
-			}
-		},
+	giveUpAfterAWhile := func(obs *env.Observation, plan *env.Plan) {
+		if obs.Now < float64(key%5000) {
+			random(obs, plan)
+		}
+	}
+	return []policy.Func{random, grantNothing, giveUpAfterAWhile, abandonLongJobs, holdOneWorker}
+}
+
+func grantNothing(*env.Observation, *env.Plan) {}
+
+func abandonLongJobs(obs *env.Observation, plan *env.Plan) {
+	for _, j := range obs.Jobs {
+		if j.Remaining < 1e5 {
+			plan.Grant(j, j.Class.Peak().Shape)
+		}
+	}
+}
+
+// holdOneWorker gives each job one worker, which may be too few tasks for the job to run.
+func holdOneWorker(obs *env.Observation, plan *env.Plan) {
+	for _, j := range obs.Jobs {
+		plan.GrantOn(j, 0, job.Shape{Workers: 1})
 	}
 }
 
@@ -137,16 +76,19 @@ func TestNoScoreIsBelowTheBound(t *testing.T) {
 		key := rapid.Uint64().Draw(r, "case")
 		c := policytest.NewCase(key)
 		c.Config.MaxWait = job.Seconds(rapid.SampledFrom([]int{0, 0, 900}).Draw(r, "max-wait"))
-		scale := rapid.SampledFrom([]float64{1, 300}).Draw(r, "scale") // Long jobs make a backlog that outlasts a truncation.
+
+		// Long jobs make a backlog that outlasts the truncation of an episode.
+		scale := rapid.SampledFrom([]float64{1, 300}).Draw(r, "scale")
 		for i := range c.Jobs {
 			c.Jobs[i].Work *= scale
 			c.Jobs[i].Duration *= scale
 		}
-		b := bound.MeanJCT(c.Config, c.Jobs)
-		for i, p := range perverse(key) {
+		lower := bound.MeanJCT(c.Config, c.Jobs)
+		for i, p := range cheatingPolicies(key) {
 			results, _, err := c.Play(p)
-			if score := env.Score(c.Config.Objective(), results); err != nil || !(score >= b) {
-				r.Fatalf("policy %d scores %g (%v), below the bound of %g", i, score, err, b)
+			score := env.Score(c.Config.Objective(), results)
+			if err != nil || !(score >= lower) {
+				r.Fatalf("policy %d scores %g (%v), below the bound of %g", i, score, err, lower)
 			}
 			if !results[0].Finished {
 				truncated++

@@ -12,62 +12,87 @@ import (
 	"github.com/allot-sched/allot/job"
 )
 
-// A Patch is the arguments of one call of kubectl patch.
+// A Patch holds the arguments of one call of kubectl patch.
 type Patch struct {
-	ID         string `json:"id"`
+	// ID is the id of the job in the snapshot.
+	ID string `json:"id"`
+
+	// These fields name the job's object. Kind is written as kubectl takes it.
 	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"` // The kind is written as kubectl takes it.
+	Kind       string `json:"kind"`
 	Name       string `json:"name"`
 	Namespace  string `json:"namespace,omitempty"`
-	Type       string `json:"type"` // The type is merge or json.
-	Patch      any    `json:"patch"`
+
+	// Patch is the body of the patch, to be encoded as JSON, and Type is its format.
+	Type  PatchType `json:"type"`
+	Patch any       `json:"patch"`
 
 	// Restart tells that the job goes on from its last checkpoint, for the Reason given.
 	Restart bool   `json:"restart"`
 	Reason  string `json:"reason,omitempty"`
 
-	// Wait tells that the patch removes pods. They must be gone before any patch without Wait is applied.
+	// Wait tells that the patch removes pods. Those pods must be gone before any patch
+	// without Wait is applied.
 	Wait bool `json:"wait,omitempty"`
 }
 
-// Objects are the Kubernetes objects of a snapshot's jobs, by id.
-type Objects map[string]*jobObject
+// A PatchType is the format of a patch, as kubectl patch names it.
+type PatchType string
 
+// The values of [PatchType].
+const (
+	MergePatch PatchType = "merge" // A merge patch is a part of the object (RFC 7386).
+	JSONPatch  PatchType = "json"  // A JSON patch is a list of operations (RFC 6902).
+)
+
+// Objects are the Kubernetes objects of a snapshot's jobs. [Prepare] makes them.
+type Objects struct {
+	byID map[string]*jobObject
+}
+
+// A jobObject is the Kubernetes object of one job.
 type jobObject struct {
 	Manifest
-	shape job.Shape // This is what the job holds in the snapshot.
+	id    string
+	shape job.Shape // shape is what the job holds in the snapshot.
 }
 
 // Prepare reads the manifests of a snapshot's jobs, and narrows each job's range to
 // what its object allows. A manifest that cannot be used becomes the job's error.
-// Kind is that of jobs whose manifests name none.
-func Prepare(s *env.Snapshot, kind Kind, sizer *job.Sizer) Objects {
+// A job whose manifest names no kind gets defaultKind.
+func Prepare(s *env.Snapshot, defaultKind Kind, sizer *job.Sizer) Objects {
 	s.KeepPlacements = true
-	objects := Objects{}
+	objects := Objects{byID: map[string]*jobObject{}}
 	for i := range s.Jobs {
 		state := &s.Jobs[i]
 		if state.Err != nil {
 			continue
 		}
-		manifest, err := readManifest(state, kind, sizer.HasPS(state.Model, state.Request))
+		manifest, err := readManifest(state, defaultKind, sizer.HasPS(state.Model, state.Request))
 		if err != nil {
 			state.Err = fmt.Errorf("its manifest: %w", err)
 			continue
 		}
 		manifest.constrain(state)
-		objects[state.ID] = &jobObject{manifest, job.Shape{Workers: len(state.WorkerNodes), PS: len(state.PSNodes)}}
+		objects.byID[state.ID] = &jobObject{
+			Manifest: manifest,
+			id:       state.ID,
+			shape:    job.Shape{Workers: len(state.WorkerNodes), PS: len(state.PSNodes)},
+		}
 	}
 	return objects
 }
 
-// Patches returns the patches that carry out a decision, those that remove pods first.
-func (objects Objects) Patches(d *env.Decision) []Patch {
-	removing, adding := []Patch{}, []Patch{}
-	for _, a := range d.Jobs {
-		if a.Error != "" {
+// Patches returns the patches that carry out a decision. Patches that remove pods come
+// first. The result is never nil, so that no patches are encoded as an empty list.
+func (o Objects) Patches(d *env.Decision) []Patch {
+	removing := []Patch{}
+	var adding []Patch
+	for _, assignment := range d.Jobs {
+		if assignment.Error != "" {
 			continue
 		}
-		for _, p := range objects[a.ID].patches(a) {
+		for _, p := range o.byID[assignment.ID].patches(assignment) {
 			if p.Wait {
 				removing = append(removing, p)
 			} else {
@@ -78,36 +103,44 @@ func (objects Objects) Patches(d *env.Decision) []Patch {
 	return append(removing, adding...)
 }
 
+func (o *jobObject) running() bool { return o.shape != job.Shape{} }
+
 // patches returns the patches for one job. The operators only add and delete pods,
 // and the pods that stay keep their old idea of the job's size. So a job that is not
 // elastic is first stopped, and then started at its new size.
-func (o *jobObject) patches(a env.Assignment) (patches []Patch) {
-	running := o.shape != job.Shape{}
-	if running && !a.Changed {
+func (o *jobObject) patches(a env.Assignment) []Patch {
+	if o.running() && !a.Changed {
 		return nil
 	}
 	reason := o.restartReason(a.Shape)
-	// An object that is not suspended has pods, even if none is on a node yet.
-	if reason != "" || !running && !o.Suspended {
-		stop := o.patch(a.ID, replicas{})
+	restart := reason != ""
+
+	// An object that is not suspended has pods, even if none of them is on a node yet.
+	hasPendingPods := !o.running() && !o.Suspended
+
+	var patches []Patch
+	if restart || hasPendingPods {
+		stop := o.patch(replicas{})
 		stop.Wait = true
 		patches = append(patches, stop)
 	}
 	if a.Workers > 0 {
-		start := o.patch(a.ID, o.replicas(a.Shape))
-		start.Wait = reason == "" && a.Workers < o.shape.Workers
-		patches = append(patches, start)
+		resize := o.patch(o.replicas(a.Shape))
+		resize.Wait = !restart && a.Workers < o.shape.Workers
+		patches = append(patches, resize)
 	}
 	for i := range patches {
-		patches[i].Restart = reason != ""
+		patches[i].Restart = restart
 		patches[i].Reason = reason
 	}
 	return patches
 }
 
+// restartReason returns why a change to the next shape restarts the job. The result is
+// empty if the job is not running, or if it can change as it runs.
 func (o *jobObject) restartReason(next job.Shape) string {
 	switch {
-	case o.shape == job.Shape{}:
+	case !o.running():
 		return ""
 	case next.Workers == 0:
 		return "the job is parked, and goes on later from its checkpoint"
@@ -119,4 +152,30 @@ func (o *jobObject) restartReason(next job.Shape) string {
 		return "the job is not marked elastic, so running pods would keep the old number of workers"
 	}
 	return ""
+}
+
+// A jsonObject is an object in the body of a patch.
+type jsonObject = map[string]any
+
+// patch returns the patch that gives the job some replicas. With no replicas, the patch stops the job.
+func (o *jobObject) patch(r replicas) Patch {
+	p := Patch{ID: o.id, Name: o.Name, Namespace: o.Namespace}
+	switch o.Kind {
+	case TFJob:
+		p.APIVersion = kubeflowAPIVersion
+		p.Kind = "TFJob"
+		p.Type = MergePatch
+		p.Patch = o.kubeflowPatch("tfReplicaSpecs", r)
+	case PyTorchJob:
+		p.APIVersion = kubeflowAPIVersion
+		p.Kind = "PyTorchJob"
+		p.Type = MergePatch
+		p.Patch = o.kubeflowPatch("pytorchReplicaSpecs", r)
+	case Volcano:
+		p.APIVersion = volcanoAPIVersion
+		p.Kind = "jobs.batch.volcano.sh" // To kubectl, a plain Job is that of batch/v1.
+		p.Type = JSONPatch
+		p.Patch = o.volcanoPatch(r)
+	}
+	return p
 }

@@ -7,14 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/job"
 )
 
-// A Kind is a kind of object that can be patched.
+// A Kind is a kind of Kubernetes object that can be patched.
 type Kind string
 
 // The kinds of object.
@@ -24,19 +23,21 @@ const (
 	Volcano    Kind = "volcano"
 )
 
-// ParseKind returns the kind of a name, whatever its case.
+// ParseKind returns the kind that has a name, whatever the name's case.
 func ParseKind(name string) (Kind, error) {
 	kind := Kind(strings.ToLower(name))
-	if !slices.Contains([]Kind{TFJob, PyTorchJob, Volcano}, kind) {
-		return "", fmt.Errorf("the kind cannot be %.60q; use one of %s, %s, %s", name, TFJob, PyTorchJob, Volcano)
+	switch kind {
+	case TFJob, PyTorchJob, Volcano:
+		return kind, nil
 	}
-	return kind, nil
+	return "", fmt.Errorf("the kind cannot be %.60q; use one of %s, %s, %s", name, TFJob, PyTorchJob, Volcano)
 }
 
 // A Manifest tells what a patch must know of a job's object.
 type Manifest struct {
+	// These fields name the object. Name defaults to the job's id.
 	Kind      Kind   `json:"kind"`
-	Name      string `json:"name"` // The name defaults to the job's id.
+	Name      string `json:"name"`
 	Namespace string `json:"namespace"`
 
 	// Elastic tells that workers can come and go while the job runs: by
@@ -47,14 +48,14 @@ type Manifest struct {
 	// Suspended tells that the object has no pods now, not even pending ones.
 	Suspended bool `json:"suspended"`
 
-	// Leaders counts the pods that work but are a Chief or Master replica.
+	// Leaders counts the pods that do a worker's work, but are listed as a Chief or Master replica.
 	Leaders int `json:"leaders"`
 
 	// GPUsPerPod is the number of workers in each pod. The default is 1.
 	GPUsPerPod int `json:"gpus_per_pod"`
 
-	// Tasks names a Volcano job's tasks in order. The other three say which task
-	// has which role, where the names do not show it.
+	// Tasks names a Volcano job's tasks in order. WorkerTask, PSTask and LeaderTask say
+	// which task has which role, where the names do not show it.
 	Tasks      []string `json:"tasks"`
 	WorkerTask string   `json:"worker_task"`
 	PSTask     string   `json:"ps_task"`
@@ -64,43 +65,65 @@ type Manifest struct {
 	// the job's maxRetry less its retryCount. Each shrink of such a job spends a retry.
 	RetriesLeft *int `json:"retries_left"`
 
-	// leadersOnly marks a job that has no template for further workers.
+	// leadersOnly marks a job whose leaders are all its workers. Its object has no template
+	// from which further workers could be made.
 	leadersOnly bool
 }
 
-// objectName matches the names that Kubernetes allows. None can be taken for an option or for shell syntax.
+// These limits catch numbers that can only be mistakes.
+const (
+	maxLeaders    = 1024
+	maxGPUsPerPod = 128
+)
+
+// objectName matches the names that Kubernetes allows. No such name can be taken for a
+// command's option or for shell syntax.
 var objectName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$`)
 
 // readManifest returns a job's manifest with its defaults filled in.
-func readManifest(s *env.JobState, kind Kind, hasPS bool) (m Manifest, err error) {
+func readManifest(s *env.JobState, defaultKind Kind, hasPS bool) (Manifest, error) {
+	var m Manifest
 	if len(s.Manifest) > 0 {
 		decoder := json.NewDecoder(bytes.NewReader(s.Manifest))
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&m); err != nil {
-			return m, err
+			return Manifest{}, err
 		}
 	}
-	if m.Kind, err = ParseKind(string(cmp.Or(m.Kind, kind))); err != nil {
-		return m, err
+	kind, err := ParseKind(string(cmp.Or(m.Kind, defaultKind)))
+	if err != nil {
+		return Manifest{}, err
 	}
+	m.Kind = kind
 	m.Name = cmp.Or(m.Name, s.ID)
 	m.GPUsPerPod = cmp.Or(m.GPUsPerPod, 1)
+	if err := m.check(hasPS); err != nil {
+		return Manifest{}, err
+	}
+
+	workers := max(s.Request.Workers, len(s.WorkerNodes))
+	m.leadersOnly = workers > 0 && workers <= m.Leaders*m.GPUsPerPod
+	if m.Kind == Volcano {
+		if err := m.assignTasks(hasPS); err != nil {
+			return Manifest{}, err
+		}
+	}
+	return m, nil
+}
+
+// check returns an error if no object could match the manifest.
+func (m *Manifest) check(hasPS bool) error {
 	switch {
 	case !objectName.MatchString(m.Name):
-		return m, fmt.Errorf("%.60q cannot be the name of a Kubernetes object; give the object's name", m.Name)
+		return fmt.Errorf("%.60q cannot be the name of a Kubernetes object; give the object's name", m.Name)
 	case m.Namespace != "" && !objectName.MatchString(m.Namespace):
-		return m, fmt.Errorf("%.60q cannot be the name of a Kubernetes namespace", m.Namespace)
-	case m.Leaders < 0 || m.Leaders > 1024 || m.GPUsPerPod < 0 || m.GPUsPerPod > 128:
-		return m, errors.New("leaders or gpus_per_pod is out of range")
+		return fmt.Errorf("%.60q cannot be the name of a Kubernetes namespace", m.Namespace)
+	case m.Leaders < 0 || m.Leaders > maxLeaders || m.GPUsPerPod < 0 || m.GPUsPerPod > maxGPUsPerPod:
+		return errors.New("leaders or gpus_per_pod is out of range")
 	case m.Kind == PyTorchJob && hasPS:
-		return m, errors.New("a PyTorchJob has no PS; give the job an all-reduce model")
+		return errors.New("a PyTorchJob has no PS; give the job an all-reduce model")
 	}
-	size := max(s.Request.Workers, len(s.WorkerNodes))
-	m.leadersOnly = size > 0 && size <= m.Leaders*m.GPUsPerPod
-	if m.Kind == Volcano {
-		err = m.findTasks(hasPS)
-	}
-	return m, err
+	return nil
 }
 
 // constrain narrows a job's range to the sizes that its object can have.
@@ -115,18 +138,23 @@ func (m *Manifest) constrain(s *env.JobState) {
 	}
 	s.FewestWorkers = int32(fewestPods * m.GPUsPerPod)
 
-	// A job fails when its retries are spent, so its last one is never used for scheduling.
-	lastRetry := m.Kind == Volcano && m.RetriesLeft != nil && *m.RetriesLeft <= 1
-	s.Pinned = s.Pinned || lastRetry && len(s.WorkerNodes) > 0
+	// A job fails when its retries are spent, so its last retry is never used for scheduling.
+	onLastRetry := m.Kind == Volcano && m.RetriesLeft != nil && *m.RetriesLeft <= 1
+	if onLastRetry && len(s.WorkerNodes) > 0 {
+		s.Pinned = true
+	}
 }
 
-// replicas are the pods of each role.
-type replicas struct{ leaders, workers, ps int }
+// replicas counts the pods of each role.
+type replicas struct {
+	leaders, workers, ps int
+}
 
 func (r replicas) total() int { return r.leaders + r.workers + r.ps }
 
+// replicas returns the pods that make up a shape. The leaders are the first of the working pods.
 func (m *Manifest) replicas(s job.Shape) replicas {
 	pods := s.Workers / m.GPUsPerPod
 	leaders := min(m.Leaders, pods)
-	return replicas{leaders, pods - leaders, s.PS}
+	return replicas{leaders: leaders, workers: pods - leaders, ps: s.PS}
 }

@@ -82,12 +82,12 @@ func (Format) Choices() []string {
 
 // A DecimalMark is the character that stands between the whole part of a number and its fraction.
 // With the zero value, a file that has an ambiguous number must show its mark in some other number.
-type DecimalMark = string
+type DecimalMark = job.DecimalMark
 
 // These are the values of a [DecimalMark].
 const (
-	DecimalPoint DecimalMark = "point"
-	DecimalComma DecimalMark = "comma"
+	DecimalPoint = job.DecimalPoint
+	DecimalComma = job.DecimalComma
 )
 
 // A DateOrder tells whether the day or the month comes first in a date such as 03/04/2024.

@@ -110,10 +110,10 @@ func (s Sampler) locate(position float64) (part Episode, index int) {
 	return part, index
 }
 
-// variedWindow returns a varied copy of the window at a position, in the memory of dst.
-func (s Sampler) variedWindow(dst []job.Job, position float64, rng *rand.Rand) []job.Job {
+// variedWindow returns a varied copy of the window at a position, in the memory of jobs.
+func (s Sampler) variedWindow(jobs []job.Job, position float64, rng *rand.Rand) []job.Job {
 	part, window := s.window(position)
-	jobs := append(dst[:0], window.Jobs...)
+	jobs = append(jobs[:0], window.Jobs...)
 	if rng.IntN(2) == 0 {
 		replaceJobs(jobs, part.Jobs, rng)
 	}

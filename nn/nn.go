@@ -1,188 +1,57 @@
-// Package nn describes Allot's networks, once, for the back ends in its
-// subpackages to run.
+// Package nn describes Allot's neural networks. A [Spec] gives the shape of a
+// network, and a [Device], such as that of package nn/cpu, runs the network.
 //
-// A network maps each row of inputs to a row of outputs. Rows come in groups,
-// such as the jobs of one round. With x the inputs of a group:
+// A network maps each row of inputs to a row of outputs. Rows come in groups, such
+// as the jobs that are scheduled together. With x the inputs of one group, the
+// built-in architecture computes
 //
 //	h[1] = relu(x*W + b)
-//	h[2] = relu(h[1]*W + b + mean(h[1])*P)    the last term only if pooled
+//	h[2] = relu(h[1]*W + b + mean(h[1])*P)
 //	h[k] = relu(h[k-1]*W + b)
 //	out  = h[depth]*W + b + x*S
 //
-// All matrices are float32 and row-major.
+// where each layer has its own W and b. The term mean(h[1])*P is mean pooling: the
+// mean is taken over the rows of the group, so that each row's outputs can depend on
+// the other rows. The term is present only if [Spec.Pooled] is set, and belongs to
+// the output layer if the depth is 1. The term x*S is a skip connection.
+//
+// All matrices are float32 and row-major. The weights of a network are kept in one
+// slice, called the flat weights, in the order of [Spec.Tensors].
+//
+// To supply a network of another kind, implement [Architecture] and pass it to
+// [RegisterArchitecture], which has an example.
 package nn
 
-import (
-	"errors"
-	"fmt"
-	"iter"
-	"math"
-	"math/rand/v2"
-
-	"github.com/allot-sched/allot/fault"
-)
-
-// A Spec is the shape of a network.
-type Spec struct {
-	Inputs  int  `json:"inputs"`
-	Width   int  `json:"width"`
-	Depth   int  `json:"depth"` // hidden layers
-	Outputs int  `json:"outputs"`
-	Pooled  bool `json:"pooled"`
-
-	// Architecture names a registered kind of network. It is empty for the built-in one.
-	Architecture string `json:"architecture,omitempty"`
-}
-
-// Limits on a network.
-const (
-	MaxWidth = 1024
-	MaxDepth = 8
-)
-
-// Validate reports a size that is out of range.
-func (s Spec) Validate() error {
-	if _, err := architectures.Find(s.Architecture); s.Architecture != "" && err != nil {
-		return fault.InSetting("network", "%w", err)
-	}
-	return errors.Join(fault.OutOfRange("width", s.Width, 1, MaxWidth), fault.OutOfRange("depth", s.Depth, 1, MaxDepth))
-}
-
-// A Tensor is a matrix inside a network's flat weights. The zero Tensor is absent.
-type Tensor struct {
-	Name               string
-	Offset, Rows, Cols int
-}
-
-// Of returns the tensor's part of flat weights.
-func (t Tensor) Of(weights []float32) []float32 { return weights[t.Offset:][:t.Rows*t.Cols] }
-
-// A Layer computes in*Weight + Bias + mean(in)*Pool + x*Skip. All but the last
-// layer of a network end in a ReLU.
-type Layer struct{ Weight, Bias, Pool, Skip Tensor }
-
-// Layers returns the layers in order.
-func (s Spec) Layers() []Layer {
-	layers, offset := make([]Layer, s.Depth+1), 0
-	for i := range layers {
-		l, in, out := &layers[i], s.Width, s.Width
-		if i == 0 {
-			in = s.Inputs
-		}
-		if i == s.Depth {
-			out = s.Outputs
-		}
-		next := func(name string, rows int) Tensor {
-			offset += rows * out
-			return Tensor{fmt.Sprintf("layer%d.%s", i, name), offset - rows*out, rows, out}
-		}
-		l.Weight, l.Bias = next("weight", in), next("bias", 1)
-		if i == 1 && s.Pooled {
-			l.Pool = next("pool", in)
-		}
-		if i == s.Depth {
-			l.Skip = next("skip", s.Inputs)
-		}
-	}
-	return layers
-}
-
-// Tensors returns the tensors in the order in which flat weights hold them.
-func (s Spec) Tensors() (all []Tensor) {
-	if custom := s.Custom(); custom != nil {
-		return []Tensor{{Name: "weights", Rows: 1, Cols: custom.Size(s)}}
-	}
-	for _, l := range s.Layers() {
-		for _, t := range []Tensor{l.Weight, l.Bias, l.Pool, l.Skip} {
-			if t.Rows > 0 {
-				all = append(all, t)
-			}
-		}
-	}
-	return all
-}
-
-// Size returns the number of weights.
-func (s Spec) Size() int {
-	tensors := s.Tensors()
-	last := tensors[len(tensors)-1]
-	return last.Offset + last.Rows*last.Cols
-}
-
-// FLOPs returns the arithmetic of a forward pass over rows in groups.
-func (s Spec) FLOPs(rows, groups int) (n float64) {
-	for _, l := range s.Layers() {
-		n += float64(2 * l.Weight.Cols * (rows*(l.Weight.Rows+l.Skip.Rows) + groups*l.Pool.Rows))
-	}
-	return n
-}
-
-// Init returns weights whose hidden layers are random and whose outputs are 0.
-func (s Spec) Init(rng *rand.Rand) []float32 {
-	if custom := s.Custom(); custom != nil {
-		return custom.Init(s, rng)
-	}
-	weights := make([]float32, s.Size())
-	for _, l := range s.Layers()[:s.Depth] {
-		deviation := math.Sqrt(2 / float64(l.Weight.Rows+l.Pool.Rows))
-		for _, t := range []Tensor{l.Weight, l.Pool} {
-			for i := range t.Of(weights) {
-				weights[t.Offset+i] = float32(deviation * rng.NormFloat64())
-			}
-		}
-	}
-	return weights
-}
-
-// A Network runs one set of weights, for one goroutine at a time.
+// A Network runs one set of weights. Only one goroutine may use a Network at a time.
 type Network interface {
-	// SetWeights copies flat weights in.
+	// SetWeights copies flat weights into the network.
 	SetWeights(weights []float32) error
 
-	// Forward writes the outputs for the inputs. Groups holds the number of
-	// rows in each group, none of them 0; only a pooled network needs it.
+	// Forward reads a row of [Spec.Inputs] values from in, and writes a row of
+	// [Spec.Outputs] values to out, for each row of a batch. The slice groups holds
+	// the number of rows in each group, which is at least 1. A network without mean
+	// pooling ignores groups.
 	Forward(out, in []float32, groups []int) error
 }
 
-// A Loss is given the outputs of some rows, from row first on, and writes the
-// loss's derivative by each into dOut. It may be called for different rows at once.
+// A Loss is given the outputs of consecutive rows of a batch, starting at row first.
+// It writes the derivative of the loss with respect to out[i] to dOut[i]. Several
+// goroutines may call a Loss at once, each for different rows.
 type Loss func(first int, out, dOut []float32)
 
-// A Trainer fits a network by gradient descent, keeping its state on its device.
+// A Trainer fits a network by gradient descent, and keeps its [State] on its device.
 type Trainer interface {
+	// Load copies a state to the device.
 	Load(*State) error
+
+	// Save copies the present state from the device.
 	Save(*State) error
 
-	// Forward is that of a [Network] with the present weights.
+	// Forward is like the Forward method of a [Network] with the present weights.
 	Forward(out, in []float32, groups []int) error
 
-	// Step takes one step of Adam. If share is not nil, it is first given the
-	// gradient, and may change it.
+	// Step takes one step of Adam on a batch, at a learning rate. If share is not nil,
+	// Step first passes it the gradient, which share may change: for example, to the
+	// mean of the gradients of several processes.
 	Step(in []float32, groups []int, loss Loss, rate float32, share func(gradient []float32) error) error
-}
-
-// A Chunk is a run of whole groups.
-type Chunk struct {
-	First, Rows int
-	Groups      []int // nil unless the network is pooled
-}
-
-// Chunks cuts rows into chunks of at most size rows, or of one larger group.
-func (s Spec) Chunks(rows int, groups []int, size int) iter.Seq[Chunk] {
-	return func(yield func(Chunk) bool) {
-		for first := 0; first < rows; {
-			c := Chunk{First: first, Rows: min(size, rows-first)}
-			if s.Pooled {
-				n := 1
-				for c.Rows = groups[0]; n < len(groups) && c.Rows+groups[n] <= size; n++ {
-					c.Rows += groups[n]
-				}
-				c.Groups, groups = groups[:n], groups[n:]
-			}
-			if !yield(c) {
-				return
-			}
-			first += c.Rows
-		}
-	}
 }

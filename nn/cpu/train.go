@@ -3,79 +3,88 @@ package cpu
 import (
 	"slices"
 
-	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/nn/gemm"
 	"github.com/allot-sched/allot/internal/parallel"
 	"github.com/allot-sched/allot/nn"
 )
 
-// A batch is cut into at most this many shards, each with its own gradient.
-// They are summed in order, so that the number of threads changes no bit.
+// maxShards is the largest number of shards that a batch is cut into. A shard is a run
+// of chunks with a gradient of its own. The shards do not depend on the number of threads,
+// and their gradients are summed in order, so the number of threads changes no bit of the result.
 const maxShards = 8
 
-// Trainer implements [nn.Device].
-func (d Device) Trainer(s nn.Spec, threads int) (nn.Trainer, error) {
-	if s.Custom() != nil {
-		return nil, fault.InSetting("network", "%s has no gradient; use a learner that needs none", s.Architecture)
-	}
-	size := paddedSize(s)
-	t := &trainable{network: d.newNetwork(s), shardData: flat(aligned(maxShards*size), size), transposed: make([]layer, s.Depth+1)}
-	for range min(threads, maxShards) {
-		t.workers = append(t.workers, &worker{network: network{spec: s, weights: t.weights, kernel: d.kernel}})
-	}
-	for i := range maxShards {
-		t.shards = append(t.shards, newParams(s, t.shardData.From(i).Data))
-	}
-	for i, l := range s.Layers()[1:] {
-		t.transposed[i+1] = layer{weight: newMatrix(l.Weight.Cols, l.Weight.Rows), pool: newMatrix(l.Pool.Cols, l.Pool.Rows)}
-	}
-	return nn.NewTrainer(t), nil
-}
-
+// A trainable is an [nn.Differentiable] that computes a gradient on several threads.
 type trainable struct {
 	*network
-	transposed []layer
-	workers    []*worker
-	shards     []*params
-	shardData  gemm.Matrix // a row for each shard
-	chunks     []nn.Chunk
+
+	// transposed has an element for each layer. The first is unused, since training
+	// needs no derivative with respect to the network's inputs.
+	transposed []transposedLayer
+
+	passes []*backwardPass // Each thread has a pass of its own.
+	chunks []nn.Chunk      // Backward reuses this memory for the chunks of each batch.
+
+	// shardGradients[i] is stored in row i of shardMemory, so that one product can sum the gradients.
+	shardGradients []*params
+	shardMemory    gemm.Matrix
 }
 
-func transpose(dst gemm.Matrix, t nn.Tensor, weights []float32) {
-	const block = 16 // rows, so that each line of dst is filled at once
-	src := t.Of(weights)
-	for first := 0; first < t.Rows; first += block {
-		for col := range t.Cols {
-			to := dst.Data[col*dst.Stride+first:][:min(block, t.Rows-first)]
-			for r := range to {
-				to[r] = src[(first+r)*t.Cols+col]
-			}
+func (d Device) newTrainable(s nn.Spec, threads int) *trainable {
+	size := paddedSize(s)
+	t := &trainable{
+		network:     d.newNetwork(s),
+		transposed:  make([]transposedLayer, s.Depth+1),
+		shardMemory: asMatrix(alignedFloats(maxShards*size), size),
+	}
+	for i := 1; i <= s.Depth; i++ {
+		shape := t.weights.layers[i].shape
+		t.transposed[i] = transposedLayer{
+			weight:  newMatrix(shape.Weight.Cols, shape.Weight.Rows),
+			pooling: newMatrix(shape.Pooling.Cols, shape.Pooling.Rows),
 		}
 	}
-}
-
-func (t *trainable) Backward(gradient, in []float32, groups []int, loss nn.Loss) error {
-	s, size := t.spec, t.shardData.Stride
-	t.chunks = slices.AppendSeq(t.chunks[:0], s.Chunks(len(in)/s.Inputs, groups, chunkRows))
-	shards := min(len(t.chunks), maxShards)
-	err := parallel.For(len(t.workers), shards, func(thread, shard int) error {
-		clear(t.shardData.From(shard).Data[:size])
-		for _, c := range t.chunks[shard*len(t.chunks)/shards : (shard+1)*len(t.chunks)/shards] {
-			t.workers[thread].backward(t.shards[shard], t.transposed, flat(in, s.Inputs).From(c.First), c, loss)
-		}
-		return nil
-	})
-	if shards > 1 {
-		t.sum(t.shardData, t.shardData, t.shardData.From(1), shards-1, size, 1)
+	for range min(threads, maxShards) {
+		t.passes = append(t.passes, &backwardPass{
+			network:    network{spec: s, weights: t.weights, kernel: d.kernel},
+			transposed: t.transposed,
+		})
 	}
-	t.shards[0].get(gradient)
-	return err
+	for shard := range maxShards {
+		t.shardGradients = append(t.shardGradients, newParams(s, t.shardMemory.From(shard).Data))
+	}
+	return t
 }
 
 func (t *trainable) SetWeights(weights []float32) error {
-	for i, l := range t.weights.spec[1:] {
-		transpose(t.transposed[i+1].weight, l.Weight, weights)
-		transpose(t.transposed[i+1].pool, l.Pool, weights)
+	for i := 1; i <= t.spec.Depth; i++ {
+		shape := &t.weights.layers[i].shape
+		transpose(t.transposed[i].weight, shape.Weight.Of(weights), shape.Weight.Rows, shape.Weight.Cols)
+		transpose(t.transposed[i].pooling, shape.Pooling.Of(weights), shape.Pooling.Rows, shape.Pooling.Cols)
 	}
 	return t.network.SetWeights(weights)
+}
+
+func (t *trainable) Backward(gradient, in []float32, groups []int, loss nn.Loss) error {
+	s := t.spec
+	inputs := asMatrix(in, s.Inputs)
+	t.chunks = slices.AppendSeq(t.chunks[:0], s.Chunks(len(in)/s.Inputs, groups, chunkRows))
+	shards := min(len(t.chunks), maxShards)
+	size := t.shardMemory.Stride
+
+	err := parallel.For(len(t.passes), shards, func(thread, shard int) error {
+		clear(t.shardMemory.From(shard).Data[:size])
+		start := shard * len(t.chunks) / shards
+		end := (shard + 1) * len(t.chunks) / shards
+		for _, chunk := range t.chunks[start:end] {
+			t.passes[thread].addGradient(t.shardGradients[shard], inputs.From(chunk.First), chunk, loss)
+		}
+		return nil
+	})
+
+	// The first shard's gradient receives the sum of all.
+	if shards > 1 {
+		t.sumRows(t.shardMemory, t.shardMemory, t.shardMemory.From(1), shards-1, size, 1)
+	}
+	t.shardGradients[0].copyTo(gradient)
+	return err
 }

@@ -1,5 +1,5 @@
-// Package devices registers the back ends cuda and gorgonia. They are large, so a
-// program links them only if it asks to:
+// Package devices registers the devices cuda and gorgonia. Both are large, so a
+// program links them only if it imports this package:
 //
 //	import _ "github.com/allot-sched/allot/nn/devices"
 package devices
@@ -11,12 +11,18 @@ import (
 )
 
 func init() {
-	nn.RegisterDevice(nn.Gorgonia, func(int) (nn.Device, error) { return graph.Device{}, nil })
-	nn.RegisterDevice(nn.CUDA, func(localRank int) (nn.Device, error) {
-		gpu, err := cuda.Open(localRank)
-		if err != nil {
-			return nil, err
-		}
-		return gpu, nil
-	})
+	nn.RegisterDevice(nn.CUDA, openCUDA)
+	nn.RegisterDevice(nn.Gorgonia, openGorgonia)
+}
+
+func openCUDA(localRank int) (nn.Device, error) {
+	gpu, err := cuda.Open(localRank)
+	if err != nil {
+		return nil, err // Returning gpu here would wrap a nil pointer in a Device that is not nil.
+	}
+	return gpu, nil
+}
+
+func openGorgonia(int) (nn.Device, error) {
+	return graph.Device{}, nil
 }

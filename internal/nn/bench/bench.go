@@ -1,4 +1,4 @@
-// Package bench times networks on their back ends.
+// Package bench times networks on devices.
 package bench
 
 import (
@@ -10,13 +10,26 @@ import (
 	"github.com/allot-sched/allot/nn"
 )
 
-// GroupRows is the size of the groups in a timed batch.
+// GroupRows is the number of rows in each group of a batch that [Network] times.
 const GroupRows = 64
 
-// Seconds returns the median time of a call, over at least three that fill a duration.
+const (
+	// minCalls is the least number of calls that a median is taken over.
+	minCalls = 3
+
+	// A training step does about stepCost times the arithmetic of a forward pass,
+	// since the backward pass has two products for each product of the forward pass.
+	stepCost = 3
+
+	// learningRate is small, so that many timed steps leave the weights much as they were.
+	learningRate = 1e-6
+)
+
+// Seconds repeats a call for a duration, and at least three times. It returns the median time of a call.
 func Seconds(duration time.Duration, call func() error) (float64, error) {
 	var times []float64
-	for start := time.Now(); len(times) < 3 || time.Since(start) < duration; {
+	start := time.Now()
+	for len(times) < minCalls || time.Since(start) < duration {
 		before := time.Now()
 		if err := call(); err != nil {
 			return 0, err
@@ -27,43 +40,78 @@ func Seconds(duration time.Duration, call func() error) (float64, error) {
 	return times[len(times)/2], nil
 }
 
-// A Timing is the time of one kind of call.
+// A Timing is the time and the arithmetic of one call of a task, such as inference.
 type Timing struct {
 	Task    string
 	Seconds float64
 	FLOPs   float64
 }
 
-// Network times inference and a training step on one thread. For a GPU it also
-// times them with the data already there.
-func Network(d nn.Device, s nn.Spec, rows int, duration time.Duration) (timings []Timing, err error) {
-	groups := slices.Repeat([]int{GroupRows}, rows/GroupRows)
-	weights, in := nn.Sample(s, groups, seed.Rand(1))
-	out, flops := make([]float32, rows*s.Outputs), s.FLOPs(rows, len(groups))
-	t, err := d.Trainer(s, 1)
-	if err == nil {
-		err = t.Load(nn.NewState(weights))
-	}
-	measure := func(task string, flops float64, call func() error) {
-		if timing := (Timing{Task: task, FLOPs: flops}); err == nil {
-			timing.Seconds, err = Seconds(duration, call)
-			timings = append(timings, timing)
-		}
-	}
-	measure("inference", flops, func() error { return t.Forward(out, in, groups) })
-	measure("training step", 3*flops, func() error { return t.Step(in, groups, nn.HalfSquare, 1e-6, nil) })
-	if gpu, ok := t.(interface{ Replay(whole bool) error }); ok {
-		measure("inference, no transfers", flops, func() error { return gpu.Replay(false) })
-		measure("training step, no transfers", 3*flops, func() error { return gpu.Replay(true) })
-	}
-	return timings, err
+// A task is a call to be timed.
+type task struct {
+	name  string
+	flops float64
+	call  func() error
 }
 
-// Episodes returns the time that a device takes over the forward passes of some
-// episodes, which run side by side as they do in training.
+// A replayer is a trainer that can repeat its last step on the data that its device already holds.
+type replayer interface {
+	ReplayForward() error
+	ReplayStep() error
+}
+
+// Network times inference and a training step on one thread, each for a duration. On a
+// GPU it also times both without the transfers to and from the GPU. The number of rows
+// must be a multiple of [GroupRows].
+func Network(d nn.Device, s nn.Spec, rows int, duration time.Duration) ([]Timing, error) {
+	groups := slices.Repeat([]int{GroupRows}, rows/GroupRows)
+	weights, in := nn.Sample(s, groups, seed.Rand(1))
+	out := make([]float32, rows*s.Outputs)
+	trainer, err := d.Trainer(s, 1)
+	if err != nil {
+		return nil, err
+	}
+	if err := trainer.Load(nn.NewState(weights)); err != nil {
+		return nil, err
+	}
+
+	flops := s.FLOPs(rows, len(groups))
+	forward := func() error { return trainer.Forward(out, in, groups) }
+	step := func() error { return trainer.Step(in, groups, nn.HalfSquare, learningRate, nil) }
+	tasks := []task{
+		{name: "inference", flops: flops, call: forward},
+		{name: "training step", flops: stepCost * flops, call: step},
+	}
+	if gpu, ok := trainer.(replayer); ok {
+		tasks = append(tasks,
+			task{name: "inference, no transfers", flops: flops, call: gpu.ReplayForward},
+			task{name: "training step, no transfers", flops: stepCost * flops, call: gpu.ReplayStep},
+		)
+	}
+
+	var timings []Timing
+	for _, t := range tasks {
+		seconds, err := Seconds(duration, t.call)
+		if err != nil {
+			return nil, err
+		}
+		timings = append(timings, Timing{Task: t.name, Seconds: seconds, FLOPs: t.flops})
+	}
+	return timings, nil
+}
+
+// These constants describe the episodes that [Episodes] times, and for how long it times them.
+const (
+	jobsPerPass      = 24
+	passesPerEpisode = 20
+	episodesDuration = 50 * time.Millisecond
+)
+
+// Episodes returns the seconds that a device takes for the forward passes of a number of
+// short episodes, which run concurrently as they do in training.
 func Episodes(d nn.Device, s nn.Spec, threads, episodes int) (float64, error) {
-	const jobs, rounds = 24, 20
-	weights, in := nn.Sample(s, []int{jobs}, seed.Rand(1))
+	groups := []int{jobsPerPass}
+	weights, in := nn.Sample(s, groups, seed.Rand(1))
 	nets, err := d.Networks(s, threads)
 	if err != nil {
 		return 0, err
@@ -74,13 +122,17 @@ func Episodes(d nn.Device, s nn.Spec, threads, episodes int) (float64, error) {
 			return 0, err
 		}
 	}
-	return Seconds(50*time.Millisecond, func() error {
-		return parallel.For(len(nets), episodes, func(thread, _ int) (err error) {
-			out := make([]float32, jobs*s.Outputs)
-			for round := 0; round < rounds && err == nil; round++ {
-				err = nets[thread].Forward(out, in, []int{jobs})
+
+	runEpisode := func(thread, _ int) error {
+		out := make([]float32, jobsPerPass*s.Outputs)
+		for range passesPerEpisode {
+			if err := nets[thread].Forward(out, in, groups); err != nil {
+				return err
 			}
-			return err
-		})
+		}
+		return nil
+	}
+	return Seconds(episodesDuration, func() error {
+		return parallel.For(len(nets), episodes, runEpisode)
 	})
 }

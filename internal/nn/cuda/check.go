@@ -1,8 +1,8 @@
 package cuda
 
 import (
-	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/allot-sched/allot/internal/seed"
@@ -10,26 +10,38 @@ import (
 	"github.com/allot-sched/allot/nn/cpu"
 )
 
-// checkRate is the learning rate of the step that [Device.Check] takes.
-const checkRate = 0.01
+const (
+	checkBatches = 3    // A check tries at most this many batches.
+	checkRate    = 0.01 // A check takes its step at this learning rate.
+)
 
-// Check runs inference and a training step of a network here and on the CPU, which
-// takes in every kernel, and reports if they differ.
+// These are the largest values of [nn.Distance] that rounding explains.
+const (
+	outputTolerance   = 1e-3
+	gradientTolerance = 1e-3
+	weightTolerance   = 1e-4
+)
+
+// Check implements [nn.Checker]. It runs inference and a training step, which between
+// them use every kernel, on the GPU and on the CPU, and returns an error if they differ.
 //
-// Now and then rounding switches a unit on for one device and off for the other,
-// which changes the gradient. A faulty kernel fails on every batch, so a few are tried.
-func (d *Device) Check(s nn.Spec) (err error) {
-	const batches = 3
-	for batch := range uint64(batches) {
-		if err = d.checkBatch(s, batch); err == nil {
-			break
+// Occasionally rounding leaves a ReLU's input just above 0 on one device and not on the
+// other, which changes the gradient. A faulty kernel fails on every batch, so Check
+// succeeds if any one of a few batches agrees.
+func (d *Device) Check(s nn.Spec) error {
+	var err error
+	for batch := range uint64(checkBatches) {
+		err = d.checkBatch(s, batch)
+		if err == nil {
+			return nil
 		}
 	}
 	return err
 }
 
+// checkBatch compares the GPU with the CPU on the random batch with the given number.
 func (d *Device) checkBatch(s nn.Spec, batch uint64) error {
-	groups := []int{1, 7, 70}
+	groups := []int{1, 7, 70} // The last group is taller than any tile.
 	weights, in := nn.Sample(s, groups, seed.Rand(batch))
 	got, err := runOnce(d, s, weights, in, groups)
 	if err != nil {
@@ -39,50 +51,68 @@ func (d *Device) checkBatch(s nn.Spec, batch uint64) error {
 	if err != nil {
 		return err
 	}
-	// Adam's first step follows each gradient's sign, which rounding can flip near 0.
-	// So the step is checked against the one that the GPU's own gradient should give.
+
+	if err := checkClose("outputs", got.out, want.out, outputTolerance); err != nil {
+		return err
+	}
+	for _, t := range s.Tensors() {
+		if err := checkClose("gradients", t.Of(got.gradient), t.Of(want.gradient), gradientTolerance); err != nil {
+			return err
+		}
+	}
+
+	// Adam's first step follows the sign of each element of the gradient, which rounding
+	// can flip near 0. So the CPU takes its step from the GPU's gradient, not from its own.
 	stepped := nn.NewState(slices.Clone(weights))
 	stepped.Descend(got.gradient, checkRate)
-	err = agree("outputs", got.out, want.out, 1e-3)
-	for _, t := range s.Tensors() {
-		err = cmp.Or(err, agree("gradients", t.Of(got.gradient), t.Of(want.gradient), 1e-3))
-	}
-	return cmp.Or(err, agree("weights after a step", got.state.Weights, stepped.Weights, 1e-4))
+	return checkClose("weights after a step", got.state.Weights, stepped.Weights, weightTolerance)
 }
 
-func agree(what string, got, want []float32, tolerance float64) error {
-	if distance := nn.Distance(got, want); !(distance < tolerance) {
+func checkClose(what string, got, want []float32, tolerance float64) error {
+	if distance := nn.Distance(got, want); math.IsNaN(distance) || distance >= tolerance {
 		return fmt.Errorf("its %s differ from the CPU's by %.2g, so it is not trusted", what, distance)
 	}
 	return nil
 }
 
-// An outcome is what a device makes of one batch.
-type outcome struct {
-	out, gradient []float32
-	state         nn.State
+// A batchResult is what a device computes from one batch.
+type batchResult struct {
+	out      []float32
+	gradient []float32
+	state    nn.State // This state follows one step of Adam.
 }
 
-func runOnce(d nn.Device, s nn.Spec, weights, in []float32, groups []int) (o outcome, err error) {
+// runOnce runs inference and one training step on a device.
+func runOnce(d nn.Device, s nn.Spec, weights, in []float32, groups []int) (*batchResult, error) {
+	result := &batchResult{out: make([]float32, len(in)/s.Inputs*s.Outputs)}
+
 	nets, err := d.Networks(s, 1)
 	if err != nil {
-		return o, err
+		return nil, err
 	}
+	if err := nets[0].SetWeights(weights); err != nil {
+		return nil, err
+	}
+	if err := nets[0].Forward(result.out, in, groups); err != nil {
+		return nil, err
+	}
+
 	trainer, err := d.Trainer(s, 1)
 	if err != nil {
-		return o, err
+		return nil, err
 	}
-	o.out = make([]float32, len(in)/s.Inputs*s.Outputs)
+	if err := trainer.Load(nn.NewState(weights)); err != nil {
+		return nil, err
+	}
 	keepGradient := func(gradient []float32) error {
-		o.gradient = slices.Clone(gradient)
+		result.gradient = slices.Clone(gradient)
 		return nil
 	}
-	err = cmp.Or(
-		nets[0].SetWeights(weights),
-		nets[0].Forward(o.out, in, groups),
-		trainer.Load(nn.NewState(weights)),
-		trainer.Step(in, groups, nn.HalfSquare, checkRate, keepGradient),
-		trainer.Save(&o.state),
-	)
-	return o, err
+	if err := trainer.Step(in, groups, nn.HalfSquare, checkRate, keepGradient); err != nil {
+		return nil, err
+	}
+	if err := trainer.Save(&result.state); err != nil {
+		return nil, err
+	}
+	return result, nil
 }

@@ -14,53 +14,77 @@ import (
 // ErrOutOfMemory is wrapped by the error for a network or batch that the GPU cannot hold.
 var ErrOutOfMemory = errors.New("the GPU is out of memory")
 
-// A driver calls libcuda, on the thread that owns the context. It keeps its first
-// error and then does nothing, as the GPU itself would after most.
-type driver struct {
-	lib       dynlib.Library
-	functions map[string]uintptr
-	err       error
-	owned     map[uintptr]string // memory, and the function that frees it
-}
-
-// Codes of the driver API.
+// These are the values of the driver's CUresult that get special treatment.
 const (
-	outOfMemory    = 2
-	unsupportedPTX = 222
+	statusSuccess        = 0
+	statusOutOfMemory    = 2
+	statusUnsupportedPTX = 222
 )
 
 const (
-	sharedMemory = 48 << 10 // Every GPU gives a block this many bytes.
+	// maxSharedBytes is the amount of shared memory that every GPU allows a block.
+	maxSharedBytes = 48 << 10
+
+	// blockThreads is the number of threads in a block. It equals THREADS in kernels.cu.
 	blockThreads = 256
 )
 
+// A driver calls the functions of libcuda. It records the first error and skips all
+// later calls, so a caller can make a series of calls and check the error once. Most
+// errors leave the GPU's context unusable in any case.
+type driver struct {
+	lib       dynlib.Library
+	functions map[string]uintptr // This map caches the address of each function that has been called.
+	err       error
+
+	// allocations maps the address of each live allocation to the name of the function that frees it.
+	allocations map[uintptr]string
+}
+
+func newDriver(lib dynlib.Library) driver {
+	return driver{lib: lib, functions: map[string]uintptr{}, allocations: map[uintptr]string{}}
+}
+
+// call calls a function of the driver, unless an earlier call has failed. A Go pointer
+// must be converted to a uintptr within the argument list, which keeps its target alive
+// and in place during the call.
+//
 //go:uintptrescapes
 func (d *driver) call(name string, args ...uintptr) {
 	if d.err != nil {
 		return
 	}
-	if d.functions[name] == 0 {
-		if d.functions[name] = d.lib.Symbol(name); d.functions[name] == 0 {
-			d.err = fmt.Errorf("the NVIDIA driver has no %s; upgrade it", name)
-			return
-		}
+	function, ok := d.functions[name]
+	if !ok {
+		function = d.lib.Symbol(name)
+		d.functions[name] = function
 	}
-	switch status, _, _ := purego.SyscallN(d.functions[name], args...); int32(status) {
-	case 0:
-	case outOfMemory:
-		d.err = fmt.Errorf("%w; lower `width`, `depth` or `threads`, or set `device: cpu`", ErrOutOfMemory)
-	case unsupportedPTX:
-		d.err = errors.New("the NVIDIA driver is older than CUDA 12.2; upgrade it to version 535 or later")
-	default:
-		var text *byte
-		if describe := d.lib.Symbol("cuGetErrorString"); describe != 0 {
-			purego.SyscallN(describe, status, uintptr(unsafe.Pointer(&text)))
-		}
-		d.err = fmt.Errorf("%s failed with error %d: %s", name, int32(status), cString(text))
+	if function == 0 {
+		d.err = fmt.Errorf("the NVIDIA driver has no %s; upgrade it", name)
+		return
 	}
+	status, _, _ := purego.SyscallN(function, args...)
+	d.err = d.errorOf(name, int32(status))
 }
 
-// release makes a call that gives something back, even after an error.
+// errorOf returns the error for the status that the named function returned, or nil for success.
+func (d *driver) errorOf(name string, status int32) error {
+	switch status {
+	case statusSuccess:
+		return nil
+	case statusOutOfMemory:
+		return fmt.Errorf("%w; lower `width`, `depth` or `threads`, or set `device: cpu`", ErrOutOfMemory)
+	case statusUnsupportedPTX:
+		return errors.New("the NVIDIA driver is older than CUDA 12.2; upgrade it to version 535 or later")
+	}
+	var description *byte
+	if describe := d.lib.Symbol("cuGetErrorString"); describe != 0 {
+		purego.SyscallN(describe, uintptr(status), uintptr(unsafe.Pointer(&description)))
+	}
+	return fmt.Errorf("%s failed with error %d: %s", name, status, goString(description))
+}
+
+// release is like call, but makes the call even after an error. It is for functions that free a resource.
 //
 //go:uintptrescapes
 func (d *driver) release(name string, args ...uintptr) {
@@ -70,67 +94,51 @@ func (d *driver) release(name string, args ...uintptr) {
 	d.err = cmp.Or(earlier, d.err)
 }
 
-func cString(p *byte) string {
+// A grid is the number of blocks that a kernel runs in each dimension.
+type grid struct {
+	x, y, z int
+}
+
+// linearGrid returns a grid of one dimension.
+func linearGrid(blocks int) grid {
+	return grid{x: blocks, y: 1, z: 1}
+}
+
+// launch starts a kernel, whose one parameter is the struct that args points to. It does not wait for the kernel.
+func launch[Args any](d *driver, kernel uintptr, blocks grid, sharedBytes int, args *Args) {
+	const (
+		defaultStream  = 0
+		noExtraOptions = 0
+	)
+	d.call("cuLaunchKernel", kernel,
+		uintptr(blocks.x), uintptr(blocks.y), uintptr(blocks.z),
+		blockThreads, 1, 1,
+		uintptr(sharedBytes),
+		defaultStream,
+		uintptr(unsafe.Pointer(&args)), // The driver takes an array with a pointer to each parameter.
+		noExtraOptions,
+	)
+}
+
+// cString returns a copy of s that ends in NUL.
+func cString(s string) *byte {
+	terminated := append([]byte(s), 0)
+	return &terminated[0]
+}
+
+// goString returns the text of a string that ends in NUL, or "" for a nil pointer.
+func goString(p *byte) string {
+	if p == nil {
+		return ""
+	}
 	n := 0
-	for p != nil && *(*byte)(unsafe.Add(unsafe.Pointer(p), n)) != 0 {
+	for *(*byte)(unsafe.Add(unsafe.Pointer(p), n)) != 0 {
 		n++
 	}
 	return string(unsafe.Slice(p, n))
 }
 
-// A buffer is memory on the device.
-type buffer struct {
-	address uintptr
-	bytes   int
-}
-
-// at returns the address of a float32 in the buffer.
-func (b buffer) at(i int) uintptr { return b.address + 4*uintptr(i) }
-
-func (d *driver) free(address uintptr) {
-	if name, ok := d.owned[address]; ok {
-		d.release(name, address)
-		delete(d.owned, address)
-	}
-}
-
-// reserve makes a buffer hold at least so many 4-byte words, without keeping its contents.
-func (d *driver) reserve(b *buffer, words int) {
-	if 4*words > b.bytes {
-		d.free(b.address)
-		*b = buffer{bytes: max(4*words, b.bytes+b.bytes/2) &^ 3}
-		if d.call("cuMemAlloc_v2", uintptr(unsafe.Pointer(&b.address)), uintptr(b.bytes)); d.err == nil {
-			d.owned[b.address] = "cuMemFree_v2"
-		}
-	}
-}
-
-// pin is like reserve for host memory that the GPU can copy at full speed. It returns nil after an error.
-func (d *driver) pin(old []float32, words int) []float32 {
-	if words <= cap(old) {
-		return old[:words]
-	}
-	d.free(uintptr(unsafe.Pointer(unsafe.SliceData(old))))
-	var p *float32
-	if d.call("cuMemAllocHost_v2", uintptr(unsafe.Pointer(&p)), uintptr(8*words)); d.err != nil {
-		return nil
-	}
-	d.owned[uintptr(unsafe.Pointer(p))] = "cuMemFreeHost"
-	return unsafe.Slice(p, 2*words)[:words]
-}
-
-func upload[T any](d *driver, b *buffer, data []T) {
-	bytes := len(data) * int(unsafe.Sizeof(data[0]))
-	d.reserve(b, bytes/4)
-	d.call("cuMemcpyHtoD_v2", b.address, uintptr(unsafe.Pointer(&data[0])), uintptr(bytes))
-}
-
-// download waits for the kernels that were launched.
-func (d *driver) download(data []float32, b buffer) {
-	d.call("cuMemcpyDtoH_v2", uintptr(unsafe.Pointer(unsafe.SliceData(data))), b.address, 4*uintptr(len(data)))
-}
-
-func launch[Args any](d *driver, kernel uintptr, grid [3]int, sharedBytes int, args *Args) {
-	d.call("cuLaunchKernel", kernel, uintptr(grid[0]), uintptr(grid[1]), uintptr(grid[2]), blockThreads, 1, 1,
-		uintptr(sharedBytes), 0, uintptr(unsafe.Pointer(&args)), 0)
+// divideUp returns n/size, rounded up.
+func divideUp(n, size int) int {
+	return (n + size - 1) / size
 }

@@ -1,167 +1,139 @@
 package cuda
 
-import (
-	"sync"
+import "github.com/allot-sched/allot/nn"
 
-	"github.com/allot-sched/allot/nn"
-)
-
-// group and forwardArgs are the structs Group and Forward of kernels.cu.
-type group struct {
-	weights     uintptr
-	first, rows int32
+// A request asks for the outputs of one network on one batch.
+type request struct {
+	weights uintptr // This value is the address of the flat weights on the GPU.
+	out, in []float32
+	groups  []int
 }
 
-type forwardArgs struct {
-	groups, x, out, h, means                  uintptr
-	rows, inputs, width, depth, outputs, tile int32
-	layers                                    [nn.MaxDepth + 1][4]int32
-}
-
-// A pass is the device's side of a forward pass.
-type pass struct {
+// A forwardPass holds the memory for running the forward kernel on networks of one shape.
+// Its methods must run on the device's thread, in the order send, run, receive.
+type forwardPass struct {
 	*Device
 	spec        nn.Spec
 	args        forwardArgs
 	sharedBytes int
 
-	list           []group
-	staged         []float32 // pinned; inputs on the way in, outputs on the way out
-	groups, x, out buffer
+	// blocks has an element for each block of the launch. With mean pooling, each is one group of the batch.
+	blocks []groupArgs
+
+	// staging is page-locked memory. It holds the inputs before the launch, and the outputs afterwards.
+	staging []float32
+
+	// These buffers are the GPU's copies of the blocks, the inputs and the outputs.
+	groups buffer
+	x      buffer
+	out    buffer
 }
 
-func (d *Device) newPass(s nn.Spec) pass {
-	p := pass{Device: d, spec: s, args: forwardArgs{inputs: int32(s.Inputs), width: int32(s.Width), depth: int32(s.Depth), outputs: int32(s.Outputs)}}
-	for i, l := range s.Layers() {
-		for k, t := range []nn.Tensor{l.Weight, l.Bias, l.Pool, l.Skip} {
-			if p.args.layers[i][k] = int32(t.Offset); t.Rows == 0 {
-				p.args.layers[i][k] = -1
-			}
-		}
+func (d *Device) newForwardPass(s nn.Spec) forwardPass {
+	tileRows, sharedBytes := tileSize(s)
+	args := forwardArgs{
+		inputs:   int32(s.Inputs),
+		width:    int32(s.Width),
+		depth:    int32(s.Depth),
+		outputs:  int32(s.Outputs),
+		tileRows: int32(tileRows),
 	}
-	// Take the tallest tile that fits in the shared memory that every GPU has.
-	const strip, mostStrips = 8, 8
-	bytesPerRow := 4 * (s.Inputs + 2*s.Width)
-	fixedBytes := 4 * (s.Width + max(s.Width, s.Outputs))
-	tile := min((sharedMemory-fixedBytes)/bytesPerRow/strip, mostStrips) * strip
-	if tile == 0 {
-		tile = strip / 2
+	for i, layer := range s.Layers() {
+		args.layers[i] = newLayerArgs(layer)
 	}
-	p.args.tile = int32(tile)
-	p.sharedBytes = tile*bytesPerRow + fixedBytes
-	return p
+	return forwardPass{Device: d, spec: s, args: args, sharedBytes: sharedBytes}
 }
 
-// A request is one network's batch.
-type request struct {
-	weights uintptr
-	out, in []float32
-	groups  []int
+// A thread of the forward kernel sums a strip of rows at once, and a tile is a whole number of strips.
+const (
+	stripRows      = 8
+	shortStripRows = 4 // A short strip is for a network so wide that no full strip fits.
+	maxStrips      = 8
+)
+
+// tileSize returns the number of rows in the tallest tile that fits in shared memory, and
+// the bytes that a block then needs. Each row needs its inputs and two hidden layers. The
+// block also needs one row for the group's mean, and one for the bias that the mean gives.
+func tileSize(s nn.Spec) (rows, sharedBytes int) {
+	rowBytes := wordBytes * (s.Inputs + 2*s.Width)
+	fixedBytes := wordBytes * (s.Width + max(s.Width, s.Outputs))
+	strips := (maxSharedBytes - fixedBytes) / rowBytes / stripRows
+	rows = min(strips, maxStrips) * stripRows
+	if rows == 0 {
+		rows = shortStripRows
+	}
+	return rows, rows*rowBytes + fixedBytes
 }
 
-// send copies requests to the device, as one batch.
-func (p *pass) send(requests ...*request) {
-	blockRows := int(p.args.tile)
-	if p.spec.Pooled {
-		blockRows = 1 // makes each group a chunk
-	}
-	p.list, p.args.rows = p.list[:0], 0
-	for _, r := range requests {
-		for c := range p.spec.Chunks(len(r.in)/p.spec.Inputs, r.groups, blockRows) {
-			p.list = append(p.list, group{r.weights, p.args.rows, int32(c.Rows)})
-			p.args.rows += int32(c.Rows)
-		}
-	}
-	rows := int(p.args.rows)
-	if p.staged = p.pin(p.staged, rows*max(p.spec.Inputs, p.spec.Outputs)); p.err != nil {
+// rows returns the number of rows in the batch that was last sent.
+func (p *forwardPass) rows() int { return int(p.args.rows) }
+
+// send copies the inputs of requests to the GPU, as one batch.
+func (p *forwardPass) send(requests ...*request) {
+	p.assignBlocks(requests)
+	p.staging = p.reservePinned(p.staging, p.rows()*max(p.spec.Inputs, p.spec.Outputs))
+	if p.err != nil {
 		return
 	}
 	n := 0
 	for _, r := range requests {
-		n += copy(p.staged[n:], r.in)
+		n += copy(p.staging[n:], r.in)
 	}
-	upload(&p.driver, &p.groups, p.list)
-	upload(&p.driver, &p.x, p.staged[:n])
-	p.reserve(&p.out, rows*p.spec.Outputs)
+	upload(&p.driver, &p.groups, p.blocks)
+	upload(&p.driver, &p.x, p.staging[:n])
+	p.reserve(&p.out, p.rows()*p.spec.Outputs)
 }
 
-// run launches the fused kernel on the batch. It keeps activations if given room for them.
-func (p *pass) run(h, means buffer) {
-	p.args.groups, p.args.x, p.args.out, p.args.h, p.args.means = p.groups.address, p.x.address, p.out.address, h.address, means.address
-	launch(&p.driver, p.kernels.forward, [3]int{len(p.list), 1, 1}, p.sharedBytes, &p.args)
+// assignBlocks divides the rows of requests among blocks, and counts the rows. A block
+// takes one group if the network has mean pooling, and otherwise one tile.
+func (p *forwardPass) assignBlocks(requests []*request) {
+	maxRows := int(p.args.tileRows)
+	if p.spec.Pooled {
+		maxRows = 1 // No two groups fit in one row, so each group becomes a chunk.
+	}
+	p.blocks = p.blocks[:0]
+	p.args.rows = 0
+	for _, r := range requests {
+		for chunk := range p.spec.Chunks(len(r.in)/p.spec.Inputs, r.groups, maxRows) {
+			p.blocks = append(p.blocks, groupArgs{weights: r.weights, first: p.args.rows, rows: int32(chunk.Rows)})
+			p.args.rows += int32(chunk.Rows)
+		}
+	}
 }
 
-// receive hands each request its outputs.
-func (p *pass) receive(requests ...*request) {
+// run launches the forward kernel on the batch, and keeps only the outputs.
+func (p *forwardPass) run() {
+	p.runKeeping(buffer{}, buffer{})
+}
+
+// runKeeping launches the forward kernel on the batch. The kernel also stores the hidden
+// layers' outputs and the groups' means, which a backward pass needs, in the given buffers.
+func (p *forwardPass) runKeeping(activations, groupMeans buffer) {
+	p.args.groups = p.groups.address
+	p.args.x = p.x.address
+	p.args.out = p.out.address
+	p.args.activations = activations.address
+	p.args.groupMeans = groupMeans.address
+	launch(&p.driver, p.kernels.forward, linearGrid(len(p.blocks)), p.sharedBytes, &p.args)
+}
+
+// receive waits for the kernel, and copies the outputs of the batch to its requests.
+func (p *forwardPass) receive(requests ...*request) {
 	if p.err != nil {
 		return
 	}
-	out := p.staged[:int(p.args.rows)*p.spec.Outputs]
+	out := p.staging[:p.rows()*p.spec.Outputs]
 	p.download(out, p.out)
 	for _, r := range requests {
-		out = out[copy(r.out, out[:len(r.in)/p.spec.Inputs*p.spec.Outputs]):]
+		rows := len(r.in) / p.spec.Inputs
+		n := copy(r.out, out[:rows*p.spec.Outputs])
+		out = out[n:]
 	}
 }
 
-// A queue gathers the forward passes of many networks into single launches. While
-// the GPU runs one batch, the other episodes step on the CPU and queue up for the next.
-type queue struct {
-	pass
-	mutex            sync.Mutex
-	waiting, serving []*network // serving belongs to the device's thread
-	batch            []*request
-}
-
-type network struct {
-	queue   *queue
-	weights buffer
-	request request
-	done    chan error
-}
-
-func (d *Device) newQueue(s nn.Spec) *queue { return &queue{pass: d.newPass(s)} }
-
-func (q *queue) network() *network { return &network{queue: q, done: make(chan error, 1)} }
-
-// Networks implements [nn.Device].
-func (d *Device) Networks(s nn.Spec, threads int) (nets []nn.Network, err error) {
-	const episodesPerThread = 8
-	q := d.newQueue(s)
-	for range episodesPerThread * threads {
-		nets = append(nets, q.network())
-	}
-	return nets, nil
-}
-
-func (n *network) SetWeights(weights []float32) error {
-	return n.queue.do(func() { upload(&n.queue.driver, &n.weights, weights) })
-}
-
-func (n *network) Forward(out, in []float32, groups []int) error {
-	q := n.queue
-	n.request = request{n.weights.address, out, in, groups}
-	q.mutex.Lock()
-	q.waiting = append(q.waiting, n)
-	first := len(q.waiting) == 1
-	q.mutex.Unlock()
-	if first {
-		q.thread <- q.serve
-	}
-	return <-n.done
-}
-
-func (q *queue) serve() {
-	q.mutex.Lock()
-	q.serving, q.waiting = q.waiting, q.serving[:0]
-	q.mutex.Unlock()
-	q.batch = q.batch[:0]
-	for _, n := range q.serving {
-		q.batch = append(q.batch, &n.request)
-	}
-	q.send(q.batch...)
-	q.run(buffer{}, buffer{})
-	q.receive(q.batch...)
-	for _, n := range q.serving {
-		n.done <- q.err
-	}
+// infer computes the outputs of requests in one launch.
+func (p *forwardPass) infer(requests ...*request) {
+	p.send(requests...)
+	p.run()
+	p.receive(requests...)
 }

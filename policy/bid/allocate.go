@@ -6,156 +6,144 @@ import (
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/approx"
 	"github.com/allot-sched/allot/internal/scratch"
-	"github.com/allot-sched/allot/internal/tourney"
 	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/policy/allocate"
 )
 
-// Once a job would finish inside the slot, more speed counts this much.
-const beyondFinish = 0.25
+// finishDiscount is the share of its worth that more speed loses once a job would
+// finish inside the slot.
+const finishDiscount = 0.75
 
-// An Allocator turns bids into a plan. It takes the steepest affordable step
-// along any job's frontier until no step helps.
+// minLogPenalty limits the logarithm of a restart's penalty, so that values stay finite.
+const minLogPenalty = -64
+
+// An Allocator turns bids into a plan. It values each job's frontier by the job's bid,
+// and then takes the steepest affordable step until no step helps, with package [allocate].
 type Allocator struct {
-	classes  classCache
-	climbers []climber
-	steepest tourney.Tree
-}
-
-// A climber is one job on its way up its frontier.
-type climber struct {
-	rungs    []rung // up to the last that is worth its price
-	held     rung   // costs 0 if keeping it is no option
-	at, next *rung
-	scale    float64 // of the rungs' values
-	enough   float64 // the rate that finishes the job in this slot
+	classes   classCache
+	allocator allocate.Allocator
+	claims    []allocate.Job // one for each job of the observation
 }
 
 // Allocate fills an empty plan from a bid for each of the observation's jobs.
 func (a *Allocator) Allocate(obs *env.Observation, bids []Bid, plan *env.Plan) {
-	a.climbers = scratch.Grow(a.climbers, len(obs.Jobs))
-	climbers, perSlot, logRestart := a.climbers, 1/obs.Slot, -math.Log2E*obs.Restart/obs.Slot
-	var wanted job.Resources
+	a.claims = scratch.Grow(a.claims, len(obs.Jobs))
+	perSlot := 1 / obs.Slot
+	logRestart := -math.Log2E * obs.Restart / obs.Slot
+	cpus := 0 // the CPUs that the jobs need at their smallest
 	for i, j := range obs.Jobs {
-		c := &climbers[i]
-		c.start(j, &bids[i], a.classes.find(j.Class), logRestart)
-		if c.enough = 1; obs.LengthsKnown {
-			c.enough = env.PeakTime(j) * perSlot
+		class, claim := a.classes.find(j.Class), &a.claims[i]
+		applyBid(claim, j, &bids[i], class, logRestart)
+		claim.Enough = 1
+		if obs.LengthsKnown {
+			claim.Enough = env.PeakTime(j) * perSlot // This rate finishes the job within the slot.
 		}
-		wanted = wanted.Add(c.at.demand)
-	}
-	if !obs.Capacity.Holds(wanted) {
-		a.climb(obs.Capacity, wanted.CPUs > 0)
-	}
-	for i, j := range obs.Jobs {
-		if at := climbers[i].at; at.cost > 0 {
-			plan.Grant(j, at.Shape)
-		}
-	}
-}
-
-func (a *Allocator) climb(free job.Resources, needCPUs bool) {
-	a.steepest.Reset(len(a.climbers))
-	for i := range a.climbers {
-		c := &a.climbers[i]
-		c.at = &c.rungs[0]
-		a.steepest.Highest(i, c.propose())
-	}
-	for i := a.steepest.Winner(); i >= 0 && (free.CPUs > 0 || !needCPUs) && (free.GPUs > 0 || needCPUs); i = a.steepest.Winner() {
-		c := &a.climbers[i]
-		var slope float64
-		if budget := free.Add(c.at.demand); budget.Holds(c.next.demand) {
-			free, c.at = budget.Sub(c.next.demand), c.next
-			slope = c.propose()
-		} else {
-			slope = c.proposeWithin(budget)
-		}
-		if slope > 0 {
-			a.steepest.Highest(i, slope)
-		} else {
-			a.steepest.Remove(i)
-		}
-	}
-}
-
-// start sets a climber at the shape that is worth most to it, which it keeps if
-// there is room for all.
-func (c *climber) start(j *env.Job, b *Bid, d *dossier, logRestart float64) {
-	level := min(max(int(b.Curvature*levels-0.5), 0), levels-1)
-	curvature, logMoved := float64(level+1)/levels, b.Inertia*logRestart
-	if logMoved < -64 {
-		logMoved = -64
+		cpus += class.leastCPUs
 	}
 
-	// Speed over price has a single peak along the hull. Walk down to it.
-	thrift := func(p *job.Point) float64 { return 1 + b.Price*float64(p.Demand.GPUs) }
-	frontier, last := j.Class.Frontier, len(j.Class.Frontier)-1
-	top := &frontier[last]
-	for top.Previous >= 0 && frontier[top.Previous].Rate*thrift(top) > top.Rate*thrift(&frontier[top.Previous]) {
-		last, top = top.Previous, &frontier[top.Previous]
-	}
-	c.rungs, c.scale, c.held.cost = d.ladder(level)[:last+2], approx.Exp2(b.LogWeight+curvature*logMoved), 0
-	c.at = &c.rungs[last+1]
-
-	held := &j.Held
-	if !j.Running() || held.Cost > top.Cost && held.Rate*thrift(top) < approx.Exp2(logMoved)*top.Rate*thrift(held) {
+	if bestOptionsFit(a.claims, obs.Capacity) {
+		for i, j := range obs.Jobs {
+			choice, _ := bestOption(&a.claims[i])
+			grant(plan, j, choice)
+		}
 		return
 	}
-	h := &c.held
-	h.Shape, h.demand, h.cost, h.rate, h.above = held.Shape, held.Demand, held.Cost, held.Rate, held.Next+1
-	h.value = approx.Exp2(curvature*(held.LogRate-logMoved)) / curvature
-	if c.held.value >= c.at.value {
-		c.at = &c.held
+
+	// The allocation ends when the CPUs run out or, if no job needs CPUs, when the GPUs do.
+	a.allocator.MinFree = job.Resources{GPUs: 1}
+	if cpus > 0 {
+		a.allocator.MinFree = job.Resources{CPUs: 1}
+	}
+	a.allocator.Allocate(a.claims, []job.Resources{obs.Capacity})
+	for i, j := range obs.Jobs {
+		grant(plan, j, a.claims[i].Choice())
 	}
 }
 
-// propose sets the climber's next step and returns its slope, or 0 if none helps.
-func (c *climber) propose() (slope float64) {
-	at := c.at
-	if at == &c.held {
-		// The first steps up may not pay for the restart, so look on until the slope falls.
-		for i := at.above; i > 0 && i < len(c.rungs); i = c.rungs[i].next {
-			before := slope
-			if slope = c.consider(&c.rungs[i], slope); before > 0 && slope == before {
-				break
-			}
+// grant gives a job the shape of a choice from its menu.
+func grant(plan *env.Plan, j *env.Job, choice int) {
+	if choice == allocate.Held {
+		plan.Grant(j, j.Held.Shape)
+	} else if choice > 0 {
+		plan.Grant(j, j.Class.Frontier[choice-1].Shape)
+	}
+}
+
+// applyBid sets a job's options and their values. A restart multiplies the rate of every
+// option but the held one by
+//
+//	penalty = 2 ** (Inertia * logRestart)
+//
+// The menu is shared with other jobs, so the penalty goes into the job's weight instead,
+// and the held option's value is raised to make up for that.
+func applyBid(claim *allocate.Job, j *env.Job, b *Bid, class *cachedClass, logRestart float64) {
+	level := curvatureLevel(b.Curvature)
+	curvature := levelCurvature(level)
+	logPenalty := b.Inertia * logRestart
+	if logPenalty < minLogPenalty {
+		logPenalty = minLogPenalty
+	}
+	last := lastWorthItsPrice(j.Class.Frontier, b)
+
+	claim.Menu = class.menu(level)
+	claim.Limit = last + 2 // The menu has the option of nothing, and then points 0 to last.
+	claim.Weight = approx.Exp2(b.LogWeight + curvature*logPenalty)
+	claim.Discount = finishDiscount
+	claim.Held.Cost = 0
+	if !j.Running() {
+		return
+	}
+
+	// A job that holds more than is worth its price may keep that only if shrinking would
+	// not pay for the restart.
+	held, top := &j.Held, &j.Class.Frontier[last]
+	if held.Cost > top.Cost && held.Rate*b.expense(top) < approx.Exp2(logPenalty)*top.Rate*b.expense(held) {
+		return
+	}
+	claim.Held.Demand = held.Demand
+	claim.Held.Cost = held.Cost
+	claim.Held.Rate = held.Rate
+	claim.Held.Value = approx.Exp2(curvature*(held.LogRate-logPenalty)) / curvature
+}
+
+// expense returns what a second at a point costs, counted in seconds of the job's time.
+func (b *Bid) expense(p *job.Point) float64 {
+	return 1 + b.Price*float64(p.Demand.GPUs)
+}
+
+// lastWorthItsPrice returns the index of the frontier point with the most speed for its
+// expense. That ratio has a single peak along the hull, so the search walks down to the peak.
+func lastWorthItsPrice(frontier []job.Point, b *Bid) int {
+	last := len(frontier) - 1
+	for top := &frontier[last]; top.Previous >= 0; {
+		below := &frontier[top.Previous]
+		if below.Rate*b.expense(top) <= top.Rate*b.expense(below) {
+			break
 		}
-		return c.weigh(slope)
+		last = top.Previous
+		top = below
 	}
-	if at.next > 0 && at.next < len(c.rungs) {
-		c.next, slope = &c.rungs[at.next], at.slope
-	}
-	if c.held.cost > at.cost {
-		slope = c.consider(&c.held, slope)
-	}
-	return c.weigh(slope)
+	return last
 }
 
-// proposeWithin is like propose, among the cheaper steps that a budget holds.
-func (c *climber) proposeWithin(budget job.Resources) (slope float64) {
-	limit := c.next.cost
-	for i := c.at.above; i < len(c.rungs) && c.rungs[i].cost <= limit && c.rungs[i].demand.GPUs <= budget.GPUs; i++ {
-		if c.rungs[i].demand.CPUs <= budget.CPUs {
-			slope = c.consider(&c.rungs[i], slope)
+// bestOption returns the choice that a job values most, and the demand of that choice.
+func bestOption(claim *allocate.Job) (choice int, demand job.Resources) {
+	top := claim.Menu.Option(claim.Limit - 1)
+	if claim.Held.Cost > 0 && claim.Held.Value >= top.Value {
+		return allocate.Held, claim.Held.Demand
+	}
+	return claim.Limit - 1, top.Demand
+}
+
+// bestOptionsFit reports whether there is room for every job to have the option that it values most.
+func bestOptionsFit(claims []allocate.Job, capacity job.Resources) bool {
+	var wanted job.Resources
+	for i := range claims {
+		_, demand := bestOption(&claims[i])
+		wanted = wanted.Add(demand)
+		if !capacity.Holds(wanted) {
+			return false
 		}
 	}
-	if c.held.cost > c.at.cost && budget.Holds(c.held.demand) {
-		slope = c.consider(&c.held, slope)
-	}
-	return c.weigh(slope)
-}
-
-// consider makes a rung the next if the step to it is steeper than slope.
-func (c *climber) consider(r *rung, slope float64) float64 {
-	if s := (r.value - c.at.value) / (r.cost - c.at.cost); s > slope {
-		c.next = r
-		return s
-	}
-	return slope
-}
-
-func (c *climber) weigh(slope float64) float64 {
-	if c.at.rate >= c.enough {
-		slope *= beyondFinish
-	}
-	return slope * c.scale
+	return true
 }

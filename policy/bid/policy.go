@@ -137,7 +137,8 @@ func (p *Policy) useStatedLengths(obs *env.Observation) {
 	var totalOffset, guessedJobs float64
 	for i, j := range obs.Jobs {
 		if !j.Stated {
-			totalOffset += p.bids[i].logPeakValue() - tuned.bid(j, obs).logPeakValue()
+			tunedBid := tuned.bid(j, obs)
+			totalOffset += p.bids[i].logPeakValue() - tunedBid.logPeakValue()
 			guessedJobs++
 		}
 	}
@@ -151,7 +152,7 @@ func (p *Policy) useStatedLengths(obs *env.Observation) {
 }
 
 // logPeakValue returns the logarithm to base 2 of what the job's peak speed is worth.
-func (b Bid) logPeakValue() float64 {
+func (b *Bid) logPeakValue() float64 {
 	return b.LogWeight - math.Log2(max(b.Curvature, 1.0/levels))
 }
 

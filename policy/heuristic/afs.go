@@ -11,36 +11,58 @@ import (
 )
 
 var afsKnobs = []Knob{
-	{Name: "hull", Default: 1, Values: onOrOff},                                                   // step over flat stretches of the frontier
-	{Name: "guess", Values: onOrOff, Matters: lengthsUnknown},                                     // use AFS-L on guessed lengths
-	{Name: "quantum", Default: 7200, Values: []float64{300, 1800, 7200}, Matters: lengthsUnknown}, // seconds
+	{Name: hullKnob, Default: 1, Values: onOrOff},
+	// AFS-L runs on guessed lengths, in place of AFS-P.
+	{Name: "guess", Values: onOrOff, Matters: lengthsUnknown},
+	// When not all jobs fit, AFS-P lets them take turns of this many seconds.
+	{Name: "quantum", Default: 7200, Values: []float64{300, 1800, 7200}, Matters: lengthsUnknown},
 	thriftyKnob,
 }
 
-// afs is apathetic future share (Hwang et al., 2021): AFS-L if lengths are
-// known, AFS-P if not. A unit is a step along a job's frontier. Jobs meet in a
-// knockout, not one after the other, so that a unit costs log n pairings.
-type afs struct {
-	ladder
-	hull, guess bool
-	quantum     float64
+// yieldShare is the share at the start of each later quantum in which a running job can
+// lose its turn. Rounds do not fall exactly on the ends of quanta.
+const yieldShare = 0.1
 
-	byLength   bool
-	coin       uint64
-	contenders []contender  // by job
-	bracket    []*contender // entry i is the winner of 2i and 2i+1, and the jobs are its second half
+// afs is apathetic future share (Hwang et al., 2021): AFS-L if lengths are known, and AFS-P
+// if not. Each job gets a first unit, and the further units go out one at a time. Of two
+// jobs, the one that would finish sooner gets the unit, unless
+//
+//	longer job's gain / its speed with the unit >= shorter job's gain / its speed without the unit
+//
+// AFS-P cannot tell which job would finish sooner, and picks one at random.
+//
+// A unit here is a step along a job's frontier, and its gain is the rise in speed over the
+// rise in cost. Jobs are compared in pairs up a binary tree, and not one after the other,
+// so that handing out a unit takes log n comparisons.
+type afs struct {
+	positions
+	hull    bool
+	guess   bool
+	quantum float64
+
+	// The remaining fields are the state of a round.
+	byLength  bool       // whether the rule is AFS-L
+	randomKey uint64     // AFS-P's random choices derive from this, so that they can be repeated
+	steps     []afsStep  // each job's next step
+	winners   []*afsStep // element i is the winner of elements 2i and 2i+1; the second half is the jobs
 }
 
-// A contender is a job that could take one more step.
-type contender struct {
-	job  *env.Job
-	next int
-	time float64 // remaining, at its present share
-	u, v float64 // the step's gain for its cost, relative to the speed before and after
+// An afsStep is the step that a job could take next.
+type afsStep struct {
+	job           *env.Job
+	point         int     // the index of the frontier point that the step leads to
+	remainingTime float64 // without the step
+	gainBefore    float64 // the step's gain over the speed without the step
+	gainAfter     float64 // the step's gain over the speed with the step
 }
 
 func newAFS(c Constants, _ float64) policy.Policy {
-	return &afs{ladder: newLadder(c), hull: c["hull"] > 0, guess: c["guess"] > 0, quantum: c["quantum"]}
+	return &afs{
+		positions: newPositions(c),
+		hull:      c.on(hullKnob),
+		guess:     c.on("guess"),
+		quantum:   c["quantum"],
+	}
 }
 
 func (a *afs) Decide(obs *env.Observation, plan *env.Plan) {
@@ -48,73 +70,100 @@ func (a *afs) Decide(obs *env.Observation, plan *env.Plan) {
 		return
 	}
 	a.reset(obs)
-	byLength := obs.LengthsKnown || a.guess
-	order := func(j *env.Job) float64 { return j.TimeAt(j.Class.Frontier[a.first(j.Class)].Speed) }
-	if !byLength {
-		order = a.turn
+	a.byLength = obs.LengthsKnown || a.guess
+	a.randomKey = math.Float64bits(obs.Now)
+	order := a.turn
+	if a.byLength {
+		order = a.timeAtFirstPoint
 	}
 	for _, j := range obs.SortedBy(order) {
 		a.start(plan, j)
 	}
-	n := len(obs.Jobs)
-	a.byLength, a.coin, a.bracket, a.contenders = byLength, math.Float64bits(obs.Now), scratch.Grow(a.bracket, 2*n), scratch.Grow(a.contenders, n)
-	for i, j := range obs.Jobs {
-		a.bracket[n+i] = a.contend(j, plan)
+	a.handOutUnits(obs.Jobs, plan)
+}
+
+// handOutUnits gives a unit to the winner of all comparisons, until no job can take one.
+func (a *afs) handOutUnits(jobs []*env.Job, plan *env.Plan) {
+	n := len(jobs)
+	a.steps = scratch.Grow(a.steps, n)
+	a.winners = scratch.Grow(a.winners, 2*n)
+	for i, j := range jobs {
+		a.winners[n+i] = a.nextStep(j, plan)
 	}
 	for i := n - 1; i > 0; i-- {
-		a.bracket[i] = a.winner(a.bracket[2*i], a.bracket[2*i+1])
+		a.winners[i] = a.winner(a.winners[2*i], a.winners[2*i+1])
 	}
-	for a.bracket[1] != nil {
-		j := a.bracket[1].job
-		a.move(plan, j, a.bracket[1].next)
-		a.bracket[n+j.Index] = a.contend(j, plan)
+	for a.winners[1] != nil {
+		j := a.winners[1].job
+		a.move(plan, j, a.winners[1].point)
+		a.winners[n+j.Index] = a.nextStep(j, plan)
 		for i := (n + j.Index) / 2; i > 0; i /= 2 {
-			a.bracket[i] = a.winner(a.bracket[2*i], a.bracket[2*i+1])
+			a.winners[i] = a.winner(a.winners[2*i], a.winners[2*i+1])
 		}
 	}
 }
 
-// turn shares time: a running job keeps its place until its quantum ends, and
-// then those that have used fewest quanta go first.
+// timeAtFirstPoint is the order in which AFS-L starts jobs.
+func (a *afs) timeAtFirstPoint(j *env.Job) float64 {
+	return j.TimeAt(j.Class.Frontier[a.first(j)].Speed)
+}
+
+// turn is the order in which AFS-P starts jobs. A running job keeps its place until its
+// quantum ends, and then the jobs that have used the fewest quanta go first.
 func (a *afs) turn(j *env.Job) float64 {
 	quanta, part := math.Modf(j.RunTime / a.quantum)
-	if j.Running() && (quanta == 0 || part > 0.1) {
+	if j.Running() && (quanta == 0 || part > yieldShare) {
 		return -1
 	}
 	return quanta
 }
 
-// contend returns a job's next step, or nil if it has none that fits.
-func (a *afs) contend(j *env.Job, plan *env.Plan) *contender {
+// nextStep returns a job's next step, or nil if the job has none that fits.
+func (a *afs) nextStep(j *env.Job, plan *env.Plan) *afsStep {
 	at, frontier := a.at[j.Index], j.Class.Frontier
-	if at < 0 || at+1 == len(frontier) {
+	if at == noPoint || at+1 == len(frontier) {
 		return nil
 	}
-	p, next := &frontier[at], at+1
-	budget := plan.Free().Add(p.Demand)
-	if a.hull && budget.Holds(frontier[p.Next].Demand) {
-		next = p.Next
+	from := &frontier[at]
+	budget := plan.Free().Add(from.Demand)
+	next := at + 1
+	if a.hull && budget.Holds(frontier[from.Next].Demand) {
+		next = from.Next
 	}
-	q := &frontier[next]
-	if !budget.Holds(q.Demand) {
+	to := &frontier[next]
+	if !budget.Holds(to.Demand) {
 		return nil
 	}
-	gain := (q.Speed - p.Speed) / (q.Cost - p.Cost)
-	a.contenders[j.Index] = contender{job: j, next: next, time: j.TimeAt(p.Speed), u: gain / p.Speed, v: gain / q.Speed}
-	return &a.contenders[j.Index]
+	gain := (to.Speed - from.Speed) / (to.Cost - from.Cost)
+	a.steps[j.Index] = afsStep{
+		job:           j,
+		point:         next,
+		remainingTime: j.TimeAt(from.Speed),
+		gainBefore:    gain / from.Speed,
+		gainAfter:     gain / to.Speed,
+	}
+	return &a.steps[j.Index]
 }
 
-// winner is the rule: the shorter job wins, unless the longer gains clearly more.
-// With no lengths, a coin decides which is shorter.
-func (a *afs) winner(short, long *contender) *contender {
-	if short == nil || long == nil {
-		return cmp.Or(short, long)
+// winner returns the step that the rule prefers. Either step may be nil.
+func (a *afs) winner(first, second *afsStep) *afsStep {
+	if first == nil || second == nil {
+		return cmp.Or(first, second)
 	}
-	if a.byLength && long.time < short.time || !a.byLength && seed.Mix(a.coin, uint64(short.next+long.job.Index))&1 == 0 {
-		short, long = long, short
+	shorter, longer := first, second
+	if a.secondIsShorter(first, second) {
+		shorter, longer = second, first
 	}
-	if long.v >= short.u {
-		return long
+	if longer.gainAfter >= shorter.gainBefore {
+		return longer
 	}
-	return short
+	return shorter
+}
+
+// secondIsShorter reports whether the second step's job counts as the one that finishes sooner.
+func (a *afs) secondIsShorter(first, second *afsStep) bool {
+	if a.byLength {
+		return second.remainingTime < first.remainingTime
+	}
+	return seed.Mix(a.randomKey, uint64(first.point+second.job.Index))&1 == 0
 }

@@ -4,52 +4,66 @@ import (
 	"math"
 
 	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/internal/scratch"
 	"github.com/allot-sched/allot/internal/tourney"
 	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/policy"
 )
 
-// The replicas of DL2's baselines (Peng et al., 2021) hand out tasks even where
-// that slows a job, and give up the whole round at the first task that does not
-// fit the least loaded node.
+// This file has the replicas of DL2's baselines (Peng et al., 2021). As the originals do,
+// they hand out tasks even where that slows a job, and they give up the whole round at
+// the first task that does not fit the least loaded node.
 
-// leastLoaded places tasks as DL2 does, which counts a GPU as four CPUs.
-type leastLoaded struct {
+// cpusPerGPU is how many CPUs a GPU counts as in DL2's measure of a node's load.
+const cpusPerGPU = 4
+
+// A dl2Placer puts each task on the least loaded node, as DL2 does.
+type dl2Placer struct {
 	obs   *env.Observation
 	plan  *env.Plan
-	nodes tourney.Tree
+	loads tourney.Tree // holds the load of each node
 }
 
-func (l *leastLoaded) start(obs *env.Observation, plan *env.Plan) {
-	l.obs, l.plan = obs, plan
-	l.nodes.Reset(len(obs.Nodes))
+// reset starts a round with empty nodes.
+func (p *dl2Placer) reset(obs *env.Observation, plan *env.Plan) {
+	p.obs = obs
+	p.plan = plan
+	p.loads.Reset(len(obs.Nodes))
 	for node := range obs.Nodes {
-		l.nodes.Lowest(node, 0)
+		p.loads.Lowest(node, 0)
 	}
 }
 
-func (l *leastLoaded) grant(j *env.Job, tasks job.Shape) bool {
-	node := l.nodes.Winner()
-	if !l.plan.GrantOn(j, node, tasks) {
+// grant gives a job more tasks on the least loaded node, and reports whether they fit there.
+func (p *dl2Placer) grant(j *env.Job, tasks job.Shape) bool {
+	node := p.loads.Winner()
+	if !p.plan.GrantOn(j, node, tasks) {
 		return false
 	}
-	used := l.obs.Nodes[node].Sub(l.plan.FreeOn(node))
-	l.nodes.Lowest(node, float64(used.CPUs+4*used.GPUs))
+	used := p.obs.Nodes[node].Sub(p.plan.FreeOn(node))
+	p.loads.Lowest(node, float64(used.CPUs+cpusPerGPU*used.GPUs))
 	return true
 }
 
-// pair returns a worker with its PS, if it has one, and whether the job may take another.
-func (l *leastLoaded) pair(j *env.Job) (job.Shape, bool) {
-	pair := j.Class.Model.Min()
-	return pair, j.Class.Max.Holds(l.plan.Granted(j).Add(pair))
+// mayAdd reports whether a job would stay within its cap with some more tasks.
+func (p *dl2Placer) mayAdd(j *env.Job, tasks job.Shape) bool {
+	return j.Class.Max.Holds(p.plan.Granted(j).Add(tasks))
 }
 
+// pairOf returns the unit in which DL2's FIFO and DRF grow a job: a worker and, if the job uses them, a PS.
+func pairOf(j *env.Job) job.Shape { return j.Class.Model.Min() }
+
 // dl2FIFO fills each job to its cap, in order of arrival.
-type dl2FIFO struct{ leastLoaded }
+type dl2FIFO struct {
+	dl2Placer
+}
+
+func newDL2FIFO(Constants, float64) policy.Policy { return &dl2FIFO{} }
 
 func (f *dl2FIFO) Decide(obs *env.Observation, plan *env.Plan) {
-	f.start(obs, plan)
+	f.reset(obs, plan)
 	for _, j := range obs.Jobs {
-		for pair, more := f.pair(j); more; _, more = f.pair(j) {
+		for pair := pairOf(j); f.mayAdd(j, pair); {
 			if !f.grant(j, pair) {
 				return
 			}
@@ -57,85 +71,106 @@ func (f *dl2FIFO) Decide(obs *env.Observation, plan *env.Plan) {
 	}
 }
 
-// dl2DRF gives a pair to the job with the smallest dominant share.
+// dl2DRF gives a pair of tasks to the job with the smallest dominant share, again and again.
 type dl2DRF struct {
-	leastLoaded
-	jobs tourney.Tree
+	dl2Placer
+	shares tourney.Tree // holds the dominant share of each job that may still grow
 }
+
+func newDL2DRF(Constants, float64) policy.Policy { return &dl2DRF{} }
 
 func (d *dl2DRF) Decide(obs *env.Observation, plan *env.Plan) {
-	d.start(obs, plan)
-	d.jobs.Reset(len(obs.Jobs))
+	d.reset(obs, plan)
+	d.shares.Reset(len(obs.Jobs))
 	for i := range obs.Jobs {
-		d.jobs.Lowest(i, 0)
+		d.shares.Lowest(i, 0)
 	}
-	for i := d.jobs.Winner(); i >= 0; i = d.jobs.Winner() {
+	for i := d.shares.Winner(); i >= 0; i = d.shares.Winner() {
 		j := obs.Jobs[i]
-		switch pair, more := d.pair(j); {
-		case !more:
-			d.jobs.Remove(i)
-		case d.grant(j, pair):
-			d.jobs.Lowest(i, j.Class.Cost(j.Class.Model.Demand(plan.Granted(j))))
-		default:
+		pair := pairOf(j)
+		if !d.mayAdd(j, pair) {
+			d.shares.Remove(i)
+			continue
+		}
+		if !d.grant(j, pair) {
 			return
 		}
+		d.shares.Lowest(i, j.Class.Cost(j.Class.Model.Demand(plan.Granted(j))))
 	}
 }
 
-// dl2Optimus adds the single task that saves the most time, by the true speeds
-// and whatever it costs.
+// dl2Optimus adds the single task that saves the most time, again and again. It uses the
+// true speeds, and ignores what the task costs.
 type dl2Optimus struct {
-	leastLoaded
-	offers tourney.Tree
-	tasks  []job.Shape // that each job is offered
-	probe  job.Placement
+	dl2Placer
+	gains tourney.Tree  // holds the time that each job's next task would save
+	tasks []job.Shape   // each job's next task
+	probe job.Placement // memory for remainingTime
 }
+
+// startingGain is the gain, in slots, that DL2 gives to a task without which a job cannot run.
+const startingGain = math.MaxInt32
+
+func newDL2Optimus(Constants, float64) policy.Policy { return &dl2Optimus{} }
 
 func (o *dl2Optimus) Decide(obs *env.Observation, plan *env.Plan) {
-	o.start(obs, plan)
-	o.offers.Reset(len(obs.Jobs))
-	o.tasks = append(o.tasks[:0], make([]job.Shape, len(obs.Jobs))...)
+	o.reset(obs, plan)
+	o.gains.Reset(len(obs.Jobs))
+	o.tasks = scratch.Grow(o.tasks, len(obs.Jobs))
 	for _, j := range obs.Jobs {
-		o.offer(j)
+		o.propose(j)
 	}
-	for i := o.offers.Winner(); i >= 0; i = o.offers.Winner() {
-		switch j := obs.Jobs[i]; {
-		case !j.Class.Max.Holds(plan.Granted(j).Add(o.tasks[i])):
-			o.offers.Remove(i)
-		case o.grant(j, o.tasks[i]):
-			o.offer(j)
-		default:
+	for i := o.gains.Winner(); i >= 0; i = o.gains.Winner() {
+		j := obs.Jobs[i]
+		if !o.mayAdd(j, o.tasks[i]) {
+			o.gains.Remove(i)
+			continue
+		}
+		if !o.grant(j, o.tasks[i]) {
 			return
 		}
+		o.propose(j)
 	}
 }
 
-func (o *dl2Optimus) offer(j *env.Job) {
-	has, worker, ps := o.plan.Granted(j), job.Shape{Workers: 1}, job.Shape{PS: 1}
-	task, gain := worker, float64(math.MaxInt32)*o.obs.Slot
-	switch {
-	case has.Workers < j.Class.Min.Workers:
-	case has.PS < j.Class.Min.PS:
-		task = ps
-	default:
-		now, withWorker, withPS := o.time(j, has), o.time(j, has.Add(worker)), o.time(j, has.Add(ps))
-		if gain = now - withWorker; withPS <= withWorker {
-			task, gain = ps, now-withPS
-		}
-	}
-	if o.tasks[j.Index] = task; gain > 0 {
-		o.offers.Highest(j.Index, gain)
+// propose makes a job compete with its best task, or withdraws the job if no task saves time.
+func (o *dl2Optimus) propose(j *env.Job) {
+	task, gain := o.bestTask(j)
+	o.tasks[j.Index] = task
+	if gain > 0 {
+		o.gains.Highest(j.Index, gain)
 	} else {
-		o.offers.Remove(j.Index)
+		o.gains.Remove(j.Index)
 	}
 }
 
-// time looks one task past the cap, as DL2 does.
-func (o *dl2Optimus) time(j *env.Job, s job.Shape) float64 {
+// bestTask returns the task that saves a job the most time, and the seconds that the task saves.
+func (o *dl2Optimus) bestTask(j *env.Job) (task job.Shape, gain float64) {
+	worker, ps := job.Shape{Workers: 1}, job.Shape{PS: 1}
+	granted := o.plan.Granted(j)
+	if granted.Workers < j.Class.Min.Workers {
+		return worker, startingGain * o.obs.Slot
+	}
+	if granted.PS < j.Class.Min.PS {
+		return ps, startingGain * o.obs.Slot
+	}
+	now := o.remainingTime(j, granted)
+	withWorker := o.remainingTime(j, granted.Add(worker))
+	withPS := o.remainingTime(j, granted.Add(ps))
+	if withPS <= withWorker {
+		return ps, now - withPS
+	}
+	return worker, now - withWorker
+}
+
+// remainingTime returns how long a job would still need at a shape. As in DL2, the shape may
+// be one task past the job's cap.
+func (o *dl2Optimus) remainingTime(j *env.Job, s job.Shape) float64 {
 	speed, m := j.Class.Speed(s), j.Class.Model
 	if speed == 0 && m.Runs(s) {
 		var fits bool
-		if o.probe, fits = m.Pack(o.probe[:0], s, job.Cluster{Nodes: len(o.obs.Nodes), Node: o.obs.Nodes[0]}); fits {
+		o.probe, fits = m.Pack(o.probe[:0], s, job.Cluster{Nodes: len(o.obs.Nodes), Node: o.obs.Nodes[0]})
+		if fits {
 			speed = m.Curve.Speed(o.probe)
 		}
 	}

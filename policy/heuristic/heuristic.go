@@ -21,7 +21,10 @@ import (
 // Constants are the values of a heuristic's knobs, by name.
 type Constants map[string]float64
 
-// A Knob is a constant and the values worth trying. A switch has 0 and 1.
+// on reports whether a switch is on.
+func (c Constants) on(name string) bool { return c[name] > 0 }
+
+// A Knob is a constant and the values worth trying. A switch has the values 0 and 1.
 type Knob struct {
 	Name    string
 	Default float64
@@ -31,7 +34,7 @@ type Knob struct {
 	Matters func(env.Config) bool
 }
 
-// A Heuristic is a family of policies.
+// A Heuristic is a family of policies, one for each choice of its constants.
 type Heuristic struct {
 	Name  string
 	Knobs []Knob
@@ -44,7 +47,15 @@ type Heuristic struct {
 	// now. It never preempts, so the limit on waiting, which would, does not bind it.
 	StandsForToday bool
 
-	build func(Constants, float64) policy.Policy
+	build builder
+}
+
+// A builder returns a heuristic's policy, given all of its constants and the price of a GPU-hour.
+type builder func(c Constants, gpuPrice float64) policy.Policy
+
+// fixed returns the builder of a rule that has no constants.
+func fixed(rule policy.Func) builder {
+	return func(Constants, float64) policy.Policy { return rule }
 }
 
 // Tuned is the name of the bid policy with constants in place of its network.
@@ -54,10 +65,12 @@ var onOrOff = []float64{0, 1}
 
 func lengthsUnknown(c env.Config) bool { return c.Lengths != env.Known }
 
+func restartsCost(c env.Config) bool { return c.Restart > 0 }
+
 // All lists the heuristics.
 var All = []Heuristic{
-	{Name: "fifo", StandsForToday: true, build: func(Constants, float64) policy.Policy { return policy.Func(FIFO) }},
-	{Name: "srtf", build: func(Constants, float64) policy.Policy { return policy.Func(SRTF) }},
+	{Name: "fifo", StandsForToday: true, build: fixed(FIFO)},
+	{Name: "srtf", build: fixed(SRTF)},
 	{Name: "drf", Knobs: drfKnobs, build: newDRF},
 	{Name: "tetris", Knobs: tetrisKnobs, build: newTetris},
 	{Name: "optimus", Knobs: optimusKnobs, build: newOptimus},
@@ -65,16 +78,16 @@ var All = []Heuristic{
 	{Name: "afs", Knobs: afsKnobs, build: newAFS},
 	{Name: "pollux-fixed-batch", Knobs: polluxKnobs, build: newPollux},
 	{Name: "hesrpt", Knobs: heSRPTKnobs, build: newHeSRPT},
-	{Name: Tuned, Knobs: tunedKnobs, build: func(c Constants, gpuPrice float64) policy.Policy { return NewTuned(c, gpuPrice) }},
-	{Name: "drf-dl2", Replica: true, build: func(Constants, float64) policy.Policy { return &dl2DRF{} }},
-	{Name: "fifo-dl2", Replica: true, build: func(Constants, float64) policy.Policy { return &dl2FIFO{} }},
-	{Name: "optimus-dl2", Replica: true, build: func(Constants, float64) policy.Policy { return &dl2Optimus{} }},
+	{Name: Tuned, Knobs: tunedKnobs, build: newTunedPolicy},
+	{Name: "drf-dl2", Replica: true, build: newDL2DRF},
+	{Name: "fifo-dl2", Replica: true, build: newDL2FIFO},
+	{Name: "optimus-dl2", Replica: true, build: newDL2Optimus},
 }
 
 var tunedKnobs = []Knob{
 	{Name: "urgency", Default: bid.DefaultUrgency, Values: []float64{-1, -0.5, 0, 0.15, 0.3, 0.5, 0.75, 1, 1.5}},
 	{Name: "curvature", Default: bid.DefaultCurvature, Values: []float64{0.1, 0.25, 0.4, 0.6, 0.8, 0.95}},
-	{Name: "inertia", Default: bid.DefaultInertia, Values: []float64{0.01, 0.03, 0.1, 0.2, 0.4, 1}, Matters: func(c env.Config) bool { return c.Restart > 0 }},
+	{Name: "inertia", Default: bid.DefaultInertia, Values: []float64{0.01, 0.03, 0.1, 0.2, 0.4, 1}, Matters: restartsCost},
 }
 
 // NewTuned returns the tuned heuristic with all of its constants.
@@ -82,13 +95,18 @@ func NewTuned(c Constants, gpuPrice float64) *bid.Tuned {
 	return &bid.Tuned{Urgency: c["urgency"], Curvature: c["curvature"], Inertia: c["inertia"], GPUPrice: gpuPrice}
 }
 
-// Find returns the heuristic of a name.
+func newTunedPolicy(c Constants, gpuPrice float64) policy.Policy {
+	return NewTuned(c, gpuPrice)
+}
+
+// Find returns the heuristic of a name, in upper or lower case.
 func Find(name string) (Heuristic, error) {
 	var names []string
 	for _, h := range All {
-		if names = append(names, h.Name); strings.EqualFold(h.Name, name) {
+		if strings.EqualFold(h.Name, name) {
 			return h, nil
 		}
+		names = append(names, h.Name)
 	}
 	return Heuristic{}, fmt.Errorf("there is no heuristic %q; use one of %s", name, strings.Join(names, ", "))
 }
@@ -103,11 +121,12 @@ func (h Heuristic) Complete(given Constants) Constants {
 	return all
 }
 
-// Check reports whether a knob exists and a value is within those it may take.
+// Check returns an error unless a knob exists and a value is within the range of the knob's values.
 func (h Heuristic) Check(knob string, value float64) error {
 	var names []string
 	for _, k := range h.Knobs {
-		if names = append(names, k.Name); k.Name != knob {
+		if k.Name != knob {
+			names = append(names, k.Name)
 			continue
 		}
 		if least, most := slices.Min(k.Values), slices.Max(k.Values); value < least || value > most {

@@ -6,98 +6,137 @@ import (
 	"github.com/allot-sched/allot/internal/scratch"
 	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/policy"
+	"github.com/allot-sched/allot/policy/allocate"
 )
 
 var polluxKnobs = []Knob{
-	{Name: "power", Default: -1, Values: []float64{-1, -0.3, 0.3, 0.6, 1}}, // of the mean of speed-ups
-	{Name: "doubling", Default: 1, Values: onOrOff},                        // a job may at most double what it has held
-	{Name: "flat-penalty", Values: onOrOff},                                // 10% for a restart, as in later releases
+	// This is the power of the mean of speed-ups.
+	{Name: "power", Default: -1, Values: []float64{-1, -0.3, 0.3, 0.6, 1}},
+	// A job may at most double the workers that it has held.
+	{Name: "doubling", Default: 1, Values: onOrOff},
+	// A restart costs a fixed share of the speed, as in later releases of Pollux.
+	{Name: "flat-penalty", Values: onOrOff},
 }
 
-// pollux (Qiao et al., 2021), at a fixed batch size, maximises a power mean of
-// the jobs' speed-ups over a fair share. The objective separates by job, so
-// steepest steps along each job's values take the place of a genetic search.
+const (
+	flatRestartFactor = 0.9   // multiplies the speed of a job that restarts, under flat-penalty
+	minSpeedup        = 0.001 // is added to a speed-up, so that having nothing has a finite value
+)
+
+// pollux is Pollux (Qiao et al., 2021) at a fixed batch size. It maximises the power mean
+//
+//	(sum over jobs of speedup**power / jobs) ** (1/power)
+//
+// where a job's speed-up is its speed over its speed on an equal share of the cluster.
+// That is the same as maximising the sum of speedup**power / power, which has a term for
+// each job, so steepest steps take the place of the paper's genetic search.
 type pollux struct {
-	ladder
-	power          float64
-	doubling, flat bool
-	options        []option // of all jobs
-	jobs           []choice
-}
+	power       float64
+	doubling    bool
+	flatPenalty bool
 
-type option struct {
-	*job.Point
-	value float64
+	// The remaining fields are memory that is reused from round to round.
+	allocator allocate.Allocator
+	claims    []allocate.Job
+	menus     []allocate.Menu
+	options   []allocate.Option
 }
-
-// A choice is a job's options, of which it has one and wants the next.
-type choice struct{ first, end, at, next int }
 
 func newPollux(c Constants, _ float64) policy.Policy {
-	return &pollux{power: c["power"], doubling: c["doubling"] > 0, flat: c["flat-penalty"] > 0}
+	return &pollux{
+		power:       c["power"],
+		doubling:    c.on("doubling"),
+		flatPenalty: c.on("flat-penalty"),
+		allocator:   allocate.Allocator{KeepOrder: true},
+	}
 }
-
-var noShape job.Point
 
 func (p *pollux) Decide(obs *env.Observation, plan *env.Plan) {
-	p.reset(obs)
-	p.options, p.jobs = p.options[:0], scratch.Grow(p.jobs, len(obs.Jobs))
+	p.claims = scratch.Grow(p.claims, len(obs.Jobs))
+	p.menus = scratch.Grow(p.menus, len(obs.Jobs))
 	for i, j := range obs.Jobs {
-		first := len(p.options)
-		p.addOptions(obs, j)
-		p.jobs[i] = choice{first: first, end: len(p.options), at: first}
-		p.propose(i, plan)
+		p.menus[i].Set(p.optionsOf(obs, j), allocate.Exhaustive)
+		p.claims[i] = allocate.Job{Menu: &p.menus[i], Weight: 1}
 	}
-	for i := p.best.Winner(); i >= 0; i = p.best.Winner() {
-		if c := &p.jobs[i]; plan.Grant(obs.Jobs[i], p.options[c.next].Shape) {
-			c.at = c.next
-		}
-		p.propose(i, plan)
+	p.allocator.Allocate(p.claims, []job.Resources{plan.Free()})
+
+	// Jobs are placed in the order of their grants, so the jobs that started first are placed best.
+	for _, i := range p.allocator.Order() {
+		j := obs.Jobs[i]
+		plan.Grant(j, polluxShape(j, p.claims[i].Choice()))
 	}
 }
 
-func (p *pollux) addOptions(obs *env.Observation, j *env.Job) {
-	share := float64(obs.Capacity.GPUs) / float64(len(obs.Jobs))
-	fair := &j.Class.Frontier[j.Class.Within(share)]
-	perFair := 1 / (fair.Speed * min(share/fair.Cost, 1))
-	value := func(speed float64) float64 {
-		logSpeedup := approx.Log2(speed*perFair + 0.001)
-		if p.power == 0 {
-			return logSpeedup
-		}
-		return approx.Exp2(p.power*logSpeedup) / p.power
-	}
-	moved := 1.0
-	if age := obs.Now - j.Submit; j.Starts > 0 && obs.Restart > 0 && p.flat {
-		moved = 0.9
-	} else if j.Starts > 0 && obs.Restart > 0 {
-		moved = max(age-float64(j.Starts-1)*obs.Restart, obs.Restart) / (age + obs.Restart)
-	}
-	p.options = append(p.options, option{&noShape, value(0)})
+// optionsOf returns a job's options, which are valid until the next call. They are to have
+// nothing, to keep what the job holds if it is running, and to restart at a frontier point.
+func (p *pollux) optionsOf(obs *env.Observation, j *env.Job) []allocate.Option {
+	perFairSpeed := 1 / fairSpeed(obs, j.Class)
+	p.options = append(p.options[:0], allocate.Option{Value: p.value(0)})
 	if j.Running() {
-		p.options = append(p.options, option{&j.Held, value(j.Held.Speed)})
+		p.addOption(&j.Held, j.Held.Speed*perFairSpeed)
 	}
-	// The least step up is always allowed, or a job could never cross a gap in its frontier.
-	for i, last := 0, false; i < len(j.Class.Frontier) && !last; i++ {
+	restartFactor := p.restartFactor(obs, j)
+	for i := range j.Class.Frontier {
 		point := &j.Class.Frontier[i]
-		p.options = append(p.options, option{point, value(moved * point.Speed)})
-		last = p.doubling && point.Workers >= 2*j.MostWorkers
-	}
-}
+		p.addOption(point, restartFactor*point.Speed*perFairSpeed)
 
-// propose enters a job's steepest affordable step.
-func (p *pollux) propose(i int, plan *env.Plan) {
-	c, slope := &p.jobs[i], 0.0
-	at := p.options[c.at]
-	budget := plan.Free().Add(at.Demand)
-	for k := c.first; k < c.end; k++ {
-		if o := &p.options[k]; o.value-at.value > slope*(o.Cost-at.Cost) && o.Cost > at.Cost && budget.Holds(o.Demand) {
-			c.next, slope = k, (o.value-at.value)/(o.Cost-at.Cost)
+		// The point that reaches the limit is allowed, or a job could never cross a gap in its frontier.
+		if p.doubling && point.Workers >= 2*j.MostWorkers {
+			break
 		}
 	}
-	if slope > 0 {
-		p.best.Highest(i, slope)
-	} else {
-		p.best.Remove(i)
+	return p.options
+}
+
+func (p *pollux) addOption(point *job.Point, speedup float64) {
+	p.options = append(p.options, allocate.Option{})
+	option := &p.options[len(p.options)-1]
+	option.Demand = point.Demand
+	option.Cost = point.Cost
+	option.Value = p.value(speedup)
+}
+
+// polluxShape returns the shape of one of the options that optionsOf lists, other than the first.
+func polluxShape(j *env.Job, choice int) job.Shape {
+	if !j.Running() {
+		return j.Class.Frontier[choice-1].Shape
 	}
+	if choice == 1 {
+		return j.Held.Shape
+	}
+	return j.Class.Frontier[choice-2].Shape
+}
+
+// value returns speedup**power / power. At a power of 0 the mean is geometric, and the
+// value is the logarithm of the speed-up.
+func (p *pollux) value(speedup float64) float64 {
+	logSpeedup := approx.Log2(speedup + minSpeedup)
+	if p.power == 0 {
+		return logSpeedup
+	}
+	return approx.Exp2(p.power*logSpeedup) / p.power
+}
+
+// fairSpeed returns a class's speed on an equal share of the cluster. If the share is less
+// than the smallest shape, the job has that shape for a part of the time.
+func fairSpeed(obs *env.Observation, c *job.Class) float64 {
+	share := float64(obs.Capacity.GPUs) / float64(len(obs.Jobs))
+	fair := &c.Frontier[c.Within(share)]
+	return fair.Speed * min(share/fair.Cost, 1)
+}
+
+// restartFactor returns what a job's speed is multiplied by if the job restarts. The paper's factor is
+//
+//	(age - restarts*delay) / (age + delay)
+func (p *pollux) restartFactor(obs *env.Observation, j *env.Job) float64 {
+	delay := obs.Restart
+	if j.Starts == 0 || delay == 0 {
+		return 1
+	}
+	if p.flatPenalty {
+		return flatRestartFactor
+	}
+	age := obs.Now - j.Submit
+	restarts := float64(j.Starts - 1)
+	return max(age-restarts*delay, delay) / (age + delay)
 }

@@ -10,149 +10,175 @@ import (
 )
 
 var tetrisKnobs = []Knob{
-	{Name: "weight", Default: 1, Values: []float64{1, 10, 1000}},           // of little remaining work, against alignment
-	{Name: "enough", Default: 1, Values: []float64{0.3, 0.5, 0.7, 0.9, 1}}, // the share of peak speed at which a job stops growing
-	{Name: "repack", Default: 1, Values: onOrOff},                          // name the nodes; else unchanged jobs stay where they are
+	// This is how much little remaining work counts against alignment.
+	{Name: "weight", Default: 1, Values: []float64{1, 10, 1000}},
+	// A job stops growing at this share of its peak speed.
+	{Name: "enough", Default: 1, Values: []float64{0.3, 0.5, 0.7, 0.9, 1}},
+	// The plan names the nodes. Otherwise a job whose shape is unchanged stays where it is.
+	{Name: "repack", Default: 1, Values: onOrOff},
 }
 
-// tetris (Grandl et al., 2014) fills node after node with the frontier step that
-// best combines alignment with the node's free resources and little remaining work.
+// tetris is Tetris (Grandl et al., 2014). It fills node after node, each time with the
+// frontier step that has the highest score:
+//
+//	alignment - weight * (mean alignment / mean remaining work) * remaining work
+//
+// The alignment is the dot product of the step's demand and the node's free resources.
 type tetris struct {
-	weight, enough float64
-	repack         bool
-	free           []job.Resources
-	groups         []group
-	placements     []job.Placement // by job
+	weight float64
+	enough float64
+	repack bool
+
+	// The remaining fields are the state of a round.
+	packing packing
+	groups  []stepGroup
 }
 
-// A packing is a job's next step.
-type packing struct {
-	job         *env.Job
-	point, goal int     // on its frontier
-	remaining   float64 // work
+// A tetrisStep is a job's next step along its frontier.
+type tetrisStep struct {
+	job       *env.Job
+	point     int     // the index of the frontier point that the step leads to
+	goal      int     // the index of the point at which the job stops growing
+	remaining float64 // the job's remaining work, in GPU-seconds
 }
 
-// A group holds the steps that need the same tasks. They align alike, so only the
-// last, which has least remaining work, can be the best.
-type group struct {
+// A stepGroup holds the steps that add the same tasks. Their alignments are equal, so only
+// the step with the least remaining work can have the highest score.
+type stepGroup struct {
 	model  *job.Model
 	tasks  job.Shape
 	demand job.Resources
-	steps  []packing
+	steps  []tetrisStep // in order of falling remaining work
 }
 
 func newTetris(c Constants, _ float64) policy.Policy {
-	return &tetris{weight: c["weight"], enough: c["enough"], repack: c["repack"] > 0}
+	return &tetris{weight: c["weight"], enough: c["enough"], repack: c.on("repack")}
 }
 
 func (t *tetris) Decide(obs *env.Observation, plan *env.Plan) {
-	t.free, t.groups = append(t.free[:0], obs.Nodes...), t.groups[:0]
-	t.placements = slices.Grow(t.placements[:0], len(obs.Jobs))[:len(obs.Jobs)]
+	t.packing.reset(obs)
+	t.groups = t.groups[:0]
 	var alignment, remaining float64
 	for _, j := range slices.Backward(obs.SortedBy(remainingService)) {
-		goal := len(j.Class.Frontier) - 1
-		for goal > 0 && j.Class.Frontier[goal-1].Rate >= t.enough {
-			goal--
-		}
-		t.placements[j.Index] = t.placements[j.Index][:0]
-		g := t.offer(packing{j, -1, goal, remainingService(j)}, job.Shape{})
-		alignment, remaining = alignment+g.alignment(obs.Nodes[0], obs.Nodes[0]), remaining+remainingService(j)
+		start := tetrisStep{job: j, point: noPoint, goal: t.goal(j.Class), remaining: remainingService(j)}
+		group := t.addNextStep(start, job.Shape{})
+		alignment += group.alignment(obs.Nodes[0], obs.Nodes[0])
+		remaining += start.remaining
 	}
-	for node := range t.free {
-		for more := true; more; {
-			more = t.placeBest(node, obs.Nodes[node], t.weight*alignment/remaining)
-		}
+	workWeight := t.weight * alignment / remaining
+	for node, capacity := range obs.Nodes {
+		t.fill(node, capacity, workWeight)
 	}
+
 	for i, j := range obs.Jobs {
+		placement := t.packing.placements[i]
 		if !t.repack {
-			plan.Grant(j, t.placements[i].Shape())
+			plan.Grant(j, placement.Shape())
 			continue
 		}
-		for _, part := range t.placements[i] {
+		for _, part := range placement {
 			plan.GrantOn(j, part.Node, part.Shape)
 		}
 	}
 }
 
-func remainingService(j *env.Job) float64 { return j.Remaining * j.Class.Request.Cost }
+// goal returns the index of the first frontier point that is fast enough.
+func (t *tetris) goal(c *job.Class) int {
+	goal := len(c.Frontier) - 1
+	for goal > 0 && c.Frontier[goal-1].Rate >= t.enough {
+		goal--
+	}
+	return goal
+}
 
-// offer files the step from a shape to the next frontier point on the way to the
-// goal. Placed tasks stay, so that point contains the shape and is contained in the goal.
-func (t *tetris) offer(s packing, from job.Shape) *group {
-	frontier, m := s.job.Class.Frontier, s.job.Class.Model
-	for s.point++; !frontier[s.point].Holds(from) || !frontier[s.goal].Holds(frontier[s.point].Shape); {
-		s.point++
+// fill places the best step on a node, again and again, until the node has no room for any.
+func (t *tetris) fill(node int, capacity job.Resources, workWeight float64) {
+	for {
+		group := t.bestGroup(t.packing.free[node], capacity, workWeight)
+		if group == nil {
+			return
+		}
+		step := group.steps[len(group.steps)-1]
+		group.steps = group.steps[:len(group.steps)-1]
+		if t.packing.place(node, step.job, group.tasks) && step.point < step.goal {
+			t.addNextStep(step, step.job.Class.Frontier[step.point].Shape)
+		}
 	}
-	tasks, i := frontier[s.point].Sub(from), 0
-	for i < len(t.groups) && (t.groups[i].tasks != tasks || t.groups[i].model.Worker != m.Worker) {
-		i++
+}
+
+// bestGroup returns the group whose last step has the highest score on a node, among the
+// groups of which the node has room for a task. It returns nil if there is no such group.
+func (t *tetris) bestGroup(free, capacity job.Resources, workWeight float64) *stepGroup {
+	var best *stepGroup
+	bestScore := math.Inf(-1)
+	for i := range t.groups {
+		g := &t.groups[i]
+		if len(g.steps) == 0 || !g.hasTaskWithin(free) {
+			continue
+		}
+		if score := g.alignment(free, capacity) - workWeight*g.steps[len(g.steps)-1].remaining; score > bestScore {
+			best = g
+			bestScore = score
+		}
 	}
-	if i == len(t.groups) {
-		t.groups = slices.Grow(t.groups, 1)[:i+1]
-		t.groups[i] = group{m, tasks, m.Demand(tasks), t.groups[i].steps[:0]}
+	return best
+}
+
+// addNextStep adds the step after the one that brought a job to a shape, and returns the new
+// step's group. Placed tasks stay, so the step leads to the next point that contains the shape
+// and is contained in the goal.
+func (t *tetris) addNextStep(step tetrisStep, from job.Shape) *stepGroup {
+	frontier := step.job.Class.Frontier
+	step.point++
+	for !frontier[step.point].Holds(from) || !frontier[step.goal].Holds(frontier[step.point].Shape) {
+		step.point++
 	}
-	g, at := &t.groups[i], len(t.groups[i].steps)
-	for g.steps = append(g.steps, s); at > 0 && g.steps[at-1].remaining < s.remaining; at-- {
-		g.steps[at] = g.steps[at-1]
+	group := t.groupOf(step.job.Class.Model, frontier[step.point].Sub(from))
+	group.insert(step)
+	return group
+}
+
+// groupOf returns the group of the steps that add some tasks, and adds the group if it is new.
+func (t *tetris) groupOf(m *job.Model, tasks job.Shape) *stepGroup {
+	for i := range t.groups {
+		if g := &t.groups[i]; g.tasks == tasks && g.model.Worker == m.Worker {
+			return g
+		}
 	}
-	g.steps[at] = s
+	// Growing within the capacity keeps the memory of an earlier round's steps.
+	t.groups = slices.Grow(t.groups, 1)[:len(t.groups)+1]
+	g := &t.groups[len(t.groups)-1]
+	*g = stepGroup{model: m, tasks: tasks, demand: m.Demand(tasks), steps: g.steps[:0]}
 	return g
 }
 
-// alignment is the product of the group's demand and what is free, both as shares of a node.
-func (g *group) alignment(free, node job.Resources) float64 {
-	term := func(need, free, all int) float64 {
-		if need == 0 || free == 0 {
-			return 0
-		}
-		return float64(min(need, all)*free) / float64(all*all)
+// insert adds a step, after those with as much remaining work or more.
+func (g *stepGroup) insert(step tetrisStep) {
+	i := len(g.steps)
+	g.steps = append(g.steps, step)
+	for ; i > 0 && g.steps[i-1].remaining < step.remaining; i-- {
+		g.steps[i] = g.steps[i-1]
 	}
-	return term(g.demand.CPUs, free.CPUs, node.CPUs) + term(g.demand.GPUs, free.GPUs, node.GPUs)
+	g.steps[i] = step
 }
 
-// placeBest tries the best step of which the node holds a task, and reports whether there was one.
-func (t *tetris) placeBest(node int, capacity job.Resources, weight float64) bool {
-	var best *group
-	free, score := t.free[node], math.Inf(-1)
-	for i := range t.groups {
-		if g := &t.groups[i]; len(g.steps) > 0 && (free.Holds(g.model.Worker) && g.tasks.Workers > 0 || free.Holds(g.model.PS) && g.tasks.PS > 0) {
-			if x := g.alignment(free, capacity) - weight*g.steps[len(g.steps)-1].remaining; x > score {
-				best, score = g, x
-			}
-		}
-	}
-	if best == nil {
-		return false
-	}
-	s := best.steps[len(best.steps)-1]
-	if best.steps = best.steps[:len(best.steps)-1]; t.spill(node, s.job, best.tasks) && s.point < s.goal {
-		t.offer(s, s.job.Class.Frontier[s.point].Shape)
-	}
-	return true
+// hasTaskWithin reports whether at least one of the group's tasks fits in some resources.
+func (g *stepGroup) hasTaskWithin(free job.Resources) bool {
+	return g.tasks.Workers > 0 && free.Holds(g.model.Worker) || g.tasks.PS > 0 && free.Holds(g.model.PS)
 }
 
-// spill places a step on a node and, if need be, the following ones. It places all of it or none.
-func (t *tetris) spill(first int, j *env.Job, tasks job.Shape) bool {
-	m, left, end := j.Class.Model, tasks, first
-	if t.free[first].Holds(m.Demand(tasks)) {
-		t.take(first, j, tasks)
-		return true
-	}
-	for ; left != (job.Shape{}); end++ {
-		if end == len(t.free) {
-			return false
-		}
-		left = left.Sub(m.Fill(t.free[end], left))
-	}
-	for node, left := first, tasks; node < end; node++ {
-		if taken := m.Fill(t.free[node], left); taken != (job.Shape{}) {
-			t.take(node, j, taken)
-			left = left.Sub(taken)
-		}
-	}
-	return true
+// alignment returns the dot product of the group's demand and what is free on a node, both
+// as shares of the node's capacity.
+func (g *stepGroup) alignment(free, capacity job.Resources) float64 {
+	cpus := alignmentTerm(g.demand.CPUs, free.CPUs, capacity.CPUs)
+	gpus := alignmentTerm(g.demand.GPUs, free.GPUs, capacity.GPUs)
+	return cpus + gpus
 }
 
-func (t *tetris) take(node int, j *env.Job, tasks job.Shape) {
-	t.free[node], t.placements[j.Index] = t.free[node].Sub(j.Class.Model.Demand(tasks)), t.placements[j.Index].With(node, tasks)
+// alignmentTerm returns one resource's part of an alignment. A demand counts up to a whole node.
+func alignmentTerm(demand, free, capacity int) float64 {
+	if demand == 0 || free == 0 {
+		return 0
+	}
+	return float64(min(demand, capacity)*free) / float64(capacity*capacity)
 }

@@ -1,62 +1,98 @@
-// Package settings treats the tagged fields of a struct as named settings, so
-// that a flag, a key of a YAML file and an axis of a sweep are one thing.
+// Package settings treats the tagged fields of a struct as named settings, so that one
+// declaration gives a flag, a key of a YAML file and an axis of a sweep.
 //
-// The tag yaml names a field and help describes it. The tag choices lists the
-// values that a string may have, and path marks names of files.
+// A field is a setting if it has the tag help. The fields of embedded structs count too.
+//
+//	type Options struct {
+//		Nodes  int      `yaml:"nodes" help:"machines in the cluster"`
+//		Order  string   `yaml:"order" help:"order of service" choices:"fifo|lifo"`
+//		Traces []string `yaml:"traces" help:"files of jobs" path:"true"`
+//	}
+//
+// The tags have these meanings:
+//
+//   - yaml gives the setting's key.
+//   - help describes the setting to the user.
+//   - choices lists, in lower case, the only values that a string may have.
+//   - path marks the values as names of files, in which ${VARIABLES} and wildcards are expanded.
+//
+// In place of the tag choices, the field's type may have the method
+//
+//	Choices() []string
+//
+// A setting may be a string, a number, a type that implements [encoding.TextUnmarshaler],
+// or a slice of one of those. A number must be finite and not negative.
 package settings
 
 import (
-	"encoding"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/allot-sched/allot/internal/table"
 )
 
-// A Field is one setting.
+// A Field is one setting of a particular struct.
 type Field struct {
-	Key, Help string
-	Choices   []string
-	path      bool
-	value     reflect.Value
+	Key     string
+	Help    string
+	Choices []string // Choices is empty if the setting may have any value of its type.
+
+	isPath bool
+	value  reflect.Value
+}
+
+// An enum is a type that lists the values that it may have.
+type enum interface {
+	Choices() []string
 }
 
 // Fields returns the settings of the structs that targets point to.
-func Fields(targets ...any) (fields []Field) {
+func Fields(targets ...any) []Field {
+	var fields []Field
 	for _, target := range targets {
-		v := reflect.ValueOf(target).Elem()
-		for _, f := range reflect.VisibleFields(v.Type()) {
-			if help, ok := f.Tag.Lookup("help"); ok {
-				choices := strings.FieldsFunc(f.Tag.Get("choices"), func(r rune) bool { return r == '|' })
-				if enum, ok := reflect.Zero(f.Type).Interface().(interface{ Choices() []string }); ok {
-					choices = enum.Choices()
-				}
-				key, _, _ := strings.Cut(f.Tag.Get("yaml"), ",")
-				fields = append(fields, Field{key, help, choices, f.Tag.Get("path") != "", v.FieldByIndex(f.Index)})
+		structValue := reflect.ValueOf(target).Elem()
+		for _, f := range reflect.VisibleFields(structValue.Type()) {
+			help, isSetting := f.Tag.Lookup("help")
+			if !isSetting {
+				continue
 			}
+			key, _, _ := strings.Cut(f.Tag.Get("yaml"), ",")
+			fields = append(fields, Field{
+				Key:     key,
+				Help:    help,
+				Choices: choicesOf(f),
+				isPath:  f.Tag.Get("path") != "",
+				value:   structValue.FieldByIndex(f.Index),
+			})
 		}
 	}
 	return fields
 }
 
-// IsList reports whether the setting takes several values.
-func (f Field) IsList() bool { return f.value.Kind() == reflect.Slice }
+// choicesOf returns the choices that a field's type lists, or else those in the field's tag.
+func choicesOf(f reflect.StructField) []string {
+	if e, ok := reflect.Zero(f.Type).Interface().(enum); ok {
+		return e.Choices()
+	}
+	if tag := f.Tag.Get("choices"); tag != "" {
+		return strings.Split(tag, "|")
+	}
+	return nil
+}
 
-// Kind names the type of the setting's values, for help.
+// IsList reports whether the setting takes several values.
+func (f Field) IsList() bool {
+	return f.value.Kind() == reflect.Slice
+}
+
+// Kind returns the word that stands for the setting's value in help: PATH, NAME, TIME, TEXT or N.
 func (f Field) Kind() string {
 	t := f.value.Type()
 	if f.IsList() {
 		t = t.Elem()
 	}
 	switch {
-	case f.path:
+	case f.isPath:
 		return "PATH"
 	case len(f.Choices) > 0:
 		return "NAME"
@@ -64,11 +100,12 @@ func (f Field) Kind() string {
 		return "TIME"
 	case t.Kind() == reflect.String:
 		return "TEXT"
+	default:
+		return "N"
 	}
-	return "N"
 }
 
-// Usage returns the setting's help, with its choices.
+// Usage returns the setting's help, preceded by its choices if it has any.
 func (f Field) Usage() string {
 	if len(f.Choices) == 0 {
 		return f.Help
@@ -76,25 +113,23 @@ func (f Field) Usage() string {
 	return strings.Join(f.Choices, "|") + ": " + f.Help
 }
 
-// An Assignment gives a setting its values.
+// An Assignment gives a setting its values, as the user typed them.
 type Assignment struct {
 	Key    string
 	Values []string
-	Origin string // the flag, or the file and line, for messages
-	Dir    string // that relative paths start from
+	Origin string // Origin tells the user where the assignment was made, such as a file and a line.
+	Dir    string // Dir is the folder that relative paths start from.
 }
 
-// Apply makes assignments, in order, to the structs that targets point to.
+// Apply makes assignments, in order, to the structs that targets point to. An assignment
+// replaces the whole of a list. An empty value clears a list or a string, except that
+// a setting with choices keeps its earlier value.
 func Apply(assignments []Assignment, targets ...any) error {
 	fields := Fields(targets...)
 	for _, a := range assignments {
-		i := slices.IndexFunc(fields, func(f Field) bool { return f.Key == a.Key })
+		i := indexOf(fields, a.Key)
 		if i < 0 {
-			var keys []string
-			for _, f := range fields {
-				keys = append(keys, f.Key)
-			}
-			return fmt.Errorf("%s: there is no setting %q; use one of %s", a.Origin, a.Key, strings.Join(keys, ", "))
+			return fmt.Errorf("%s: there is no setting %q; use one of %s", a.Origin, a.Key, listKeys(fields))
 		}
 		if err := fields[i].set(a); err != nil {
 			return fmt.Errorf("%s: %w", a.Origin, err)
@@ -103,104 +138,29 @@ func Apply(assignments []Assignment, targets ...any) error {
 	return nil
 }
 
-// Partition returns the assignments to the settings of target, and the others.
-func Partition(assignments []Assignment, target any) (its, others []Assignment) {
+// Partition separates the assignments to the settings of target from the other assignments.
+func Partition(assignments []Assignment, target any) (matching, others []Assignment) {
 	fields := Fields(target)
 	for _, a := range assignments {
-		if slices.ContainsFunc(fields, func(f Field) bool { return f.Key == a.Key }) {
-			its = append(its, a)
+		if indexOf(fields, a.Key) >= 0 {
+			matching = append(matching, a)
 		} else {
 			others = append(others, a)
 		}
 	}
-	return its, others
+	return matching, others
 }
 
-func (f Field) set(a Assignment) error {
-	var values []string
-	for _, v := range a.Values {
-		switch {
-		case v == "":
-		case f.path:
-			paths, err := resolve(a.Dir, v)
-			if err != nil {
-				return err
-			}
-			values = append(values, paths...)
-		case f.IsList() && !strings.Contains(v, "="):
-			values = append(values, strings.Split(v, ",")...)
-		default:
-			values = append(values, v)
-		}
-	}
-	switch text := f.value.Kind() == reflect.String; {
-	case !f.IsList() && (len(values) > 1 || len(values) == 0 && !text):
-		return fmt.Errorf("%s takes one value, not %d", f.Key, len(values))
-	case len(values) > 0 || len(f.Choices) == 0: // no choice leaves the earlier one
-		f.value.SetZero()
-	}
-	for _, text := range values {
-		v := f.value
-		if f.IsList() {
-			f.value.Set(reflect.Append(f.value, reflect.Zero(v.Type().Elem())))
-			v = f.value.Index(f.value.Len() - 1)
-		}
-		if err := f.parse(v, strings.TrimSpace(text)); err != nil {
-			return err
-		}
-	}
-	return nil
+// indexOf returns the index of the field with a key, or -1 if there is none.
+func indexOf(fields []Field, key string) int {
+	return slices.IndexFunc(fields, func(f Field) bool { return f.Key == key })
 }
 
-func (f Field) parse(v reflect.Value, text string) error {
-	if u, ok := v.Addr().Interface().(encoding.TextUnmarshaler); ok {
-		if err := u.UnmarshalText([]byte(text)); err != nil || !strings.HasPrefix(text, "-") {
-			return err
-		}
+// listKeys returns the keys of fields, separated by commas.
+func listKeys(fields []Field) string {
+	keys := make([]string, len(fields))
+	for i, f := range fields {
+		keys[i] = f.Key
 	}
-	x, isNumber := table.Finite(text)
-	switch n, err := strconv.ParseUint(text, 10, 64); {
-	case len(f.Choices) > 0 && !slices.Contains(f.Choices, strings.ToLower(text)):
-		return fmt.Errorf("%s cannot be %q; use one of %s", f.Key, text, strings.Join(f.Choices, ", "))
-	case len(f.Choices) > 0:
-		v.SetString(strings.ToLower(text))
-	case v.Kind() == reflect.String:
-		v.SetString(text)
-	case v.CanUint() && err == nil:
-		v.SetUint(n)
-	case !isNumber || x < 0:
-		return fmt.Errorf("%s cannot be %q; write a finite number that is not negative", f.Key, text)
-	case v.CanFloat():
-		v.SetFloat(x)
-	case v.CanInt() && x < 1<<53 && x == float64(int64(x)):
-		v.SetInt(int64(x))
-	default:
-		return fmt.Errorf("%s cannot be %q; write a whole number", f.Key, text)
-	}
-	return nil
-}
-
-var variable = regexp.MustCompile(`\$\{\w+\}`)
-
-// resolve makes a path absolute, with ${VARIABLES} and wildcards expanded.
-func resolve(dir, path string) ([]string, error) {
-	var unset error
-	path = variable.ReplaceAllStringFunc(path, func(v string) string {
-		value := os.ExpandEnv(v)
-		if value == "" {
-			unset = fmt.Errorf("set the environment variable %s", v)
-		}
-		value, _ = filepath.Abs(value) // fails only with no working folder, as the next call then does
-		return value
-	})
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
-	}
-	path, err := filepath.Abs(path)
-	if _, missing := os.Stat(path); missing != nil {
-		if matches, _ := filepath.Glob(path); len(matches) > 0 {
-			return matches, unset
-		}
-	}
-	return []string{path}, errors.Join(unset, err)
+	return strings.Join(keys, ", ")
 }

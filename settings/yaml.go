@@ -13,15 +13,17 @@ import (
 	"github.com/allot-sched/allot/internal/table"
 )
 
-// An Entry is a key of a YAML mapping. Its value is scalars, kept as they were
-// typed, or else a further mapping.
+// An Entry is a key of a YAML mapping, with its value. A scalar or a list of scalars is
+// kept in Values just as it was typed, and a nested mapping is kept in Entries.
 type Entry struct {
 	Assignment
-	Name    string // the key as it was typed
+
+	// Name is the key as it was typed. Key is the same in lower case, with hyphens for underscores and spaces.
+	Name    string
 	Entries []Entry
 }
 
-// ReadFile reads a YAML file that is a mapping.
+// ReadFile returns the entries of a YAML file whose top level is a mapping.
 func ReadFile(path string) ([]Entry, error) {
 	text, err := table.ReadText(path)
 	if err != nil {
@@ -30,60 +32,81 @@ func ReadFile(path string) ([]Entry, error) {
 	return Parse(path, text)
 }
 
-// Parse is like [ReadFile] for the text of a file.
+// Parse is like [ReadFile], but takes the text of the file. The path appears in
+// messages, and relative paths in the text start from its folder.
 func Parse(path string, text []byte) ([]Entry, error) {
 	file, err := parser.ParseBytes(text, 0)
 	if err != nil {
-		return nil, fmt.Errorf("%s is not valid YAML: %s", path, yaml.FormatError(err, false, false))
+		const colored, withSource = false, false
+		return nil, fmt.Errorf("%s is not valid YAML: %s", path, yaml.FormatError(err, colored, withSource))
 	}
-	var all []Entry
-	for _, doc := range file.Docs {
-		var e Entry
-		if err := e.read(path, doc.Body); err != nil {
+	var entries []Entry
+	for _, document := range file.Docs {
+		var root Entry
+		if err := root.read(path, document.Body); err != nil {
 			return nil, err
 		}
-		if len(e.Values) > 0 {
+		if len(root.Values) > 0 {
 			return nil, fmt.Errorf("%s: write one setting a line, as KEY: VALUE", path)
 		}
-		all = append(all, e.Entries...)
+		entries = append(entries, root.Entries...)
 	}
-	return all, nil
+	return entries, nil
 }
 
+// read adds the contents of a node to the entry's values or nested entries.
 func (e *Entry) read(path string, node ast.Node) error {
 	switch n := node.(type) {
 	case nil, *ast.NullNode, *ast.CommentGroupNode, *ast.DirectiveNode:
-	case *ast.MappingNode:
-		for _, pair := range n.Values {
-			token := pair.Key.GetToken()
-			child := Entry{Name: token.Value, Assignment: Assignment{
-				Key:    strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(token.Value)),
-				Origin: fmt.Sprintf("%s, line %d", path, token.Position.Line), Dir: filepath.Dir(path),
-			}}
-			if err := child.read(path, pair.Value); err != nil {
-				return err
-			}
-			e.Entries = append(e.Entries, child)
-		}
+		// These nodes hold no value.
+	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.InfinityNode, *ast.NanNode:
+		e.Values = append(e.Values, n.GetToken().Value)
 	case *ast.SequenceNode:
 		for _, item := range n.Values {
 			if err := e.read(path, item); err != nil {
 				return err
 			}
 		}
-	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.InfinityNode, *ast.NanNode:
-		e.Values = append(e.Values, n.GetToken().Value)
+	case *ast.MappingNode:
+		for _, pair := range n.Values {
+			child := newEntry(path, pair.Key)
+			if err := child.read(path, pair.Value); err != nil {
+				return err
+			}
+			e.Entries = append(e.Entries, child)
+		}
 	default:
-		return &fault.LineError{Path: path, Line: n.GetToken().Position.Line, Err: fmt.Errorf("write plain values, lists and mappings, not a YAML %s", n.Type().YAMLName())}
+		return &fault.LineError{
+			Path: path,
+			Line: n.GetToken().Position.Line,
+			Err:  fmt.Errorf("write plain values, lists and mappings, not a YAML %s", n.Type().YAMLName()),
+		}
 	}
 	return nil
 }
 
-// Flat returns the assignments of entries that have no further mappings.
-func Flat(entries []Entry) (assignments []Assignment, err error) {
+var hyphenator = strings.NewReplacer("_", "-", " ", "-")
+
+// newEntry returns the entry for a key of a mapping, without its value.
+func newEntry(path string, key ast.Node) Entry {
+	token := key.GetToken()
+	return Entry{
+		Name: token.Value,
+		Assignment: Assignment{
+			Key:    hyphenator.Replace(strings.ToLower(token.Value)),
+			Origin: fmt.Sprintf("%s, line %d", path, token.Position.Line),
+			Dir:    filepath.Dir(path),
+		},
+	}
+}
+
+// Flat returns the assignments of entries. It returns an error if an entry has a nested mapping.
+func Flat(entries []Entry) ([]Assignment, error) {
+	var assignments []Assignment
 	for _, e := range entries {
 		if len(e.Entries) > 0 {
-			return nil, fmt.Errorf("%s: %s takes a value or a list, not a mapping; write pairs as NAME=VALUE", e.Origin, e.Key)
+			return nil, fmt.Errorf("%s: %s takes a value or a list, not a mapping; write pairs as NAME=VALUE",
+				e.Origin, e.Key)
 		}
 		assignments = append(assignments, e.Assignment)
 	}

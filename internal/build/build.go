@@ -1,5 +1,5 @@
-// Package build identifies the running program, so that results which another
-// build computed are not taken for this one's.
+// Package build identifies the running program, so that stored results from a different
+// build of the program are not mistaken for results of this build.
 package build
 
 import (
@@ -12,28 +12,45 @@ import (
 	"sync"
 )
 
-// ID returns a hash of the executable. If the executable cannot be read, it
-// returns a random value, so that nothing stored is reused.
-var ID = sync.OnceValue(func() string {
-	path, err := os.Executable()
-	if runtime.GOOS == "linux" {
-		path = "/proc/self/exe" // This is the running program even after its file has been replaced.
-	}
-	if err == nil {
-		if sum, err := hashFile(path); err == nil {
-			return hex.EncodeToString(sum[:6])
-		}
-	}
-	return rand.Text()[:12]
-})
+// idLength is the number of characters in an ID.
+const idLength = 12
 
-func hashFile(path string) ([]byte, error) {
+// ID returns a hash of the executable. If the executable cannot be read, ID returns a
+// random value, so that no stored result is reused. All calls in a process agree.
+func ID() string { return cachedID() }
+
+var cachedID = sync.OnceValue(computeID)
+
+func computeID() string {
+	sum, err := hashExecutable()
+	if err != nil {
+		return rand.Text()[:idLength]
+	}
+	return hex.EncodeToString(sum)[:idLength]
+}
+
+func hashExecutable() ([]byte, error) {
+	path, err := executablePath()
+	if err != nil {
+		return nil, err
+	}
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
+
 	hash := sha256.New()
-	_, err = io.Copy(hash, f)
-	return hash.Sum(nil), err
+	if _, err := io.Copy(hash, f); err != nil {
+		return nil, err
+	}
+	return hash.Sum(nil), nil
+}
+
+func executablePath() (string, error) {
+	if runtime.GOOS == "linux" {
+		// This path leads to the running program even after the program's file has been replaced.
+		return "/proc/self/exe", nil
+	}
+	return os.Executable()
 }

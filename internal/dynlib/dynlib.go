@@ -1,5 +1,5 @@
-// Package dynlib loads shared libraries at run time, so that one binary serves
-// machines with and without them.
+// Package dynlib loads shared libraries at run time, so that one binary works on
+// machines that have the libraries and on machines that do not.
 package dynlib
 
 import (
@@ -11,50 +11,58 @@ import (
 // A Library is an open shared library.
 type Library uintptr
 
-// Open opens the first of the named libraries that it can.
+// Open tries the named libraries in order, and returns the first that opens.
+// If none opens, it returns the error for the first name.
 func Open(names ...string) (Library, error) {
-	var first error
+	var firstErr error
 	for _, name := range names {
 		lib, err := open(name)
 		if err == nil {
 			return lib, nil
 		}
-		if first == nil {
-			first = err
+		if firstErr == nil {
+			firstErr = err
 		}
 	}
-	return 0, first
+	return 0, firstErr
 }
 
-// Symbols finds the address of each named symbol.
-func (l Library) Symbols(addresses map[string]*uintptr) (err error) {
-	for name, address := range addresses {
-		if *address = l.Symbol(name); *address == 0 {
-			err = errors.Join(err, fmt.Errorf("the library has no %s", name))
+// Symbols looks up each name in a map, and stores the symbol's address in the variable
+// that the map gives for that name. The error lists every symbol that is missing.
+func (l Library) Symbols(variables map[string]*uintptr) error {
+	var errs []error
+	for name, variable := range variables {
+		*variable = l.Symbol(name)
+		if *variable == 0 {
+			errs = append(errs, fmt.Errorf("the library has no %s", name))
 		}
 	}
-	return err
+	return errors.Join(errs...)
 }
 
-// A Thread runs functions one at a time on one thread of the system, as
-// libraries that keep state by thread demand.
+// A Thread runs the functions that are sent to it, one at a time, on one thread of the
+// operating system. A library that keeps state for each thread must be called this way.
 type Thread chan func()
 
-// NewThread starts a thread. Closing the channel ends it.
+// NewThread starts a thread. Closing the channel ends the thread.
 func NewThread() Thread {
 	t := make(Thread)
-	go func() {
-		runtime.LockOSThread()
-		for f := range t {
-			f()
-		}
-	}()
+	go t.serve()
 	return t
 }
 
-// Do runs f on the thread and waits for it.
+func (t Thread) serve() {
+	runtime.LockOSThread()
+	for f := range t {
+		f()
+	}
+}
+
+// Do runs f on the thread, waits for f to finish, and returns its error.
 func (t Thread) Do(f func() error) error {
 	done := make(chan error)
-	t <- func() { done <- f() }
+	t <- func() {
+		done <- f()
+	}
 	return <-done
 }

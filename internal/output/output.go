@@ -1,6 +1,9 @@
-// Package output guards the files that commands write. A file is replaced whole
-// or not at all, old output goes only once all of the new is on disk, a file that
-// Allot did not write is never replaced, and a folder has one writer.
+// Package output writes the files of commands without losing data. It keeps four rules:
+//
+//   - A file is replaced whole or not at all.
+//   - Old output is removed only when all of the new output is on disk.
+//   - A file that Allot did not write is never replaced.
+//   - Only one process writes to a folder at a time.
 package output
 
 import (
@@ -14,10 +17,18 @@ import (
 	"github.com/allot-sched/allot/internal/table"
 )
 
-// A Content writes what a file is to hold.
+// New files and folders have these permissions, less the user's umask.
+const (
+	fileMode   = 0o666
+	folderMode = 0o777
+)
+
+const bufferBytes = 64 << 10
+
+// A Content is a function that writes the contents of a file.
 type Content = func(io.Writer) error
 
-// Bytes returns the content that is data.
+// Bytes returns a Content that writes data.
 func Bytes(data []byte) Content {
 	return func(w io.Writer) error {
 		_, err := w.Write(data)
@@ -25,41 +36,57 @@ func Bytes(data []byte) Content {
 	}
 }
 
-// CSV returns the content that is a slice of structs as a table.
+// CSV returns a Content that writes a slice of structs as a table.
 func CSV(rows any) Content {
-	return func(w io.Writer) error { return table.Write(w, rows) }
+	return func(w io.Writer) error {
+		return table.Write(w, rows)
+	}
 }
 
-// Write replaces a file once all of its content is on disk. It asks no questions,
-// so it is for files that [Batch.Check] has cleared.
+// Write creates or replaces a file, once all of the new content is on disk. Write does not
+// check what it replaces, so it is for files that [Batch.Check] has already allowed.
 func Write(path string, content Content) error {
-	if err := writePartial(path, content); err != nil {
+	if err := stage(path, content); err != nil {
 		return err
 	}
-	if err := os.Rename(partial(path), path); err != nil {
-		return errors.Join(fmt.Errorf("cannot write %s: %w", path, err), os.Remove(partial(path)))
+	if err := os.Rename(stagedPath(path), path); err != nil {
+		return errors.Join(writeError(path, err), os.Remove(stagedPath(path)))
 	}
 	return nil
 }
 
-// partial returns where a file is kept until it is complete. The name is fixed,
-// so that what a killed process leaves behind is reused by the next.
-func partial(path string) string {
+// stagedPath returns the hidden path at which a file is kept until it is complete. The
+// name is fixed, so that a file left by a killed process is overwritten by the next process.
+func stagedPath(path string) string {
 	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".part")
 }
 
-func writePartial(path string, content Content) error {
-	f, err := os.Create(partial(path))
+// stage writes content to stagedPath(path). After an error it leaves no file there.
+func stage(path string, content Content) error {
+	f, err := os.Create(stagedPath(path))
 	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
+		return writeError(path, err)
 	}
-	buffered := bufio.NewWriterSize(f, 1<<16)
-	err = content(buffered)
-	if err == nil {
-		err = errors.Join(buffered.Flush(), f.Sync())
-	}
-	if err = errors.Join(err, f.Close()); err != nil {
-		return errors.Join(fmt.Errorf("cannot write %s: %w", path, err), os.Remove(f.Name()))
+	writeErr := writeAndSync(f, content)
+	closeErr := f.Close()
+	if err := errors.Join(writeErr, closeErr); err != nil {
+		return errors.Join(writeError(path, err), os.Remove(f.Name()))
 	}
 	return nil
+}
+
+// writeAndSync writes content to a file, and waits until the content is on disk.
+func writeAndSync(f *os.File, content Content) error {
+	buffered := bufio.NewWriterSize(f, bufferBytes)
+	if err := content(buffered); err != nil {
+		return err
+	}
+	if err := buffered.Flush(); err != nil {
+		return err
+	}
+	return f.Sync()
+}
+
+func writeError(path string, err error) error {
+	return fmt.Errorf("cannot write %s: %w", path, err)
 }

@@ -1,5 +1,5 @@
-// Package parallel runs numbered tasks on a fixed set of threads, each of which
-// may own scratch memory.
+// Package parallel runs numbered tasks on a fixed set of numbered goroutines, here called
+// threads. A task is told its thread's number, so that each thread can have scratch memory of its own.
 package parallel
 
 import (
@@ -9,29 +9,37 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// For calls do for each task from 0 to tasks-1, on threads that are numbered
-// from 0. After an error it starts no more tasks.
+// maxThreads limits the number of threads that a user can ask for, since each costs memory.
+const maxThreads = 1024
+
+// For calls do once for each task from 0 to tasks-1, on threads numbered from 0 to threads-1.
+// A thread runs one task at a time, and then takes the lowest task that has not been taken.
+// After an error, For starts no more tasks, waits for those that are running, and returns the first error.
 func For(threads, tasks int, do func(thread, task int) error) error {
 	var group errgroup.Group
-	var next atomic.Int64
+	var taken atomic.Int64
 	for thread := range min(threads, tasks) {
 		group.Go(func() error {
-			for task := int(next.Add(1)) - 1; task < tasks; task = int(next.Add(1)) - 1 {
+			for {
+				task := int(taken.Add(1)) - 1
+				if task >= tasks {
+					return nil
+				}
 				if err := do(thread, task); err != nil {
-					next.Store(int64(tasks))
+					taken.Store(int64(tasks)) // The other threads now find no task left.
 					return err
 				}
 			}
-			return nil
 		})
 	}
 	return group.Wait()
 }
 
-// Threads returns the number to use when so many were asked for. None means one for each core.
+// Threads returns the number of threads to use when the user has asked for a number.
+// A number below 1 asks for one thread for each core.
 func Threads(asked int) int {
 	if asked < 1 {
 		return runtime.GOMAXPROCS(0)
 	}
-	return min(asked, 1024)
+	return min(asked, maxThreads)
 }

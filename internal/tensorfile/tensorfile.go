@@ -1,5 +1,6 @@
-// Package tensorfile stores tensors and a JSON header in the safetensors format,
-// with a version and a checksum.
+// Package tensorfile stores tensors and a JSON header in the safetensors format. The
+// file's metadata holds the header, a format version, and a checksum of the header and
+// the tensors.
 package tensorfile
 
 import (
@@ -19,22 +20,31 @@ import (
 	"github.com/allot-sched/allot/fault"
 )
 
-// Version is that of the files that this release writes.
+// Version is the format version of the files that this release writes.
 const Version = 2
+
+// These are the keys of the file's metadata.
+const (
+	headerKey   = "allot"
+	versionKey  = "format_version"
+	checksumKey = "sha256"
+)
 
 // A File holds tensors by name.
 type File map[string]safetensors.TensorView
 
-// An Element is a type that tensors may hold.
-type Element interface{ float32 | uint64 }
+// An Element is a type that a tensor may hold.
+type Element interface {
+	float32 | uint64
+}
 
-// Put adds a tensor, whose shape must match its data.
+// Put adds a copy of data to a file, as a tensor. It panics if the shape does not match the length of data.
 func Put[T Element](f File, name string, data []T, shape ...uint64) {
 	dtype := safetensors.U64
-	if _, ok := any(data).([]float32); ok {
+	if _, isFloat := any(data).([]float32); isFloat {
 		dtype = safetensors.F32
 	}
-	raw, _ := binary.Append(nil, binary.LittleEndian, data) // never fails for an Element
+	raw, _ := binary.Append(nil, binary.LittleEndian, data) // Append fails only for types without a fixed size.
 	view, err := safetensors.NewTensorView(dtype, shape, raw)
 	if err != nil {
 		panic(err)
@@ -42,72 +52,97 @@ func Put[T Element](f File, name string, data []T, shape ...uint64) {
 	f[name] = view
 }
 
-// Get fills data from a tensor of the same size.
+// Get fills data from the named tensor, which must have the same size as data.
 func Get[T Element](f File, name string, data []T) error {
-	if view, ok := f[name]; !ok || len(view.Data()) != binary.Size(data) {
+	view, ok := f[name]
+	if !ok || len(view.Data()) != binary.Size(data) {
 		return fmt.Errorf("%w: the tensor %s is missing or of the wrong size", fault.ErrDamaged, name)
 	}
-	_, err := binary.Decode(f[name].Data(), binary.LittleEndian, data)
+	_, err := binary.Decode(view.Data(), binary.LittleEndian, data)
 	return err
 }
 
-func (f File) checksum(header string) string {
-	h := sha256.New()
-	h.Write([]byte(header))
+// checksum returns the SHA-256 of the header and of each tensor's name and data, in the order of the names.
+func (f File) checksum(headerJSON string) string {
+	hash := sha256.New()
+	hash.Write([]byte(headerJSON))
 	for _, name := range slices.Sorted(maps.Keys(f)) {
-		h.Write([]byte(name))
-		h.Write(f[name].Data())
+		hash.Write([]byte(name))
+		hash.Write(f[name].Data())
 	}
-	return hex.EncodeToString(h.Sum(nil))
+	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// Encode returns the file's bytes, which depend on nothing but its contents.
+// Encode returns the bytes of a file that holds the tensors, and the header as JSON.
+// The same tensors and header always give the same bytes.
 func (f File) Encode(header any) ([]byte, error) {
-	text, err := json.Marshal(header)
+	headerJSON, err := json.Marshal(header)
 	if err != nil {
 		return nil, err
 	}
-	var out bytes.Buffer
-	metadata := map[string]string{"format_version": strconv.Itoa(Version), "allot": string(text), "sha256": f.checksum(string(text))}
-	err = safetensors.SerializeToWriter(f, metadata, &out)
-	return out.Bytes(), err
-}
-
-// Recognise reports whether the start of a file is that of one that Encode wrote.
-func Recognise(start []byte) bool {
-	const lengthBytes = 8
-	return len(start) > lengthBytes && bytes.HasPrefix(start[lengthBytes:], []byte(`{"__metadata__":{"allot":`))
-}
-
-// Decode reads what Encode wrote, in this release or an earlier one, and returns its format version.
-func Decode(data []byte, header any) (f File, version int, err error) {
-	defer func() { // The library slices by the offsets in the file, and panics if they are wrong.
-		if recover() != nil {
-			f, err = nil, fault.ErrDamaged
-		}
-	}()
-	all, err := safetensors.Deserialize(data)
-	if err != nil {
-		return nil, 0, fmt.Errorf("%w (%w)", fault.ErrDamaged, err)
+	metadata := map[string]string{
+		headerKey:   string(headerJSON),
+		versionKey:  strconv.Itoa(Version),
+		checksumKey: f.checksum(string(headerJSON)),
 	}
-	_, layout, err := safetensors.ReadMetadata(data)
+	var out bytes.Buffer
+	if err := safetensors.SerializeToWriter(f, metadata, &out); err != nil {
+		return nil, err
+	}
+	return out.Bytes(), nil
+}
+
+// Recognise reports whether the first bytes of a file are like those that [File.Encode] writes.
+func Recognise(start []byte) bool {
+	// A safetensors file starts with the length of a JSON object, and then the object. The
+	// metadata comes first in the object, and headerKey sorts first in the metadata.
+	const (
+		lengthBytes = 8
+		prefix      = `{"__metadata__":{"` + headerKey + `":`
+	)
+	return len(start) > lengthBytes && bytes.HasPrefix(start[lengthBytes:], []byte(prefix))
+}
+
+// Decode reads a file that [File.Encode] wrote, in this release or an earlier one. It stores
+// the file's header in the value that header points to, and returns the tensors and the format version.
+func Decode(data []byte, header any) (f File, version int, err error) {
+	f, metadata, err := deserialize(data)
 	if err != nil {
 		return nil, 0, err
 	}
-	f = File{}
-	for _, t := range all.Tensors() {
-		f[t.Name] = t.TensorView
-	}
-	metadata := layout.Metadata()
-	version, _ = strconv.Atoi(metadata["format_version"])
+	version, _ = strconv.Atoi(metadata[versionKey]) // A missing or malformed version becomes 0.
 	switch {
 	case version > Version:
-		return nil, 0, fmt.Errorf("the file has the newer format version %d, and this Allot reads up to %d; upgrade Allot",
-			version, Version)
+		return nil, 0, fmt.Errorf(
+			"the file has the newer format version %d, and this Allot reads up to %d; upgrade Allot", version, Version)
 	case version < 1:
 		return nil, 0, errors.New("the file is damaged, or Allot did not write it")
-	case f.checksum(metadata["allot"]) != metadata["sha256"]:
+	case f.checksum(metadata[headerKey]) != metadata[checksumKey]:
 		return nil, 0, fmt.Errorf("%w: its checksum does not match", fault.ErrDamaged)
 	}
-	return f, version, json.Unmarshal([]byte(metadata["allot"]), header)
+	return f, version, json.Unmarshal([]byte(metadata[headerKey]), header)
+}
+
+// deserialize returns the tensors and the metadata of any safetensors file.
+func deserialize(data []byte) (f File, metadata map[string]string, err error) {
+	// The library slices data at the offsets that the file gives, and panics if they are wrong.
+	defer func() {
+		if recover() != nil {
+			err = fault.ErrDamaged
+		}
+	}()
+
+	tensors, err := safetensors.Deserialize(data)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w (%w)", fault.ErrDamaged, err)
+	}
+	_, layout, err := safetensors.ReadMetadata(data)
+	if err != nil {
+		return nil, nil, err
+	}
+	f = File{}
+	for _, t := range tensors.Tensors() {
+		f[t.Name] = t.TensorView
+	}
+	return f, layout.Metadata(), nil
 }

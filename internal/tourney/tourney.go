@@ -1,6 +1,6 @@
-// Package tourney picks, again and again, the best of a fixed set of entrants
-// whose scores change. It does the work of a heap in the schedulers' inner loops,
-// where a heap's unpredictable branches cost several times as much.
+// Package tourney implements a tournament tree, which finds the best of a fixed set of
+// numbered items while their scores change. The schedulers' inner loops use the tree in
+// place of a heap, whose unpredictable branches cost several times as much.
 package tourney
 
 import (
@@ -8,49 +8,68 @@ import (
 	"slices"
 )
 
-// An entry packs a score, cut to about nine digits, above its entrant's number.
+// A key is an integer that is larger for a better item. Its high 40 bits come from the
+// item's score, which is thereby cut to about nine digits. Its low 24 bits are
+// itemMask - item, so that the lower item wins a tie.
 const (
-	numberBits = 24
-	numberMask = 1<<numberBits - 1
+	itemBits = 24
+	itemMask = 1<<itemBits - 1
+
+	// absent is the key of an item that is not in the tree.
+	absent = 0
+
+	root = 1
 )
 
-// A Tree is a tournament. Scores must not be negative; of equal ones, the
-// lowest entrant's wins.
+// A Tree is a tournament among items numbered from 0. Scores must not be negative, and
+// of two items with equal scores the one with the lower number wins. Between calls of
+// [Tree.Reset], a tree must be given scores by only one of [Tree.Highest] and [Tree.Lowest].
 type Tree struct {
-	nodes []uint64 // node i is the best of 2i and 2i+1; 0 is no entrant
+	// The second half of nodes holds the key of each item. In the first half, node i
+	// holds the larger of nodes 2i and 2i+1, so the root holds the largest key of all.
+	nodes []uint64
 }
 
-// Reset makes room for n entrants, none of which is in yet.
+// Reset empties the tree, and makes room for the items from 0 to n-1.
 func (t *Tree) Reset(n int) {
-	t.nodes = slices.Grow(t.nodes[:0], 2*n+2)[:2*n+2]
+	size := 2 * (n + 1) // The spare leaf gives even an empty tree a root.
+	t.nodes = slices.Grow(t.nodes[:0], size)[:size]
 	clear(t.nodes)
 }
 
-func (t *Tree) set(entrant int, entry uint64) {
+// set changes the key of an item, and updates the nodes on the path from the item to the root.
+func (t *Tree) set(item int, key uint64) {
 	nodes := t.nodes
-	for i := len(nodes)/2 + entrant; i > 0; i >>= 1 {
-		nodes[i] = entry
-		entry = max(entry, nodes[i^1])
+	for i := len(nodes)/2 + item; i > 0; i >>= 1 {
+		nodes[i] = key
+		key = max(key, nodes[i^1]) // Node i^1 is the sibling of node i.
 	}
 }
 
-// Highest enters an entrant, or changes its score, where high scores win.
-func (t *Tree) Highest(entrant int, score float64) {
-	t.set(entrant, math.Float64bits(score)<<1&^numberMask|uint64(numberMask-entrant))
+// Highest adds an item or changes its score, in a tree where the highest score wins.
+func (t *Tree) Highest(item int, score float64) {
+	// Without the sign, the bits of numbers that are not negative have the same order as the numbers.
+	rank := math.Float64bits(score) << 1
+	t.set(item, rank&^itemMask|uint64(itemMask-item))
 }
 
-// Lowest is like [Tree.Highest] where low scores win.
-func (t *Tree) Lowest(entrant int, score float64) {
-	t.set(entrant, ^(math.Float64bits(score)<<1)&^numberMask|uint64(numberMask-entrant))
+// Lowest adds an item or changes its score, in a tree where the lowest score wins.
+func (t *Tree) Lowest(item int, score float64) {
+	// Inverting the bits reverses the order that Highest uses.
+	rank := ^(math.Float64bits(score) << 1)
+	t.set(item, rank&^itemMask|uint64(itemMask-item))
 }
 
-// Remove takes an entrant out.
-func (t *Tree) Remove(entrant int) { t.set(entrant, 0) }
+// Remove takes an item out of the tree.
+func (t *Tree) Remove(item int) {
+	t.set(item, absent)
+}
 
-// Winner returns the best entrant, or -1 if none is in.
+// Winner returns the best item, or -1 if the tree is empty.
 func (t *Tree) Winner() int {
-	if t.nodes[1] == 0 {
+	key := t.nodes[root]
+	if key == absent {
 		return -1
 	}
-	return numberMask - int(t.nodes[1]&numberMask)
+	return itemMask - int(key&itemMask)
 }

@@ -110,8 +110,6 @@ func (f *folder) claimForResume() ([]byte, error) {
 	return saved, newBatch(f.dir, true, PolicyFile, MetricsFile, tensorboard.FileName).Check()
 }
 
-
-
 // save writes a checkpoint, and its policy if that has changed. The order is safe to cut anywhere:
 // the checkpoint never runs ahead of the metrics, and the policy can be made again from the checkpoint.
 func (f *folder) save(c *checkpoint) error {

@@ -1,9 +1,13 @@
 agent: bid
+learner: evolution
 seed: 0
 width: 8
 depth: 2
 pairs: 16
-teacher: ""
-imitate: 0
+noise: 0.05
+step-size: 0.01
+step-half-life: 200
+averaging: 0.1
+signal-cap: 3
 iterations: 50
 time: 0s

@@ -18,8 +18,8 @@ import (
 // twins starts an episode of two like jobs on 12 GPUs.
 func twins() (*env.Env, *env.Observation) {
 	c := env.Config{Nodes: 1, GPUsPerNode: 12, CPUsPerNode: 1, Slot: 60, Restart: 30, Hold: 1, Lengths: env.Known}
-	z := job.Sizer{Sizing: job.DefaultSizing, Models: job.Builtin(), Cluster: c.Cluster()}
-	j := fixture.Must(z.Size(&job.Record{Model: "vgg16/256", Work: 1e6}))
+	sizer := job.Sizer{Sizing: job.DefaultSizing, Models: job.Builtin(), Cluster: c.Cluster()}
+	j := fixture.Must(sizer.Size(&job.Record{Model: "vgg16/256", Work: 1e6}))
 	e := env.New(c)
 	return e, e.Reset([]job.Job{j, j})
 }
@@ -54,8 +54,10 @@ func TestInertiaAndPrice(t *testing.T) {
 }
 
 func TestNetworkStartsAsTuned(t *testing.T) {
-	tuned, s := &bid.Tuned{Urgency: 0.5, Curvature: 0.6, Inertia: 0.125}, bid.Spec(32, 2, true)
-	weights, net := s.Init(seed.Rand(1)), cpu.Fastest().Network(s)
+	tuned := &bid.Tuned{Urgency: 0.5, Curvature: 0.6, Inertia: 0.125}
+	s := bid.Spec(32, 2, true)
+	weights := s.Init(seed.Rand(1))
+	net := cpu.Fastest().Network(s)
 	tuned.Imitate(s, weights)
 	fixture.Check(t, net.SetWeights(weights))
 	for number := range uint64(10) {

@@ -21,38 +21,22 @@ import (
 	"github.com/allot-sched/allot/env"
 )
 
-const maxAnswerBytes = 64 << 20
+const (
+	maxAnswerBytes = 64 << 20
+	exitGrace      = time.Second // how long a process has to exit by itself once its input is closed
+)
 
-// A Policy asks another process. Close it to end the process.
+// answerAdvice follows an answer that cannot be read.
+const answerAdvice = `write {"jobs": [{"id": "7", "workers": 2, "ps": 0}]} on one line, and logs to standard error`
+
+// A Policy asks another process, which it starts at the first round. Close the Policy to end the process.
 type Policy struct {
-	Command string        // split as a shell would, but run without one
-	Timeout time.Duration // for each answer
+	Command string        // is split into words as a shell would split it, but runs without a shell
+	Timeout time.Duration // limits the wait for each answer
 
-	cmd     *exec.Cmd
+	cmd     *exec.Cmd // is nil while no process runs
 	stdin   io.WriteCloser
 	answers *bufio.Scanner
-}
-
-func (p *Policy) start() error {
-	words, err := shellwords.Parse(p.Command)
-	if err != nil || len(words) == 0 {
-		return errors.New("write exec:COMMAND, with any quotes closed")
-	}
-	cmd := exec.Command(words[0], words[1:]...)
-	cmd.Stderr = os.Stderr
-	if p.stdin, err = cmd.StdinPipe(); err != nil {
-		return err
-	}
-	stdout, err := cmd.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	p.cmd, p.answers = cmd, bufio.NewScanner(stdout)
-	p.answers.Buffer(nil, maxAnswerBytes)
-	return nil
 }
 
 // Decide implements the Policy interface.
@@ -72,23 +56,50 @@ func (p *Policy) decide(obs *env.Observation, plan *env.Plan) error {
 	if err != nil {
 		return err
 	}
-	var d env.Decision
-	answer := json.NewDecoder(bytes.NewReader(line))
-	answer.DisallowUnknownFields()
-	if err := answer.Decode(&d); err != nil || d.Jobs == nil {
-		return errors.Join(fmt.Errorf(`it answered %.200q; write {"jobs": [{"id": "7", "workers": 2, "ps": 0}]} on one line, and logs to standard error`, line), err)
+	decision, err := parseAnswer(line)
+	if err != nil {
+		return err
 	}
-	if err := d.Fill(obs, plan); err != nil {
+	if err := decision.Fill(obs, plan); err != nil {
 		return fmt.Errorf("infeasible answer: %w", err)
 	}
 	return nil
 }
 
-// ask sends and receives in other goroutines, since a pipe to a stuck process blocks.
+// start starts the process.
+func (p *Policy) start() error {
+	words, err := shellwords.Parse(p.Command)
+	if err != nil || len(words) == 0 {
+		return errors.New("write exec:COMMAND, with any quotes closed")
+	}
+	cmd := exec.Command(words[0], words[1:]...)
+	cmd.Stderr = os.Stderr
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	p.cmd = cmd
+	p.stdin = stdin
+	p.answers = bufio.NewScanner(stdout)
+	p.answers.Buffer(nil, maxAnswerBytes)
+	return nil
+}
+
+// ask sends a snapshot to the process, and returns the line that the process answers.
 func (p *Policy) ask(s *env.Snapshot) ([]byte, error) {
-	stdin, answers, answered := p.stdin, p.answers, make(chan bool, 1)
+	// A pipe to a stuck process blocks, so another goroutine does the writing and reading.
+	// That goroutine may outlive a timeout, and so must not use the fields of p.
+	stdin, answers := p.stdin, p.answers
+	answered := make(chan bool, 1)
 	go func() {
-		_ = json.NewEncoder(stdin).Encode(s) // a process that has gone shows in the answer
+		_ = json.NewEncoder(stdin).Encode(s) // If the process has exited, the missing answer reports that.
 		answered <- answers.Scan()
 	}()
 	select {
@@ -96,20 +107,35 @@ func (p *Policy) ask(s *env.Snapshot) ([]byte, error) {
 		if ok {
 			return answers.Bytes(), nil
 		}
-		return nil, errors.Join(fmt.Errorf("it exited without answering (%s)", p.stop()), answers.Err())
+		ending := p.stop()
+		return nil, errors.Join(fmt.Errorf("it exited without answering (%s)", ending), answers.Err())
 	case <-time.After(p.Timeout):
 		p.stop()
-		return nil, fmt.Errorf("no answer within %v; flush standard output after each line, or raise `exec-timeout`", p.Timeout)
+		return nil, fmt.Errorf("no answer within %v; flush standard output after each line, or raise `exec-timeout`",
+			p.Timeout)
 	}
 }
 
-// stop gives the process a moment to exit by itself, and returns how it ended.
+// parseAnswer reads a decision from a line of JSON.
+func parseAnswer(line []byte) (*env.Decision, error) {
+	decoder := json.NewDecoder(bytes.NewReader(line))
+	decoder.DisallowUnknownFields()
+	var decision env.Decision
+	if err := decoder.Decode(&decision); err != nil || decision.Jobs == nil {
+		return nil, errors.Join(fmt.Errorf("it answered %.200q; %s", line, answerAdvice), err)
+	}
+	return &decision, nil
+}
+
+// stop closes the process's input, and kills the process unless it soon exits by itself.
+// It returns a description of how the process ended.
 func (p *Policy) stop() string {
 	cmd := p.cmd
 	p.cmd = nil
 	_ = p.stdin.Close()
-	defer time.AfterFunc(time.Second, func() { _ = cmd.Process.Kill() }).Stop()
-	_ = cmd.Wait() // the state says it all
+	kill := time.AfterFunc(exitGrace, func() { _ = cmd.Process.Kill() })
+	defer kill.Stop()
+	_ = cmd.Wait() // The process's state says more than this error does.
 	return cmd.ProcessState.String()
 }
 

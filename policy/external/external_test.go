@@ -30,7 +30,8 @@ func TestFaultsAreNamed(t *testing.T) {
 		`echo '{"jobs":[{"id":"1","workers":1,"worker_nodes":["elsewhere"]}]}'`: "no node",
 		`exec sleep 60`: "no answer within",
 	} {
-		p := &external.Policy{Command: "sh " + fixture.File(t, "scheduler", "read line\n"+script), Timeout: time.Minute}
+		path := fixture.File(t, "scheduler", "read line\n"+script)
+		p := &external.Policy{Command: "sh " + path, Timeout: time.Minute}
 		if says == "no answer within" {
 			p.Timeout = 50 * time.Millisecond
 		}

@@ -12,31 +12,43 @@ import (
 	"github.com/allot-sched/allot/policy/heuristic"
 )
 
-// An entry is a job with its speed on 1, 2, ... GPUs.
-type entry struct {
+// A testJob describes a job by its work, its request and its speeds.
+type testJob struct {
 	work    float64
-	request int
-	speeds  []float64
+	request int       // GPUs
+	speeds  []float64 // on 1, 2, ... GPUs
+}
+
+// small returns a job that requests one GPU.
+func small(work float64, speeds ...float64) testJob {
+	return testJob{work: work, request: 1, speeds: speeds}
 }
 
 // firstRound returns the GPUs that a heuristic gives each of some new jobs.
-func firstRound(name string, constants heuristic.Constants, gpus int, entries ...entry) []int {
+func firstRound(name string, constants heuristic.Constants, gpus int, specs ...testJob) []int {
 	c := env.Config{Nodes: 1, GPUsPerNode: gpus, CPUsPerNode: 1, Slot: 0.01, Hold: 1, Lengths: env.Known}
 	sim := env.New(c)
-	return decide(name, constants, sim, sim.Reset(newJobs(c, entries...)))
+	return decide(name, constants, sim, sim.Reset(newJobs(c, specs...)))
 }
 
-func newJobs(c env.Config, entries ...entry) []job.Job {
-	z := job.Sizer{Sizing: job.DefaultSizing, Models: job.Catalog{}, Cluster: c.Cluster()}
+// newJobs returns jobs that each have a model of their own.
+func newJobs(c env.Config, specs ...testJob) []job.Job {
+	sizer := job.Sizer{Sizing: job.DefaultSizing, Models: job.Catalog{}, Cluster: c.Cluster()}
 	var jobs []job.Job
-	for i, e := range entries {
+	for i, spec := range specs {
 		var points []job.Measurement
-		for g, speed := range e.speeds {
-			points = append(points, job.Measurement{Workers: g + 1, Speed: speed})
+		for k, speed := range spec.speeds {
+			points = append(points, job.Measurement{Workers: k + 1, Speed: speed})
 		}
 		name := fmt.Sprint(i)
-		z.Models[name] = &job.Model{Name: name, Worker: job.Resources{GPUs: 1}, Max: job.Shape{Workers: len(points)}, Curve: fixture.Must(job.NewTable(points))}
-		jobs = append(jobs, fixture.Must(z.Size(&job.Record{Model: name, Work: e.work, Request: job.Shape{Workers: e.request}})))
+		sizer.Models[name] = &job.Model{
+			Name:   name,
+			Worker: job.Resources{GPUs: 1},
+			Max:    job.Shape{Workers: len(points)},
+			Curve:  fixture.Must(job.NewTable(points)),
+		}
+		record := &job.Record{Model: name, Work: spec.work, Request: job.Shape{Workers: spec.request}}
+		jobs = append(jobs, fixture.Must(sizer.Size(record)))
 	}
 	return jobs
 }
@@ -50,6 +62,7 @@ func decide(name string, constants heuristic.Constants, sim *env.Env, obs *env.O
 	return granted
 }
 
+// powerLaw returns the speeds g**exponent, for g from 1 to gpus.
 func powerLaw(gpus int, exponent float64) (speeds []float64) {
 	for g := range gpus {
 		speeds = append(speeds, math.Pow(float64(g+1), exponent))
@@ -57,38 +70,47 @@ func powerLaw(gpus int, exponent float64) (speeds []float64) {
 	return speeds
 }
 
-func TestRules(t *testing.T) {
-	linear, root := powerLaw(9, 1), powerLaw(9, 0.5)
-	for _, c := range []struct {
-		name      string
-		constants heuristic.Constants
-		gpus      int
-		jobs      []entry
-		want      []int
-	}{
-		{"fifo", nil, 4, []entry{{9, 3, linear}, {1, 2, linear}, {5, 1, linear}}, []int{3, 0, 1}},
-		{"srtf", nil, 4, []entry{{9, 3, linear}, {1, 2, linear}, {5, 1, linear}}, []int{0, 2, 1}},
-		{"tiresias", nil, 4, []entry{{9, 3, linear}, {1, 2, linear}, {5, 1, linear}}, []int{3, 0, 1}},
-		{"drf", nil, 7, []entry{{1, 1, []float64{2, 1}}, {1, 1, root}, {9, 1, linear}}, []int{1, 3, 3}},
-		{"afs", nil, 3, []entry{{1, 1, []float64{1, 1.2}}, {10, 1, []float64{1, 1.9}}}, []int{1, 2}},
-		{"afs", nil, 3, []entry{{1, 1, []float64{1, 1.5}}, {10, 1, []float64{1, 1.9}}}, []int{2, 1}},
-		{"hesrpt", heuristic.Constants{"exponent": 0.5}, 9, []entry{{3, 1, root}, {2, 1, root}, {1, 1, root}}, []int{1, 3, 5}},
-		{"hesrpt", nil, 9, []entry{{3, 1, root}, {2, 1, root}, {1, 1, root}}, []int{1, 3, 5}},
-		{"optimus", nil, 5, []entry{{1, 1, linear}, {100, 1, linear}}, []int{1, 4}},
-		{"tetris", heuristic.Constants{"weight": 1000}, 4, []entry{{100, 1, linear}, {1, 1, linear[:3]}}, []int{1, 3}},
-		{"pollux-fixed-batch", heuristic.Constants{"doubling": 0}, 8, []entry{{1, 1, linear}, {100, 1, linear}}, []int{4, 4}},
-		{"pollux-fixed-batch", nil, 8, []entry{{1, 1, linear}, {100, 1, linear}}, []int{1, 1}},
-	} {
-		if got := firstRound(c.name, c.constants, c.gpus, c.jobs...); !slices.Equal(got, c.want) {
-			t.Errorf("%s%v gave %v, want %v", c.name, c.constants, got, c.want)
-		}
+func TestRigidRules(t *testing.T) {
+	linear := powerLaw(9, 1)
+	jobs := []testJob{
+		{work: 9, request: 3, speeds: linear},
+		{work: 1, request: 2, speeds: linear},
+		{work: 5, request: 1, speeds: linear},
 	}
+	expect(t, "fifo", firstRound("fifo", nil, 4, jobs...), 3, 0, 1)
+	expect(t, "srtf", firstRound("srtf", nil, 4, jobs...), 0, 2, 1)
+	expect(t, "tiresias", firstRound("tiresias", nil, 4, jobs...), 3, 0, 1)
+}
+
+func TestElasticRules(t *testing.T) {
+	linear, root := powerLaw(9, 1), powerLaw(9, 0.5)
+	short, long := small(1, linear...), small(100, linear...)
+
+	got := firstRound("drf", nil, 7, small(1, 2, 1), small(1, root...), small(9, linear...))
+	expect(t, "drf", got, 1, 3, 3)
+
+	scalesWell := small(10, 1, 1.9)
+	expect(t, "afs, when the gains are far apart", firstRound("afs", nil, 3, small(1, 1, 1.2), scalesWell), 1, 2)
+	expect(t, "afs, when the gains are close", firstRound("afs", nil, 3, small(1, 1, 1.5), scalesWell), 2, 1)
+
+	roots := []testJob{small(3, root...), small(2, root...), small(1, root...)}
+	expect(t, "hesrpt", firstRound("hesrpt", heuristic.Constants{"exponent": 0.5}, 9, roots...), 1, 3, 5)
+	expect(t, "hesrpt with a fitted exponent", firstRound("hesrpt", nil, 9, roots...), 1, 3, 5)
+
+	expect(t, "optimus", firstRound("optimus", nil, 5, short, long), 1, 4)
+
+	got = firstRound("tetris", heuristic.Constants{"weight": 1000}, 4, long, small(1, linear[:3]...))
+	expect(t, "tetris", got, 1, 3)
+
+	got = firstRound("pollux-fixed-batch", heuristic.Constants{"doubling": 0}, 8, short, long)
+	expect(t, "pollux without doubling", got, 4, 4)
+	expect(t, "pollux", firstRound("pollux-fixed-batch", nil, 8, short, long), 1, 1)
 }
 
 // after lets the first job run by itself on some GPUs for a time. It then returns what a heuristic grants
 // that job and the others, which have just arrived.
-func after(name string, constants heuristic.Constants, c env.Config, held int, elapsed float64, entries ...entry) []int {
-	jobs := newJobs(c, entries...)
+func after(name string, knobs heuristic.Constants, c env.Config, held int, elapsed float64, specs ...testJob) []int {
+	jobs := newJobs(c, specs...)
 	for i := range jobs[1:] {
 		jobs[1+i].Submit = elapsed
 	}
@@ -98,11 +120,20 @@ func after(name string, constants heuristic.Constants, c env.Config, held int, e
 		sim.Plan().Grant(obs.Jobs[0], job.Shape{Workers: held})
 		fixture.Must(sim.Step())
 	}
-	return decide(name, constants, sim, obs)
+	return decide(name, knobs, sim, obs)
 }
 
+// oneNode returns a cluster of one node, with unknown lengths.
 func oneNode(gpus int, restart job.Seconds) env.Config {
-	return env.Config{Nodes: 1, GPUsPerNode: gpus, CPUsPerNode: 1, Slot: 10, Restart: restart, Hold: 1, Lengths: "unknown"}
+	return env.Config{
+		Nodes:       1,
+		GPUsPerNode: gpus,
+		CPUsPerNode: 1,
+		Slot:        10,
+		Restart:     restart,
+		Hold:        1,
+		Lengths:     env.Unknown,
+	}
 }
 
 func expect(t *testing.T, what string, got []int, want ...int) {
@@ -114,7 +145,8 @@ func expect(t *testing.T, what string, got []int, want ...int) {
 
 // A job drops to the next queue when its GPUs times its time reach the threshold.
 func TestTiresiasQueues(t *testing.T) {
-	wide, constants := entry{1e6, 2, powerLaw(2, 1)}, heuristic.Constants{"threshold": 1000}
+	wide := testJob{work: 1e6, request: 2, speeds: powerLaw(2, 1)}
+	constants := heuristic.Constants{"threshold": 1000}
 	expect(t, "below the threshold", after("tiresias", constants, oneNode(2, 0), 2, 490, wide, wide), 2, 0)
 	expect(t, "at the threshold", after("tiresias", constants, oneNode(2, 0), 2, 500, wide, wide), 0, 2)
 
@@ -133,17 +165,19 @@ func TestTiresiasQueues(t *testing.T) {
 }
 
 func TestAFSWithoutLengths(t *testing.T) {
-	single, constants := entry{1e6, 1, []float64{1}}, heuristic.Constants{"quantum": 300}
+	single := small(1e6, 1)
+	constants := heuristic.Constants{"quantum": 300}
 	expect(t, "within its quantum", after("afs", constants, oneNode(1, 0), 1, 290, single, single), 1, 0)
 	expect(t, "at the end of its quantum", after("afs", constants, oneNode(1, 0), 1, 300, single, single), 0, 1)
 
 	// A spare GPU goes to the job that gains clearly more, wherever it stands and however long it is.
-	poor, good := entry{100, 1, []float64{1, 1.2}}, entry{1e6, 1, []float64{1, 1.9}}
+	poor, good := small(100, 1, 1.2), small(1e6, 1, 1.9)
 	expect(t, "the later job scales better", after("afs", nil, oneNode(3, 0), 1, 10, poor, good), 1, 2)
 	expect(t, "the earlier job scales better", after("afs", nil, oneNode(3, 0), 1, 10, good, poor), 2, 1)
 
 	// Where neither gains clearly more, AFS-L would always favour the shorter. AFS-P favours each at times.
-	wins, short, long := 0, entry{1e4, 1, []float64{1, 1.5}}, entry{1e6, 1, []float64{1, 1.5}}
+	wins := 0
+	short, long := small(1e4, 1, 1.5), small(1e6, 1, 1.5)
 	for i := range 40 {
 		wins += after("afs", nil, oneNode(3, 0), 1, float64(10+10*i), short, long)[0] - 1
 	}
@@ -154,7 +188,7 @@ func TestAFSWithoutLengths(t *testing.T) {
 
 // A move scales a job's speed by age/(age+restart), so a gain of a quarter pays once the job is four restarts old.
 func TestPolluxRestartPenalty(t *testing.T) {
-	gainsAQuarter, gainsLittle := entry{1e6, 1, []float64{1, 1.25}}, entry{1e6, 1, []float64{1, 1.08}}
+	gainsAQuarter, gainsLittle := small(1e6, 1, 1.25), small(1e6, 1, 1.08)
 	const name = "pollux-fixed-batch"
 	expect(t, "a young job", after(name, nil, oneNode(2, 30), 1, 110, gainsAQuarter), 1)
 	expect(t, "an older job", after(name, nil, oneNode(2, 30), 1, 130, gainsAQuarter), 2)

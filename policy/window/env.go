@@ -1,6 +1,7 @@
 package window
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/allot-sched/allot/env"
@@ -8,32 +9,47 @@ import (
 	"github.com/allot-sched/allot/policy"
 )
 
+// ErrIllegal is wrapped by the error for an action that the state's mask does not allow.
+var ErrIllegal = errors.New("not legal in this state")
+
 // An Env is the simulator with one discrete action a step.
 //
-// Its reward is minus the slots that jobs lose against their peak speed. Over an
-// episode that is minus the total JCT, plus a constant, but it comes much sooner:
-// each action is paid for the speed that it adds, and the round's end settles up.
+// A round's reward is the simulator's plus the progress that the jobs make, counted in time
+// at their peak speeds, and its unit is the slot. When the objective is JCT, that is minus
+// the slots that jobs lose against their peak speeds. Over an episode the progress adds up
+// to a constant, so it changes no policy's rank, but it rewards a good decision much sooner.
+// Each action is rewarded at once for the speed that it adds, and the action that ends the
+// round gets the rest of the round's reward.
 type Env struct {
 	// Teacher, if set, is asked at the start of each round, for [Env.Advice].
 	Teacher policy.Policy
 
-	sim     *env.Env
-	obs     *env.Observation
-	round   round
-	targets []job.Shape // the teacher's, by job
-	paid    float64     // in this round
-	running []progress
+	sim      *env.Env
+	obs      *env.Observation
+	round    round
+	targets  []job.Shape // what the teacher granted each job
+	rewarded float64     // the sum of the rewards so far in this round
+	placed   []placedJob
 }
 
-// progress is what a running job stands to do in a round.
-type progress struct{ from, rate, peakTime float64 }
+// A placedJob holds what is needed to compute a job's progress once the round is over.
+type placedJob struct {
+	start    float64 // when the job starts to make progress
+	rate     float64 // the job's share of its peak speed
+	peakTime float64 // the job's remaining time at peak speed
+}
+
+// progress returns the work that the job has done by a time, in seconds at its peak speed.
+func (p placedJob) progress(now float64) float64 {
+	return min(p.rate*max(now-p.start, 0), p.peakTime)
+}
 
 // A Step says what followed from an action.
 type Step struct {
 	env.Step
 
-	// Slots is the time that passed. It is 0 unless the action ended a round,
-	// and then Decisions counts the round's jobs.
+	// Slots is the time that passed, and Decisions is the number of jobs in the round.
+	// Both are 0 unless the action ended a round.
 	Slots     float64
 	Decisions int
 }
@@ -41,16 +57,23 @@ type Step struct {
 // NewEnv returns an environment with the simulator's settings.
 func NewEnv(c env.Config) *Env {
 	e := &Env{sim: env.New(c)}
-	e.sim.OnPlaced = func(obs *env.Observation) {
-		e.running = e.running[:0]
-		for _, j := range obs.Jobs {
-			e.running = append(e.running, progress{max(obs.Now, j.Ready), j.Held.Rate, env.PeakTime(j)})
-		}
-	}
+	e.sim.OnPlaced = e.recordPlaced
 	return e
 }
 
-// Reset starts an episode. The state is the same one for every step.
+// recordPlaced notes the speeds at which the jobs are about to run.
+func (e *Env) recordPlaced(obs *env.Observation) {
+	e.placed = e.placed[:0]
+	for _, j := range obs.Jobs {
+		e.placed = append(e.placed, placedJob{
+			start:    max(obs.Now, j.Ready),
+			rate:     j.Held.Rate,
+			peakTime: env.PeakTime(j),
+		})
+	}
+}
+
+// Reset starts an episode and returns its state, which every step updates in place.
 func (e *Env) Reset(jobs []job.Job) *State {
 	e.obs = e.sim.Reset(jobs)
 	e.startRound()
@@ -73,59 +96,75 @@ func (e *Env) Skip(until float64) error {
 
 func (e *Env) startRound() {
 	plan := e.sim.Plan()
-	if e.targets = e.targets[:0]; e.Teacher != nil {
+	e.targets = e.targets[:0]
+	if e.Teacher != nil {
 		e.Teacher.Decide(e.obs, plan)
 		for _, j := range e.obs.Jobs {
 			e.targets = append(e.targets, plan.Granted(j))
 		}
 		plan.Clear()
 	}
-	e.paid = 0
+	e.rewarded = 0
 	e.round.start(e.obs, plan)
 }
 
 // Step takes an action, which must be legal.
-func (e *Env) Step(action int) (s Step, err error) {
+func (e *Env) Step(action int) (Step, error) {
 	if action < 0 || action >= Actions || !e.round.Legal[action] {
-		return s, fmt.Errorf("action %d is not legal in this state", action)
+		return Step{}, fmt.Errorf("action %d is %w", action, ErrIllegal)
 	}
-	before, start, jobs := e.round.rate(), e.obs.Now, len(e.obs.Jobs)
-	if !e.round.act(action) {
-		if action != Stop {
-			s.Reward = e.round.rate() - before
-			e.paid += s.Reward
-		}
-		return s, nil
+	rateBefore := e.round.totalRate()
+	if over := e.round.act(action); over {
+		return e.finishRound()
 	}
-	if s.Step, err = e.sim.Step(); err != nil {
-		return s, err
+	var step Step
+	if action != Stop {
+		step.Reward = e.round.totalRate() - rateBefore
+		e.rewarded += step.Reward
 	}
-	for _, p := range e.running {
-		s.Reward += min(p.rate*max(e.obs.Now-p.from, 0), p.peakTime)
+	return step, nil
+}
+
+// finishRound runs the simulator on the round's plan, and starts the next round if there is one.
+func (e *Env) finishRound() (Step, error) {
+	start := e.obs.Now
+	jobs := len(e.obs.Jobs)
+	simulated, err := e.sim.Step()
+	step := Step{Step: simulated}
+	if err != nil {
+		return step, err
 	}
-	s.Reward, s.Slots, s.Decisions = s.Reward/e.obs.Slot-e.paid, (e.obs.Now-start)/e.obs.Slot, jobs
-	if !s.Done() {
+	for _, p := range e.placed {
+		step.Reward += p.progress(e.obs.Now)
+	}
+	step.Reward = step.Reward/e.obs.Slot - e.rewarded
+	step.Slots = (e.obs.Now - start) / e.obs.Slot
+	step.Decisions = jobs
+	if !step.Done() {
 		e.startRound()
 	}
-	return s, nil
+	return step, nil
 }
 
-// Advice returns the actions that lead toward the teacher's plan: those that add
-// only tasks that it granted too, or stopping once there are none.
-func (e *Env) Advice() (good Mask) {
-	good[Stop] = true
+// Advice returns the actions that lead toward the teacher's plan. These are the actions that
+// add only tasks that the teacher granted too or, once there are none, stopping. If stopping
+// is not legal then, every legal action is advised.
+func (e *Env) Advice() Mask {
+	var advised Mask
+	canAdd := false
 	for action, legal := range e.round.Legal[:Stop] {
 		if legal {
-			s, _ := e.round.after(action)
-			good[action] = e.targets[e.round.window[action/kinds].Index].Holds(s)
-			good[Stop] = good[Stop] && !good[action]
+			s, _ := e.round.shapeAfter(action)
+			advised[action] = e.targets[e.round.jobOf(action).Index].Holds(s)
+			canAdd = canAdd || advised[action]
 		}
 	}
-	if good[Stop] && !e.round.Legal[Stop] {
+	if !canAdd && !e.round.Legal[Stop] {
 		return e.round.Legal
 	}
-	return good
+	advised[Stop] = !canAdd
+	return advised
 }
 
-// Results is [env.Env.Results].
+// Results returns the episode's results, as [env.Env.Results] does.
 func (e *Env) Results() []env.Result { return e.sim.Results() }

@@ -14,7 +14,7 @@ import (
 	"github.com/allot-sched/allot/nn"
 )
 
-// Action 3*i + kind applies to the window's job i.
+// These are the kinds of action. Action 3*i + kind applies to the window's job i.
 const (
 	AddWorker = iota
 	AddPS
@@ -22,12 +22,12 @@ const (
 	kinds
 )
 
-// The sizes of the window, of the actions and of a state.
+// These constants give the sizes of the window, of the actions and of a state.
 const (
-	Jobs     = 20
-	Stop     = kinds * Jobs
+	Jobs     = 20           // the jobs in a window
+	Stop     = kinds * Jobs // the action that leaves the window
 	Actions  = Stop + 1
-	Features = featureCrowd + 1
+	Features = featureAllJobs + 1
 )
 
 // A Mask marks some of the actions.
@@ -39,12 +39,18 @@ type State struct {
 	Legal    Mask
 }
 
-// Softmax writes the probability of each action, which is 0 outside the mask,
-// and returns the logarithm of the sum that it divided by.
+// minLogProbability is the log-probability, relative to the best action, at which an action's
+// probability becomes 0. Below that, gradients would be subnormal numbers, which are slow.
+const minLogProbability = -40
+
+// Softmax writes the probability of each action, which is 0 outside the mask. It returns
+// the logarithm of the sum of exp(logit) over the mask.
 func (m *Mask) Softmax(probabilities, logits []float32) (logSum float64) {
-	top, sum := logits[m.Best(logits)], 0.0
-	for a, on := range m {
-		if probabilities[a] = 0; on && logits[a]-top > -40 { // below that, gradients would be subnormal and slow
+	top := logits[m.Best(logits)]
+	sum := 0.0
+	for a, marked := range m {
+		probabilities[a] = 0
+		if marked && logits[a]-top > minLogProbability {
 			probabilities[a] = float32(math.Exp(float64(logits[a] - top)))
 			sum += float64(probabilities[a])
 		}
@@ -58,8 +64,8 @@ func (m *Mask) Softmax(probabilities, logits []float32) (logSum float64) {
 // Best returns the action of the mask with the highest logit.
 func (m *Mask) Best(logits []float32) int {
 	best := -1
-	for a, on := range m {
-		if on && (best < 0 || logits[a] > logits[best]) {
+	for a, marked := range m {
+		if marked && (best < 0 || logits[a] > logits[best]) {
 			best = a
 		}
 	}
@@ -71,7 +77,7 @@ func Spec(width, depth int) nn.Spec {
 	return nn.Spec{Inputs: Features, Width: width, Depth: depth, Outputs: Actions}
 }
 
-// A Policy takes the action that its network likes best.
+// A Policy always takes the legal action to which its network gives the highest logit.
 type Policy struct {
 	net    nn.Network
 	round  round
@@ -84,9 +90,12 @@ func New(net nn.Network) *Policy { return &Policy{net: net} }
 // Decide implements the Policy interface.
 func (p *Policy) Decide(obs *env.Observation, plan *env.Plan) {
 	p.round.start(obs, plan)
-	for over := false; !over; over = p.round.act(p.round.Legal.Best(p.logits[:])) {
+	for {
 		if err := p.net.Forward(p.logits[:], p.round.Features[:], nil); err != nil {
 			plan.Abort(err)
+			return
+		}
+		if over := p.round.act(p.round.Legal.Best(p.logits[:])); over {
 			return
 		}
 	}

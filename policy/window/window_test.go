@@ -1,6 +1,7 @@
 package window_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -18,11 +19,14 @@ func follow(c policytest.Case, teacher policy.Func) (e *window.Env, reward float
 	e = window.NewEnv(c.Config)
 	e.Teacher = teacher
 	e.Reset(c.Jobs)
-	for step := (window.Step{}); !step.Done(); reward += step.Reward {
+	for {
 		advice := e.Advice()
-		step = fixture.Must(e.Step(slices.Index(advice[:], true)))
+		step := fixture.Must(e.Step(slices.Index(advice[:], true)))
+		reward += step.Reward
+		if step.Done() {
+			return e, reward
+		}
 	}
-	return e, reward
 }
 
 func ExampleEnv() {
@@ -30,7 +34,7 @@ func ExampleEnv() {
 	e := window.NewEnv(c.Config)
 	state := e.Reset(c.Jobs)
 	for done := false; !done; {
-		step, err := e.Step(slices.Index(state.Legal[:], true)) // an agent would look at state.Features
+		step, err := e.Step(slices.Index(state.Legal[:], true)) // An agent would look at state.Features.
 		done = err != nil || step.Done()
 	}
 	fmt.Println("finished:", e.Results()[0].Finished)
@@ -40,7 +44,7 @@ func ExampleEnv() {
 func TestAdviceLeadsToTheTeachersSchedule(t *testing.T) {
 	for number := uint64(0); number < 20; number += 2 {
 		c := policytest.NewCase(number)
-		c.Config.Nodes = 1 // on more, the order of grants changes placements
+		c.Config.Nodes = 1 // On more nodes, the order of grants changes placements.
 		for i, j := range c.Jobs {
 			c.Sizer.Cluster.Nodes = 1
 			c.Jobs[i] = fixture.Must(c.Sizer.Size(j.Record))
@@ -50,6 +54,8 @@ func TestAdviceLeadsToTheTeachersSchedule(t *testing.T) {
 		if !slices.Equal(e.Results(), want) {
 			t.Errorf("case %d: following the advice gives other results", number)
 		}
+
+		// The rewards count the time that jobs lose against their peak speeds, from the first round on.
 		lost := c.Jobs[0].Submit - math.Ceil(c.Jobs[0].Submit/60)*60
 		for i, j := range c.Jobs {
 			lost += want[i].JCT() - j.Work/j.Class.Peak().Speed
@@ -65,20 +71,24 @@ func TestIllegalActionIsRefused(t *testing.T) {
 	for _, action := range []int{-1, window.Actions, window.Stop, window.AddPS} {
 		_, err := e.Step(action)
 		fixture.Refused(t, err, "not legal")
+		if !errors.Is(err, window.ErrIllegal) {
+			t.Errorf("action %d: %v does not wrap ErrIllegal", action, err)
+		}
 	}
 }
 
 func TestSoftmaxStaysFinite(t *testing.T) {
-	var logits, p [window.Actions]float32
-	logits[0], logits[1], logits[2], logits[3] = 3e38, -3e38, 1e30, 1e30
+	logits := [window.Actions]float32{3e38, -3e38, 1e30, 1e30}
+	var probabilities [window.Actions]float32
 	for _, legal := range [][]int{{1}, {0, 1}, {1, 2, 3}} {
 		var mask window.Mask
 		for _, a := range legal {
 			mask[a] = true
 		}
-		logSum, sum := mask.Softmax(p[:], logits[:]), float32(0)
+		logSum := mask.Softmax(probabilities[:], logits[:])
+		var sum float32
 		for _, a := range legal {
-			sum += p[a]
+			sum += probabilities[a]
 		}
 		if sum != 1 || math.IsInf(logSum, 0) || math.IsNaN(logSum) {
 			t.Errorf("with %v legal: probabilities sum to %g, and the log sum is %g", legal, sum, logSum)

@@ -17,7 +17,7 @@ func thrifty(obs *env.Observation, plan *env.Plan) {
 	}
 }
 
-// A new policy, evaluated beside two built-in ones.
+// This example evaluates a new policy beside two built-in ones.
 func Example() {
 	scenario, err := experiments.Open("ps")
 	if err != nil {
@@ -28,11 +28,13 @@ func Example() {
 		log.Fatal(err)
 	}
 	mine := experiments.Entrant{Name: "thrifty", New: func() policy.Policy { return policy.Func(thrifty) }}
-	ev, err := workload.Compare(context.Background(), []experiments.Entrant{mine}, []string{"fifo", "tuned"}, experiments.Options{NoBound: true})
+	against := []string{"fifo", "tuned"}
+	options := experiments.Options{NoBound: true}
+	evaluation, err := workload.Compare(context.Background(), []experiments.Entrant{mine}, against, options)
 	if err != nil {
 		log.Fatal(err)
 	}
-	for _, c := range ev.Comparisons {
+	for _, c := range evaluation.Comparisons {
 		fmt.Println(c.Policy, "against", c.Against+":", c.Verdict)
 	}
 	// Output:

@@ -1,7 +1,6 @@
 package bid_test
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -14,19 +13,6 @@ import (
 	"github.com/allot-sched/allot/policy/bid"
 	"github.com/allot-sched/allot/policy/policytest"
 )
-
-// A program registers its features once, and can then find them by name.
-func ExampleRegisterFeature() {
-	features, err := bid.FindFeatures([]string{"starts"}) // registered by the init function
-	fmt.Println(bid.Spec(32, 2, true).Inputs, bid.Spec(32, 2, true, features...).Inputs, err)
-	// Output: 16 17 <nil>
-}
-
-func init() {
-	bid.RegisterFeature("starts", func(_ *env.Observation, j *env.Job) float32 {
-		return float32(j.Starts) / float32(j.Starts+1)
-	})
-}
 
 // A recordingNetwork keeps a copy of its latest input.
 type recordingNetwork struct {

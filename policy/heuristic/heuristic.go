@@ -87,7 +87,12 @@ var All = []Heuristic{
 var tunedKnobs = []Knob{
 	{Name: "urgency", Default: bid.DefaultUrgency, Values: []float64{-1, -0.5, 0, 0.15, 0.3, 0.5, 0.75, 1, 1.5}},
 	{Name: "curvature", Default: bid.DefaultCurvature, Values: []float64{0.1, 0.25, 0.4, 0.6, 0.8, 0.95}},
-	{Name: "inertia", Default: bid.DefaultInertia, Values: []float64{0.01, 0.03, 0.1, 0.2, 0.4, 1}, Matters: restartsCost},
+	{
+		Name:    "inertia",
+		Default: bid.DefaultInertia,
+		Values:  []float64{0.01, 0.03, 0.1, 0.2, 0.4, 1},
+		Matters: restartsCost,
+	},
 }
 
 // NewTuned returns the tuned heuristic with all of its constants.

@@ -103,8 +103,6 @@ func (a *Allocator) takeSteps(jobs []Job, free []job.Resources) {
 // order of their first steps. It needs KeepOrder. The slice is valid until the next allocation.
 func (a *Allocator) Order() []int { return a.order }
 
-
-
 // release frees the option of a job that has left for another pool. The jobs that were
 // refused a step for lack of room in the option's pool then propose again.
 func (a *Allocator) release(jobs []Job, free []job.Resources, left *Option) {

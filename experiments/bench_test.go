@@ -1,4 +1,4 @@
-package experiments
+package experiments_test
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/experiments/bound"
 	"github.com/allot-sched/allot/internal/fixture"
 	"github.com/allot-sched/allot/policy"
@@ -13,78 +14,114 @@ import (
 	"github.com/allot-sched/allot/traces"
 )
 
-func builtinPolicy() policy.Policy { return fixture.Must(BuiltinPolicy("allreduce")).New() }
+func bidPolicy() policy.Policy {
+	return builtin("allreduce").New()
+}
 
-func timePlay(b *testing.B, w *Workload, p policy.Policy) {
-	e, decisions := env.New(w.Scenario.Config), 0
+// timePlay times a policy on the first test episode.
+func timePlay(b *testing.B, w *experiments.Workload, p policy.Policy) {
+	simulator := env.New(w.Scenario.Config)
+	decisions := 0
 	for b.Loop() {
-		decisions += fixture.Must(policy.Play(e, p, w.Test[0].Jobs))
+		decisions += fixture.Must(policy.Play(simulator, p, w.Test[0].Jobs))
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(decisions), "ns/job-decision")
 }
 
-// playAll times the first test episode under the bid policy, each heuristic and the bound.
-func playAll(b *testing.B, w *Workload, replicas bool) {
-	jobs, c := w.Test[0].Jobs, w.Scenario.Config
-	play := func(name string, p policy.Policy) {
-		b.Run(name, func(b *testing.B) { timePlay(b, w, p) })
-	}
+// timeAll times the first test episode under each heuristic, the bid policy and the bound.
+// The heuristics are either the replicas of DL2's baselines, or all the others.
+func timeAll(b *testing.B, w *experiments.Workload, replicas bool) {
+	config := w.Scenario.Config
 	for _, h := range heuristic.All {
 		if h.Replica == replicas {
-			play(h.Name, h.New(nil, c.GPUPrice))
+			b.Run(h.Name, func(b *testing.B) { timePlay(b, w, h.New(nil, config.GPUPrice)) })
 		}
 	}
-	play("bid", builtinPolicy())
+	b.Run("bid", func(b *testing.B) { timePlay(b, w, bidPolicy()) })
 	b.Run("bound", func(b *testing.B) {
 		for b.Loop() {
-			bound.MeanJCT(c, jobs)
+			bound.MeanJCT(config, w.Test[0].Jobs)
 		}
 	})
 }
 
 func BenchmarkAllOfPhilly(b *testing.B) {
-	playAll(b, load(b, "allreduce", "trace", fixture.Data(b, "philly/philly.csv"), "split", "all", "nodes", "128"), false)
+	w := load(b, "allreduce", changes{"trace": fixture.Data(b, "philly/philly.csv"), "split": "all", "nodes": "128"})
+	timeAll(b, w, false)
 }
 
 func BenchmarkDL2(b *testing.B) {
-	playAll(b, load(b, "dl2", "test-trace", fixture.Data(b, "dl2/reference/traces/small_1.csv"), "speeds", fixture.Data(b, "dl2/reference/speed_rbf.csv")), true)
+	w := load(b, "dl2", changes{
+		"test-trace": fixture.Data(b, "dl2/reference/traces/small_1.csv"),
+		"speeds":     fixture.Data(b, "dl2/reference/speed_rbf.csv"),
+	})
+	timeAll(b, w, true)
 }
 
 func BenchmarkQueueOf10000(b *testing.B) {
-	playAll(b, load(b, "allreduce", "jobs", "10000", "gap", "0", "typical", "2m", "episodes", "1"), false)
+	w := load(b, "allreduce", changes{"jobs": "10000", "gap": "0", "typical": "2m", "episodes": "1"})
+	timeAll(b, w, false)
 }
 
 func Benchmark5000Nodes(b *testing.B) {
-	playAll(b, load(b, "allreduce", "nodes", "5000", "jobs", "20000", "gap", "0.5", "episodes", "1"), false)
+	w := load(b, "allreduce", changes{"nodes": "5000", "jobs": "20000", "gap": "0.5", "episodes": "1"})
+	timeAll(b, w, false)
 }
 
 func BenchmarkYearLongJob(b *testing.B) {
-	playAll(b, load(b, "allreduce", "jobs", "1", "sizes", "fixed", "typical", "8760h", "elastic-range", "1", "episodes", "1"), false)
+	w := load(b, "allreduce", changes{
+		"jobs": "1", "sizes": "fixed", "typical": "8760h", "elastic-range": "1", "episodes": "1",
+	})
+	timeAll(b, w, false)
 }
 
-// BenchmarkGrowth multiplies by ten the length of a trace, and then its cluster and rate of arrivals too.
+// BenchmarkGrowth multiplies by ten the length of a trace, and then its cluster and its rate of arrivals too.
 func BenchmarkGrowth(b *testing.B) {
-	for _, size := range [][3]string{{"2000", "8", "8m"}, {"20000", "8", "8m"}, {"20000", "80", "48s"}, {"200000", "800", "4.8s"}} {
-		b.Run(fmt.Sprintf("jobs=%s/nodes=%s", size[0], size[1]), func(b *testing.B) {
-			w := load(b, "allreduce", "jobs", size[0], "nodes", size[1], "gap", size[2], "episodes", "1")
+	sizes := []changes{
+		{"jobs": "2000", "nodes": "8", "gap": "8m"},
+		{"jobs": "20000", "nodes": "8", "gap": "8m"},
+		{"jobs": "20000", "nodes": "80", "gap": "48s"},
+		{"jobs": "200000", "nodes": "800", "gap": "4.8s"},
+	}
+	for _, size := range sizes {
+		size["episodes"] = "1"
+		b.Run(fmt.Sprintf("jobs=%s/nodes=%s", size["jobs"], size["nodes"]), func(b *testing.B) {
+			w := load(b, "allreduce", size)
 			b.ReportAllocs()
-			timePlay(b, w, builtinPolicy())
+			timePlay(b, w, bidPolicy())
 		})
 	}
 }
 
+// allotTrace returns the text of a trace in Allot's format.
+func allotTrace(jobs int) string {
+	var text strings.Builder
+	text.WriteString("job_id,submit,duration,gpus\n")
+	for i := range jobs {
+		fmt.Fprintf(&text, "j%d,%d,%d.5,2\n", i, i, i%60)
+	}
+	return text.String()
+}
+
+// sacctTrace returns the text of a log in the format of Slurm's sacct.
+func sacctTrace(jobs int) string {
+	const resources = "billing=8,cpu=8,gres/gpu=2,mem=64G,node=1"
+	var text strings.Builder
+	text.WriteString("JobID|User|Submit|Start|End|Elapsed|State|AllocTRES\n")
+	for i := range jobs {
+		minute := fmt.Sprintf("2024-03-%02dT%02d:%02d", 1+i%28, i%24, i%60)
+		start := minute + ":00"
+		end := minute + ":45"
+		fmt.Fprintf(&text, "%d|u%d|%s|%s|%s|00:00:45|COMPLETED|%s\n", i, i%60, start, start, end, resources)
+	}
+	return text.String()
+}
+
 func BenchmarkRead(b *testing.B) {
-	for name, row := range map[string]string{
-		"job_id,submit,duration,gpus\n":                         "j%[4]d,%[4]d,%[3]d.5,2\n",
-		"JobID|User|Submit|Start|End|Elapsed|State|AllocTRES\n": "%[4]d|u%[3]d|" + strings.Repeat("2024-03-%02[1]dT%02[2]d:%02[3]d:00|", 3) + "01:02:03|COMPLETED|billing=8,cpu=8,gres/gpu=2,mem=64G,node=1\n",
-	} {
+	for format, makeTrace := range map[string]func(jobs int) string{"allot": allotTrace, "sacct": sacctTrace} {
 		for _, jobs := range []int{100_000, 1_000_000} {
-			b.Run(fmt.Sprintf("%.5s/jobs=%d", name, jobs), func(b *testing.B) {
-				var text strings.Builder
-				for i := range jobs {
-					fmt.Fprintf(&text, row, 1+i%28, i%24, i%60, i)
-				}
-				path := fixture.File(b, "jobs", name+text.String())
+			b.Run(fmt.Sprintf("%s/jobs=%d", format, jobs), func(b *testing.B) {
+				path := fixture.File(b, "jobs", makeTrace(jobs))
 				b.ReportAllocs()
 				for b.Loop() {
 					fixture.Must(traces.Read(path, traces.Options{}))
@@ -95,13 +132,18 @@ func BenchmarkRead(b *testing.B) {
 }
 
 func BenchmarkDecide10000JobsOn2000Nodes(b *testing.B) {
-	w := load(b, "allreduce", "nodes", "2000", "jobs", "10000", "gap", "0", "episodes", "1")
-	e, p := env.New(w.Scenario.Config), builtinPolicy()
-	obs := e.Reset(w.Test[0].Jobs)
-	p.Decide(obs, e.Plan())
-	fixture.Must(e.Step())
+	w := load(b, "allreduce", changes{"nodes": "2000", "jobs": "10000", "gap": "0", "episodes": "1"})
+	sizer, _, err := w.Scenario.Sizer()
+	fixture.Check(b, err)
+
+	// The snapshot is taken after one round, so that it has both running and waiting jobs.
+	simulator := env.New(w.Scenario.Config)
+	p := bidPolicy()
+	obs := simulator.Reset(w.Test[0].Jobs)
+	p.Decide(obs, simulator.Plan())
+	fixture.Must(simulator.Step())
 	snapshot := obs.Snapshot()
 	for b.Loop() {
-		fixture.Must(policy.Answer(p, w.Scenario.Config, w.sizer, snapshot))
+		fixture.Must(policy.Answer(p, w.Scenario.Config, sizer, snapshot))
 	}
 }

@@ -6,29 +6,36 @@ import (
 	"github.com/allot-sched/allot/stats"
 )
 
-// A Comparison says how one row's score differs from another's, with a 95%
-// interval. It is a row of comparisons.csv.
+// A Comparison says how one row's score differs from another's. It is a row of comparisons.csv.
 type Comparison struct {
-	Policy  string         `csv:"policy"`
-	Against string         `csv:"against"`
-	Change  stats.Optional `csv:"change"` // The change is a share of the other row's score; below 0 is better.
-	Low     stats.Optional `csv:"change_low"`
-	High    stats.Optional `csv:"change_high"`
-	Verdict string         `csv:"verdict"`
+	Policy  string `csv:"policy"`
+	Against string `csv:"against"`
+
+	// Change is a share of the other row's score, and is below 0 if Policy is better. Its 95% interval
+	// runs from Low to High, which are missing if there are too few jobs for an interval.
+	Change stats.Optional `csv:"change"`
+	Low    stats.Optional `csv:"change_low"`
+	High   stats.Optional `csv:"change_high"`
+
+	Verdict Verdict `csv:"verdict"`
 }
 
-// The verdicts.
+// A Verdict says what the interval of a comparison shows. It is empty for rows that were not compared.
+type Verdict string
+
+// The values of [Verdict].
 const (
-	Better       = "better"
-	Worse        = "worse"
-	Tie          = "tie"          // The whole interval is within 2%.
-	Inconclusive = "inconclusive" // The interval is wider and holds 0, or there is none.
+	Tie          Verdict = "tie"          // The whole interval is within 2% of 0.
+	Better       Verdict = "better"       // The interval is no tie, and is wholly below 0.
+	Worse        Verdict = "worse"        // The interval is no tie, and is wholly above 0.
+	Inconclusive Verdict = "inconclusive" // The interval is no tie and holds 0, or there is no interval.
 )
 
+// tieMargin is the largest change that counts as a tie.
 const tieMargin = 0.02
 
-// judge returns the verdict on an interval, whose ends are NaN if there is none.
-func judge(low, high stats.Optional) string {
+// judge returns the verdict on an interval. Both ends are missing if there is no interval.
+func judge(low, high stats.Optional) Verdict {
 	switch {
 	case low >= -tieMargin && high <= tieMargin:
 		return Tie
@@ -40,41 +47,7 @@ func judge(low, high stats.Optional) string {
 	return Inconclusive
 }
 
-// compare gives each score its interval, and compares each candidate, or else the
-// best heuristic, with every other row.
-func (ev *Evaluation) compare() {
-	j := ev.jackknife()
-	for _, row := range ev.Rows {
-		if j[row] == nil {
-			continue
-		}
-		row.Summary.ScoreLow, row.Summary.ScoreHigh = j.interval(row, nil)
-		if row.Kind != Candidate && row != ev.Subject() {
-			continue
-		}
-		for _, other := range ev.Rows {
-			related := other == row || slices.Contains(row.seeds, other) || slices.Contains(other.seeds, row)
-			if j[other] != nil && !related {
-				ev.Comparisons = append(ev.Comparisons, j.compare(row, other))
-			}
-		}
-	}
-}
-
-func (j jackknife) compare(row, other *Row) Comparison {
-	low, high := j.interval(row, other)
-	c := Comparison{Policy: row.Name, Against: other.Name, Low: low - 1, High: high - 1}
-	c.Change = row.Summary.Score/other.Summary.Score - 1
-	c.Verdict = judge(c.Low, c.High)
-
-	// A row that left jobs unfinished can lose, but it can neither win nor tie.
-	if row.Summary.Unfinished > 0 && c.Verdict != Worse || other.Summary.Unfinished > 0 && c.Verdict != Better {
-		c.Verdict = Inconclusive
-	}
-	return c
-}
-
-// Comparison returns how one row did against another, if they were compared.
+// Comparison returns how one row did against another, and whether the two were compared.
 func (ev *Evaluation) Comparison(row, other *Row) (Comparison, bool) {
 	for _, c := range ev.Comparisons {
 		if c.Policy == row.Name && c.Against == other.Name {
@@ -82,4 +55,49 @@ func (ev *Evaluation) Comparison(row, other *Row) (Comparison, bool) {
 		}
 	}
 	return Comparison{}, false
+}
+
+// compare gives each score its interval. It compares each candidate, or else the best heuristic, with every other row.
+func (ev *Evaluation) compare() {
+	j := ev.jackknife()
+	for _, row := range ev.Rows {
+		if !j.has(row) {
+			continue
+		}
+		row.Summary.ScoreLow, row.Summary.ScoreHigh = j.scoreInterval(row)
+		if row.Kind != Candidate && row != ev.Subject() {
+			continue
+		}
+		for _, other := range ev.Rows {
+			if j.has(other) && !shareResults(row, other) {
+				ev.Comparisons = append(ev.Comparisons, j.compare(row, other))
+			}
+		}
+	}
+}
+
+// shareResults reports whether two rows are the same, or one is a mean over seeds that includes the other.
+func shareResults(a, b *Row) bool {
+	return a == b || slices.Contains(a.seeds, b) || slices.Contains(b.seeds, a)
+}
+
+func (j jackknife) compare(row, other *Row) Comparison {
+	low, high := j.ratioInterval(row, other)
+	c := Comparison{
+		Policy:  row.Name,
+		Against: other.Name,
+		Change:  row.Summary.Score/other.Summary.Score - 1,
+		Low:     low - 1,
+		High:    high - 1,
+	}
+	c.Verdict = judge(c.Low, c.High)
+
+	// A row that left jobs unfinished can lose, but it can neither win nor tie.
+	if row.Summary.Unfinished > 0 && c.Verdict != Worse {
+		c.Verdict = Inconclusive
+	}
+	if other.Summary.Unfinished > 0 && c.Verdict != Better {
+		c.Verdict = Inconclusive
+	}
+	return c
 }

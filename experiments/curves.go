@@ -6,45 +6,73 @@ import (
 )
 
 // A CurveGain is how the subject did against another row under one assumption
-// about speed curves: a row of curves.csv.
+// about speed curves. It is a row of curves.csv.
 type CurveGain struct {
 	Curves  string  `csv:"curves"`
 	Policy  string  `csv:"policy"`
 	Against string  `csv:"against"`
 	Score   float64 `csv:"score"`
 	Other   float64 `csv:"other_score"`
-	Change  float64 `csv:"change"`
+	Change  float64 `csv:"change"` // The change is Score/Other - 1.
 }
+
+// assumedCurves lists the values of the setting curves, from the worst scaling to the best.
+var assumedCurves = []string{"poor", "mixed", "good"}
 
 // varyCurves plays the subject again with poorly and with well scaling curves,
 // against what an operator has today and against the best heuristic.
 func (ev *Evaluation) varyCurves(ctx context.Context, threads int) error {
+	var rows []*Row
 	var entrants []Entrant
-	for _, row := range []*Row{ev.Subject().Played(), ev.Row("fifo"), ev.Best(Baseline)} {
-		if row != nil && !slices.ContainsFunc(entrants, func(e Entrant) bool { return e.Name == row.Name }) {
+	for _, row := range []*Row{ev.Subject().Played(), ev.Row(FIFO), ev.Best(Baseline)} {
+		if row != nil && !slices.Contains(rows, row) {
+			rows = append(rows, row)
 			entrants = append(entrants, row.Entrant)
 		}
 	}
-	for _, curves := range []string{"poor", "mixed", "good"} {
-		other := ev
-		if curves != ev.Scenario.Curves {
-			w, err := ev.withCurves(curves)
-			if err != nil {
-				return err
-			}
-			w.Notes = nil
-			w.Scenario.Prior = ev.config.Prior
-			if other, err = Evaluate(ctx, w, entrants, Options{Threads: threads, NoBound: true, NoCurves: true}); err != nil {
-				return err
-			}
+	for _, curves := range assumedCurves {
+		varied, err := ev.withCurves(ctx, curves, entrants, threads)
+		if err != nil {
+			return err
 		}
-		subject := other.Row(entrants[0].Name)
-		for _, e := range append([]Entrant{{Name: AsLogged}}, entrants[1:]...) {
-			if row := other.Row(e.Name); row != nil {
-				score, against := float64(subject.Summary.Score), float64(row.Summary.Score)
-				ev.Curves = append(ev.Curves, CurveGain{curves, subject.Name, row.Name, score, against, score/against - 1})
-			}
+		subject := varied.Row(entrants[0].Name)
+		if logged := varied.Row(AsLogged); logged != nil {
+			ev.addCurveGain(curves, subject, logged)
+		}
+		for _, e := range entrants[1:] {
+			ev.addCurveGain(curves, subject, varied.Row(e.Name))
 		}
 	}
 	return nil
+}
+
+// withCurves returns an evaluation of some of ev's entrants with the given assumed curves.
+func (ev *Evaluation) withCurves(
+	ctx context.Context, curves string, entrants []Entrant, threads int,
+) (*Evaluation, error) {
+	w := *ev.Workload
+	if err := w.Scenario.Set("curves", curves); err != nil {
+		return nil, err
+	}
+	if w.Scenario.Curves == ev.Scenario.Curves {
+		return ev, nil
+	}
+	w.sizer.Curves = w.Scenario.Curves
+	if err := w.makeEpisodes(); err != nil {
+		return nil, err
+	}
+	w.Notes = nil
+	w.Scenario.Prior = ev.config.Prior
+	return Evaluate(ctx, &w, entrants, Options{Threads: threads, NoBound: true, NoCurves: true})
+}
+
+func (ev *Evaluation) addCurveGain(curves string, subject, other *Row) {
+	ev.Curves = append(ev.Curves, CurveGain{
+		Curves:  curves,
+		Policy:  subject.Name,
+		Against: other.Name,
+		Score:   float64(subject.Summary.Score),
+		Other:   float64(other.Summary.Score),
+		Change:  float64(subject.Summary.Score/other.Summary.Score - 1),
+	})
 }

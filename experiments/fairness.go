@@ -8,30 +8,51 @@ import (
 	"github.com/allot-sched/allot/job"
 )
 
-// worstFairness returns the largest finish-time fairness (Mahajan et al., 2020):
-// a job's JCT over what it would take with an equal share of the cluster, among
-// the mean number of jobs that were there during its life.
-func worstFairness(c env.Config, jobs []job.Job, results []env.Result) (worst float64) {
+// worstFairness returns the largest finish-time fairness (Mahajan et al., 2020) of an episode's jobs.
+// A job's fairness is its JCT over the time that it would take with an equal share of the cluster.
+// The share is the cluster's GPUs over the mean number of jobs that were present during the job's life.
+func worstFairness(c env.Config, jobs []job.Job, results []env.Result) float64 {
+	gpus := float64(c.Cluster().Capacity().GPUs)
+	jobSeconds := jobSecondsDuringLife(results)
+	worst := 0.0
+	for i, j := range jobs {
+		jct := results[i].JCT()
+		share := gpus / max(jobSeconds[i]/jct, 1)
+
+		// A job whose smallest shape exceeds its share takes turns, and is slowed in proportion.
+		point := j.Class.Frontier[j.Class.Within(share)]
+		fairJCT := float64(c.Restart) + j.Work/point.Speed*max(point.Cost/share, 1)
+		worst = max(worst, jct/max(fairJCT, float64(c.Slot)))
+	}
+	return worst
+}
+
+// jobSecondsDuringLife returns, for each job, the integral of the number
+// of jobs in the cluster from the job's submission to its finish.
+func jobSecondsDuringLife(results []env.Result) []float64 {
 	type event struct {
-		time        float64
-		job, change int32
+		time   float64
+		job    int32
+		change int32 // The change in the number of jobs is 1 for a submission and -1 for a finish.
 	}
 	events := make([]event, 0, 2*len(results))
 	for i, r := range results {
-		events = append(events, event{r.Submit, int32(i), 1}, event{r.Finish, int32(i), -1})
+		events = append(events,
+			event{time: r.Submit, job: int32(i), change: 1},
+			event{time: r.Finish, job: int32(i), change: -1},
+		)
 	}
 	slices.SortFunc(events, func(a, b event) int { return cmp.Compare(a.time, b.time) })
-	jobSeconds, total, present := make([]float64, len(results)), 0.0, 0.0
+
+	// A job's integral is the running integral at its finish, less the running integral at its submission.
+	jobSeconds := make([]float64, len(results))
+	var integral, present float64
 	for i, e := range events {
-		total += present * (e.time - events[max(i-1, 0)].time)
-		jobSeconds[e.job] -= float64(e.change) * total
+		if i > 0 {
+			integral += present * (e.time - events[i-1].time)
+		}
+		jobSeconds[e.job] -= float64(e.change) * integral
 		present += float64(e.change)
 	}
-	for i, j := range jobs {
-		share := float64(c.Cluster().Capacity().GPUs) / max(jobSeconds[i]/results[i].JCT(), 1)
-		p := j.Class.Frontier[j.Class.Within(share)]
-		fair := float64(c.Restart) + j.Work/p.Speed*max(p.Cost/share, 1)
-		worst = max(worst, results[i].JCT()/max(fair, float64(c.Slot)))
-	}
-	return worst
+	return jobSeconds
 }

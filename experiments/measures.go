@@ -2,17 +2,20 @@ package experiments
 
 import (
 	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/stats"
 )
 
-// Measures sum up a policy's jobs: a row of summary.csv or episodes.csv.
+const secondsPerHour = 3600
+
+// Measures sum up how a policy's jobs fared. They are a row of summary.csv or episodes.csv.
 type Measures struct {
 	Episodes   int            `csv:"episodes"`
 	Jobs       int            `csv:"jobs"`
 	Unfinished int            `csv:"unfinished"`
 	MeanJCT    stats.Optional `csv:"mean_jct_s"`
 	P99JCT     stats.Optional `csv:"p99_jct_s"`
-	Makespan   stats.Optional `csv:"makespan_s"` // the mean over episodes
+	Makespan   stats.Optional `csv:"makespan_s"` // The makespan is the mean over episodes.
 	GPUHours   stats.Optional `csv:"gpu_hours"`
 	Restarts   stats.Optional `csv:"restarts_per_job"`
 
@@ -23,107 +26,139 @@ type Measures struct {
 	LongestWait   stats.Optional `csv:"longest_wait_s"`
 	Utilisation   stats.Optional `csv:"utilisation"`
 
-	Score     stats.Optional `csv:"score"` // by the objective
+	// Score is the value of the scenario's objective. Its 95% interval runs from ScoreLow to ScoreHigh.
+	Score     stats.Optional `csv:"score"`
 	ScoreLow  stats.Optional `csv:"score_low"`
 	ScoreHigh stats.Optional `csv:"score_high"`
-	Gap       stats.Optional `csv:"gap_to_bound"` // of the mean JCT, as a share of the bound
 
-	TrainedOn int `csv:"trained_on_jobs"`
-	Assumed   int `csv:"assumed_curves"`
+	// Gap is how far the mean JCT lies above the lower bound, as a share of the bound.
+	Gap stats.Optional `csv:"gap_to_bound"`
+
+	TrainedOn int `csv:"trained_on_jobs"` // TrainedOn counts the jobs from which the policy learned.
+	Assumed   int `csv:"assumed_curves"`  // Assumed counts the jobs whose speed curves are assumed.
 }
 
-func (m *Measures) numbers() []*stats.Optional {
+// optionals returns the measures that may be missing, which are all but the counts.
+func (m *Measures) optionals() []*stats.Optional {
 	return []*stats.Optional{
-		&m.MeanJCT, &m.P99JCT, &m.Makespan, &m.GPUHours, &m.Restarts, &m.MedianJCT, &m.MeanSlowdown, &m.WorstFairness,
-		&m.MeanQueue, &m.LongestWait, &m.Utilisation, &m.Score, &m.ScoreLow, &m.ScoreHigh, &m.Gap,
+		&m.MeanJCT, &m.P99JCT, &m.Makespan, &m.GPUHours, &m.Restarts,
+		&m.MedianJCT, &m.MeanSlowdown, &m.WorstFairness, &m.MeanQueue, &m.LongestWait, &m.Utilisation,
+		&m.Score, &m.ScoreLow, &m.ScoreHigh, &m.Gap,
 	}
 }
 
+// setGap fills in the gap, given the measures of the lower bound on the same jobs.
+func (m *Measures) setGap(bound Measures) {
+	m.Gap = m.MeanJCT/bound.MeanJCT - 1
+}
+
+// blankMeasures returns measures of a number of episodes in which every optional measure is missing.
 func blankMeasures(episodes int) Measures {
 	m := Measures{Episodes: episodes}
-	for _, x := range m.numbers() {
+	for _, x := range m.optionals() {
 		*x = stats.None
 	}
 	return m
 }
 
+// meanMeasures returns the mean of the rows' summaries, with the most unfinished jobs that any row has.
 func meanMeasures(rows []*Row) Measures {
 	mean := rows[0].Summary
-	for n, row := range rows[1:] {
-		mean.Unfinished = max(mean.Unfinished, row.Summary.Unfinished)
-		for i, x := range mean.numbers() {
-			*x += (*row.Summary.numbers()[i] - *x) / stats.Optional(n+2)
+	for n := 2; n <= len(rows); n++ {
+		next := &rows[n-1].Summary
+		mean.Unfinished = max(mean.Unfinished, next.Unfinished)
+		values := next.optionals()
+		for i, x := range mean.optionals() {
+			*x += (*values[i] - *x) / stats.Optional(n) // The result is the mean of the first n rows.
 		}
 	}
 	return mean
 }
 
+// measure fills in a row's measures from its results.
 func (ev *Evaluation) measure(row *Row) {
 	for i := range ev.Test {
-		row.Episodes = append(row.Episodes, ev.measures(row, i, i+1))
+		row.Episodes = append(row.Episodes, ev.measureEpisodes(row, i, i+1))
 	}
-	if row.Summary = row.Episodes[0]; len(ev.Test) > 1 {
-		row.Summary = ev.measures(row, 0, len(ev.Test))
+	if len(ev.Test) == 1 {
+		row.Summary = row.Episodes[0]
+	} else {
+		row.Summary = ev.measureEpisodes(row, 0, len(ev.Test))
 	}
 }
 
-// measures pools the jobs of a run of episodes.
-func (ev *Evaluation) measures(row *Row, first, end int) Measures {
-	m, s := blankMeasures(end-first), ev.Scenario
-	var jcts []float64
-	var jct, slowdown, queue, gpuSeconds, restarts, longest, unfairest, spans float64
+// measureEpisodes measures the jobs of the episodes from first up to but not including end, all together.
+func (ev *Evaluation) measureEpisodes(row *Row, first, end int) Measures {
+	s := ev.Scenario
+	m := blankMeasures(end - first)
+	var total totals
 	for i := first; i < end; i++ {
+		jobs := ev.Test[i].Jobs
 		results := row.Results[i]
 		for k := range results {
-			r, j := &results[k], ev.Test[i].Jobs[k]
-			jcts, longest = append(jcts, r.JCT()), max(longest, r.LongestWait)
-			jct, slowdown, queue = jct+r.JCT(), slowdown+r.Slowdown(), queue+r.Start-r.Submit
-			gpuSeconds, restarts = gpuSeconds+r.GPUSeconds, restarts+float64(r.Restarts)
-			m.Unfinished += count(!r.Finished)
-			m.Assumed += count(j.Class.Assumed)
-			m.TrainedOn += count(row.Learned != nil && row.Learned.TrainedOn(j))
+			total.addJob(&results[k])
+			m.countJob(row, jobs[k], &results[k])
 		}
-		unfairest = max(unfairest, worstFairness(s.Config, ev.Test[i].Jobs, results))
-		spans += env.Makespan(results)
+		total.worstFairness = max(total.worstFairness, worstFairness(s.Config, jobs, results))
+		total.makespan += env.Makespan(results)
 	}
-	m.Jobs = len(jcts)
-	perJob, perEpisode := 1/float64(m.Jobs), 1/float64(m.Episodes)
-	m.MeanJCT, m.MeanSlowdown, m.MeanQueue, m.Restarts = stats.Optional(jct*perJob), stats.Optional(slowdown*perJob), stats.Optional(queue*perJob), stats.Optional(restarts*perJob)
-	m.MedianJCT, m.P99JCT = stats.Optional(stats.Quantile(0.5, jcts)), stats.Optional(stats.Quantile(0.99, jcts))
-	m.Makespan, m.GPUHours, m.LongestWait = stats.Optional(spans*perEpisode), stats.Optional(gpuSeconds/3600), stats.Optional(longest)
-	if row.Kind != Reference { // the real cluster's size is not known
-		m.WorstFairness, m.Utilisation = stats.Optional(unfairest), stats.Optional(gpuSeconds/spans/float64(s.Cluster().Capacity().GPUs))
-	}
+	perJob := 1 / float64(m.Jobs)
+	perEpisode := 1 / float64(m.Episodes)
+	m.MeanJCT = stats.Optional(total.jct * perJob)
+	m.MedianJCT = stats.Optional(stats.Quantile(0.5, total.jcts))
+	m.P99JCT = stats.Optional(stats.Quantile(0.99, total.jcts))
+	m.MeanSlowdown = stats.Optional(total.slowdown * perJob)
+	m.MeanQueue = stats.Optional(total.queue * perJob)
+	m.Restarts = stats.Optional(total.restarts * perJob)
+	m.Makespan = stats.Optional(total.makespan * perEpisode)
+	m.GPUHours = stats.Optional(total.gpuSeconds / secondsPerHour)
+	m.LongestWait = stats.Optional(total.longestWait)
 	m.Score = stats.Optional(env.Score(s.Objective(), row.Results[first:end]...))
+
+	// Fairness and utilisation depend on the cluster's size, which a log does not give.
+	if row.Kind != Reference {
+		gpus := float64(s.Cluster().Capacity().GPUs)
+		m.WorstFairness = stats.Optional(total.worstFairness)
+		m.Utilisation = stats.Optional(total.gpuSeconds / total.makespan / gpus)
+	}
 	return m
 }
 
-func count(b bool) int {
-	if b {
-		return 1
+// countJob adds one of a row's jobs to the counts.
+func (m *Measures) countJob(row *Row, j job.Job, result *env.Result) {
+	m.Jobs++
+	if !result.Finished {
+		m.Unfinished++
 	}
-	return 0
+	if j.Class.Assumed {
+		m.Assumed++
+	}
+	if row.Learned != nil && row.Learned.TrainedOn(j) {
+		m.TrainedOn++
+	}
 }
 
-// addBound adds the row of the lower bound, and each policy's gap to it.
-func (ev *Evaluation) addBound(bounds []float64) {
-	row := &Row{Entrant: Entrant{Name: LowerBound, Kind: Reference}, Summary: blankMeasures(len(bounds))}
-	total := 0.0
-	for i, b := range bounds {
-		m, played := blankMeasures(1), ev.Subject().Played().Episodes[i]
-		m.Jobs, m.Assumed, m.MeanJCT = played.Jobs, played.Assumed, stats.Optional(b)
-		row.Episodes, total = append(row.Episodes, m), total+b*float64(m.Jobs)
-		row.Summary.Jobs, row.Summary.Assumed = row.Summary.Jobs+m.Jobs, row.Summary.Assumed+m.Assumed
-	}
-	row.Summary.MeanJCT = stats.Optional(total / float64(row.Summary.Jobs))
-	for _, other := range ev.Rows {
-		if other.Kind == Reference {
-			continue
-		}
-		other.Summary.Gap = other.Summary.MeanJCT/row.Summary.MeanJCT - 1
-		for i := range other.Episodes {
-			other.Episodes[i].Gap = other.Episodes[i].MeanJCT/stats.Optional(bounds[i]) - 1
-		}
-	}
-	ev.Rows = append(ev.Rows, row)
+// totals accumulate the sums and maxima from which measures are made.
+type totals struct {
+	jcts []float64
+
+	jct        float64
+	slowdown   float64
+	queue      float64
+	gpuSeconds float64
+	restarts   float64
+	makespan   float64
+
+	longestWait   float64
+	worstFairness float64
+}
+
+func (t *totals) addJob(r *env.Result) {
+	t.jcts = append(t.jcts, r.JCT())
+	t.jct += r.JCT()
+	t.slowdown += r.Slowdown()
+	t.queue = t.queue + r.Start - r.Submit
+	t.gpuSeconds += r.GPUSeconds
+	t.restarts += float64(r.Restarts)
+	t.longestWait = max(t.longestWait, r.LongestWait)
 }

@@ -6,7 +6,7 @@ import (
 	"strconv"
 )
 
-// An Optional is a number in a CSV file, where NaN is an empty cell.
+// An Optional is a number that may be missing. A missing number is NaN, and is an empty cell in a CSV file.
 type Optional float64
 
 // None is the Optional that has no value.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,9 +13,20 @@ import (
 	"github.com/allot-sched/allot/internal/table"
 )
 
+// decideKeys are the settings of a scenario that matter on a real cluster.
+var decideKeys = []string{
+	"speeds", "gpu-type", "constant", "slot", "restart", "lengths", "max-wait",
+	"elastic-range", "elastic-share", "curves",
+}
+
+type decideFlags struct {
+	policies policyFlags
+	scenario scenarioFlags
+	emit     string
+}
+
 func decideCommand() *cobra.Command {
-	var f policyFlags
-	var emit string
+	var f decideFlags
 	c := &cobra.Command{
 		Use:   "decide --policy RUN [SNAPSHOT.json]",
 		Short: "Answer snapshots of a cluster with each job's workers, PS and nodes",
@@ -24,64 +34,63 @@ func decideCommand() *cobra.Command {
 		Example: `  allot decide --policy runs/mine cluster.json
   allot decide --policy runs/mine --emit pytorchjob < cluster.json`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			decider, err := newDecider(&f, emit)
-			if err != nil {
-				return err
-			}
-			if len(args) == 0 || args[0] == "-" {
-				return stream(decider, "standard input", table.Decode(os.Stdin))
-			}
-			text, err := table.OpenText(args[0])
-			if err != nil {
-				return err
-			}
-			defer text.Close()
-			return stream(decider, args[0], text)
-		},
+		RunE: f.run,
 	}
-	f.bind(c)
-	c.Flags().StringVar(&emit, "emit", "",
+	f.policies.bind(c)
+	c.Flags().StringVar(&f.emit, "emit", "",
 		"add Kubernetes patches, for objects of this `KIND` unless a job's manifest says: tfjob, pytorchjob or volcano")
-	f.scenario.bind(c, "speeds", "gpu-type", "constant", "slot", "restart", "lengths", "max-wait",
-		"elastic-range", "elastic-share", "curves")
+	f.scenario.bind(c, decideKeys...)
 	return c
 }
 
-func newDecider(f *policyFlags, emit string) (d *decide.Decider, err error) {
-	d = &decide.Decider{}
-	if emit != "" {
-		if d.Emit, err = kube.ParseKind(emit); err != nil {
+func (f *decideFlags) run(_ *cobra.Command, args []string) error {
+	decider, err := f.decider()
+	if err != nil {
+		return err
+	}
+	if closer, ok := decider.Policy.(io.Closer); ok {
+		defer closer.Close()
+	}
+	if len(args) == 0 || args[0] == "-" {
+		return answerSnapshots(decider, "standard input", table.Decode(os.Stdin))
+	}
+	snapshots, err := table.OpenText(args[0])
+	if err != nil {
+		return err
+	}
+	defer snapshots.Close()
+	return answerSnapshots(decider, args[0], snapshots)
+}
+
+// decider returns the decider that the flags describe.
+func (f *decideFlags) decider() (*decide.Decider, error) {
+	var emit kube.Kind
+	if f.emit != "" {
+		var err error
+		emit, err = kube.ParseKind(f.emit)
+		if err != nil {
 			return nil, fmt.Errorf("--emit: %w", err)
 		}
 	}
-	if len(f.names) != 1 {
+	if len(f.policies.names) != 1 {
 		return nil, errors.New("name one policy with --policy: a run, builtin, or a heuristic such as tuned")
 	}
-	entrants, s, err := f.open(nil)
+	entrants, s, err := f.scenario.OpenEntrants(f.policies.names, f.policies.timeout)
 	if err != nil {
 		return nil, err
 	}
-	e, err := s.Unfitted(entrants[0])
+	d, err := s.Deploy(entrants[0])
 	if err != nil {
 		return nil, err
 	}
-	if e.Learned != nil {
-		s.Prior = e.Learned.Prior
-	} else {
-		s.Lengths = cmp.Or(s.Lengths, "unknown") // Only a learned policy can depend on stated lengths.
-	}
-	d.Policy = e.New()
-	d.Config = e.Config(s.WithDefaultLengths().Config)
-	d.Sizer, _, err = s.Sizer()
-	return d, err
+	return &decide.Decider{Policy: d.Policy, Config: d.Config, Sizer: d.Sizer, Emit: emit}, nil
 }
 
-func stream(d *decide.Decider, source string, snapshots io.Reader) error {
-	if closer, ok := d.Policy.(io.Closer); ok {
-		defer closer.Close()
+// answerSnapshots prints an answer to each snapshot. Messages name the snapshots by their source.
+func answerSnapshots(d *decide.Decider, source string, snapshots io.Reader) error {
+	d.Warn = func(err error) {
+		printError(fmt.Errorf("%s, %w", source, err))
 	}
-	d.Warn = func(err error) { printError(fmt.Errorf("%s, %w", source, err)) }
 	if err := d.Stream(stdout, snapshots); err != nil {
 		return fmt.Errorf("%s: %w", source, err)
 	}

@@ -8,16 +8,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/allot-sched/allot/experiments"
+	"github.com/allot-sched/allot/experiments/export"
 	"github.com/allot-sched/allot/experiments/report"
+	"github.com/allot-sched/allot/experiments/summary"
 	"github.com/allot-sched/allot/internal/output"
 )
 
 type evalFlags struct {
-	policyFlags
-	out                 outputFlags
-	against             []string
-	options             experiments.Options
-	timeline, snapshots bool
+	out       outputFlags
+	policies  policyFlags
+	scenario  scenarioFlags
+	against   []string
+	options   experiments.Options
+	timeline  bool
+	snapshots bool
 }
 
 func evalCommand() *cobra.Command {
@@ -33,54 +37,41 @@ func evalCommand() *cobra.Command {
 		RunE: interruptible(f.run),
 	}
 	f.out.bind(c, "the results' `DIR` (default a new one under results/)")
-	f.bind(c)
-	c.Flags().StringSliceVar(&f.against, "against", nil, "heuristics to compare with: all, none or `NAMES` (default all)")
-	c.Flags().BoolVar(&f.options.Allocations, "allocations", false, "also write allocations.csv: who held what, and where")
-	c.Flags().BoolVar(&f.timeline, "timeline", false, "also write timeline.json, a Chrome trace for Perfetto")
-	c.Flags().BoolVar(&f.snapshots, "snapshots", false, "also write snapshots.jsonl: what the first policy saw and chose in each round")
-	c.Flags().IntVar(&f.options.Threads, "threads", 0, "threads to use (default all cores)")
+	f.policies.bind(c)
+	flags := c.Flags()
+	flags.StringSliceVar(&f.against, "against", nil, "heuristics to compare with: all, none or `NAMES` (default all)")
+	flags.BoolVar(&f.options.Allocations, "allocations", false, "also write allocations.csv: who held what, and where")
+	flags.BoolVar(&f.timeline, "timeline", false, "also write timeline.json, a Chrome trace for Perfetto")
+	flags.BoolVar(&f.snapshots, "snapshots", false,
+		"also write snapshots.jsonl: what the first policy saw and chose in each round")
+	flags.IntVar(&f.options.Threads, "threads", 0, "threads to use (default all cores)")
 	f.scenario.bind(c)
 	return c
 }
 
-// evaluate plays candidates against heuristics, and says what there is to note.
-func evaluate(ctx context.Context, w *experiments.Workload, candidates []experiments.Entrant, against []string, o experiments.Options) (*experiments.Evaluation, error) {
-	say(w.Notes...)
-	said := len(w.Notes)
-	ev, err := w.Compare(ctx, candidates, against, o)
-	say(w.Notes[said:]...)
-	return ev, err
-}
-
 func (f *evalFlags) run(ctx context.Context, args []string) error {
-	candidates, s, err := f.open(args)
+	if err := f.scenario.takeName(args); err != nil {
+		return err
+	}
+	candidates, s, err := f.scenario.OpenEntrants(f.policies.names, f.policies.timeout)
 	if err != nil {
 		return err
 	}
-	if _, err := s.Heuristics(f.against); err != nil { // before any folder is made
+	// A mistyped heuristic is refused before any folder is made.
+	if _, err := s.Heuristics(f.against); err != nil {
 		return err
 	}
 	w, err := s.Load()
 	if err != nil {
 		return err
 	}
-	inputs := f.scenario.inputs(s)
-	files, release, err := f.out.claim("results/"+s.Base, inputs, experiments.Files)
+	files, release, err := f.out.claim("results/"+s.Base, f.scenario.Inputs(s), export.Files)
 	if err != nil {
 		return err
 	}
 	defer release()
-	var ev *experiments.Evaluation
-	play := func(snapshots io.Writer) error {
-		f.options.Snapshots = snapshots
-		ev, err = evaluate(ctx, w, candidates, f.against, f.options)
-		return err
-	}
-	if f.snapshots {
-		err = files.Write(experiments.SnapshotsFile, play)
-	} else {
-		err = play(nil)
-	}
+
+	ev, err := f.evaluate(ctx, w, candidates, files)
 	if err != nil {
 		return err
 	}
@@ -88,19 +79,56 @@ func (f *evalFlags) run(ctx context.Context, args []string) error {
 	if err := files.Save(f.contents(ctx, ev)); err != nil {
 		return err
 	}
-	say("Wrote CSV files and " + filepath.Join(files.Dir, experiments.ReportFile) + ".")
+	say("Wrote CSV files and " + filepath.Join(files.Dir, export.ReportFile) + ".")
 	return nil
+}
+
+// evaluate plays the candidates. Snapshots, if the flags ask for them, are staged among the files as they are made.
+func (f *evalFlags) evaluate(
+	ctx context.Context, w *experiments.Workload, candidates []experiments.Entrant, files *output.Batch,
+) (*experiments.Evaluation, error) {
+	if !f.snapshots {
+		return compareAndSayNotes(ctx, w, candidates, f.against, f.options)
+	}
+	var ev *experiments.Evaluation
+	err := files.Write(export.SnapshotsFile, func(snapshots io.Writer) (err error) {
+		options := f.options
+		options.Snapshots = snapshots
+		ev, err = compareAndSayNotes(ctx, w, candidates, f.against, options)
+		return err
+	})
+	return ev, err
 }
 
 // contents returns the files that the flags ask for, by name.
 func (f *evalFlags) contents(ctx context.Context, ev *experiments.Evaluation) map[string]output.Content {
-	files := ev.Tables()
-	files[experiments.ReportFile] = func(w io.Writer) error { return report.Write(ctx, w, ev) }
+	files := export.Tables(ev)
+	files[export.ReportFile] = func(w io.Writer) error { return report.Write(ctx, w, ev) }
 	if f.options.Allocations {
-		files[experiments.AllocationsFile] = func(w io.Writer) error { return ev.WriteAllocations(ctx, w) }
+		files[export.AllocationsFile] = func(w io.Writer) error { return export.WriteAllocations(ctx, w, ev) }
 	}
 	if f.timeline {
-		files[experiments.TimelineFile] = func(w io.Writer) error { return ev.WriteTimeline(ctx, w) }
+		files[export.TimelineFile] = func(w io.Writer) error { return export.WriteTimeline(ctx, w, ev) }
 	}
 	return files
+}
+
+// compareAndSayNotes plays candidates against heuristics. It prints the workload's
+// notes before playing, and afterwards the notes that the evaluation has added.
+func compareAndSayNotes(
+	ctx context.Context, w *experiments.Workload, candidates []experiments.Entrant,
+	against []string, o experiments.Options,
+) (*experiments.Evaluation, error) {
+	say(w.Notes...)
+	said := len(w.Notes)
+	ev, err := w.Compare(ctx, candidates, against, o)
+	say(w.Notes[said:]...)
+	return ev, err
+}
+
+func printEvaluation(ev *experiments.Evaluation) {
+	say("")
+	printTable(summary.Table(ev))
+	say("", summary.Verdict(ev))
+	say(summary.CurveRanges(ev)...)
 }

@@ -17,31 +17,27 @@ import (
 	_ "github.com/allot-sched/allot/nn/devices" // The command offers every back end.
 )
 
+const (
+	exitFailure     = 1
+	exitInterrupted = 130 // A shell gives this status to a command that SIGINT ended.
+)
+
+// gcPercent is low because the heap is mostly a trace, and the hot loops make no garbage.
+const gcPercent = 40
+
 func main() {
-	debug.SetGCPercent(40) // the heap is mostly a trace, and the hot loops make no garbage
+	debug.SetGCPercent(gcPercent)
 	err := rootCommand().Execute()
 	err = cmp.Or(err, stdout.err)
-	if errors.Is(err, context.Canceled) {
-		fmt.Fprintln(os.Stderr, "allot: interrupted")
-		os.Exit(130)
-	} else if err != nil {
+	switch {
+	case errors.Is(err, context.Canceled):
+		printError(errors.New("interrupted"))
+		os.Exit(exitInterrupted)
+	case err != nil:
 		printError(err)
-		os.Exit(1)
+		os.Exit(exitFailure)
 	}
 }
-
-// interruptible makes a command whose context ends on Ctrl-C or SIGTERM, so that
-// it can save and clean up. A second signal kills it at once.
-func interruptible(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
-	return func(c *cobra.Command, args []string) error {
-		ctx, stop := signal.NotifyContext(c.Context(), os.Interrupt, syscall.SIGTERM)
-		defer stop()
-		context.AfterFunc(ctx, stop)
-		return run(ctx, args)
-	}
-}
-
-func printError(err error) { fmt.Fprintln(os.Stderr, "allot:", withFlags(err.Error())) }
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -50,13 +46,35 @@ func rootCommand() *cobra.Command {
 		Example: `  allot train                                       # on built-in data, in under a minute
   allot train --scenario allreduce --trace jobs.sacct --out runs/mine
   allot eval --policy runs/mine                     # CSV files and report.html`,
-		SilenceUsage: true, SilenceErrors: true,
+		SilenceUsage:  true,
+		SilenceErrors: true,
 	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		root.Version = info.Main.Version
 	}
 	root.SetOut(stdout)
-	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return fmt.Errorf("%w; see %s --help", err, c.CommandPath()) })
-	root.AddCommand(trainCommand(), evalCommand(), sweepCommand(), traceCommand(), profileCommand(), decideCommand(), benchCommand())
+	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
+	})
+	root.AddCommand(
+		trainCommand(),
+		evalCommand(),
+		sweepCommand(),
+		traceCommand(),
+		profileCommand(),
+		decideCommand(),
+		benchCommand(),
+	)
 	return root
+}
+
+// interruptible makes a command whose context ends on Ctrl-C or SIGTERM, so that
+// the command can save and clean up. A second signal kills the process at once.
+func interruptible(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(c *cobra.Command, args []string) error {
+		ctx, stop := signal.NotifyContext(c.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop)
+		return run(ctx, args)
+	}
 }

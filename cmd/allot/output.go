@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"compress/gzip"
 	"io"
 	"path/filepath"
@@ -21,16 +20,20 @@ type outputFlags struct {
 func (f *outputFlags) bind(c *cobra.Command, help string) {
 	c.Flags().SortFlags = false
 	c.Flags().StringVar(&f.path, "out", "", help)
-	c.Flags().BoolVar(&f.force, "force", false, "replace what Allot wrote there earlier, once the new output is complete")
+	c.Flags().BoolVar(&f.force, "force", false,
+		"replace what Allot wrote there earlier, once the new output is complete")
 }
 
 // folder returns --out, or else a new folder named after stem.
 func (f *outputFlags) folder(stem string) string {
-	return cmp.Or(f.path, output.Fresh(filepath.FromSlash(stem)))
+	if f.path != "" {
+		return f.path
+	}
+	return output.Fresh(filepath.FromSlash(stem))
 }
 
-// claim locks the folder for some files, and checks that they may be written.
-// Call release once they are committed, or are not to be.
+// claim checks that the files with the given names may be written in the folder, and locks the folder.
+// The caller must call release, which unlocks the folder and discards any files that were not committed.
 func (f *outputFlags) claim(stem string, inputs, names []string) (files *output.Batch, release func(), err error) {
 	files = &output.Batch{Dir: f.folder(stem), Names: names, Inputs: inputs, Force: f.force}
 	if err := files.Check(); err != nil {
@@ -40,10 +43,11 @@ func (f *outputFlags) claim(stem string, inputs, names []string) (files *output.
 	if err != nil {
 		return nil, nil, err
 	}
-	return files, func() {
+	release = func() {
 		files.Discard()
 		lock.Close()
-	}, nil
+	}
+	return files, release, nil
 }
 
 // writeFile writes to --out, which is gzipped if its name ends in .gz, or else to standard output.
@@ -62,6 +66,7 @@ func (f *outputFlags) writeFile(inputs []string, content output.Content) error {
 	return file.Save(map[string]output.Content{name: content})
 }
 
+// gzipped returns the content compressed with gzip.
 func gzipped(content output.Content) output.Content {
 	return func(w io.Writer) error {
 		packed := gzip.NewWriter(w)

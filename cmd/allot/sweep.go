@@ -7,16 +7,20 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/experiments/report"
 	"github.com/allot-sched/allot/experiments/sweep"
 	"github.com/allot-sched/allot/internal/output"
 	"github.com/allot-sched/allot/settings"
 )
 
+type sweepFlags struct {
+	out      outputFlags
+	hardware []settings.Assignment
+}
+
 func sweepCommand() *cobra.Command {
-	var out outputFlags
-	var hardware overrides
-	runner := sweep.Runner{Say: func(line string) { say(line) }}
+	var f sweepFlags
 	c := &cobra.Command{
 		Use:   "sweep FILE.yaml",
 		Short: "Train and evaluate over scenarios, settings and seeds, into one CSV and plot",
@@ -28,22 +32,19 @@ func sweepCommand() *cobra.Command {
   vary: {load: [0.5, 1, 2]}`,
 		Example: "  allot sweep experiments/sensitivity.yaml --out results/sensitivity",
 		Args:    cobra.ExactArgs(1),
-		RunE: interruptible(func(ctx context.Context, args []string) error {
-			if err := settings.Apply(hardware, &runner.Hardware); err != nil {
-				return err
-			}
-			if runner.Dir = out.path; out.path == "" {
-				runner.Dir = filepath.Join("results", strings.TrimSuffix(filepath.Base(args[0]), filepath.Ext(args[0])))
-			}
-			return runSweep(ctx, args[0], runner, out.force)
-		}),
+		RunE:    interruptible(f.run),
 	}
-	out.bind(c, "the results' `DIR` (default results/FILE)")
-	hardware.bind(c, &runner.Hardware)
+	f.out.bind(c, "the results' `DIR` (default results/FILE)")
+	bindSettings(c, &f.hardware, &agent.Hardware{})
 	return c
 }
 
-func runSweep(ctx context.Context, file string, runner sweep.Runner, force bool) error {
+func (f *sweepFlags) run(ctx context.Context, args []string) error {
+	file := args[0]
+	runner := sweep.Runner{Dir: f.folder(file), Say: sayLine}
+	if err := settings.Apply(f.hardware, &runner.Hardware); err != nil {
+		return err
+	}
 	plan, err := sweep.Read(file)
 	if err != nil {
 		return err
@@ -56,13 +57,22 @@ func runSweep(ctx context.Context, file string, runner sweep.Runner, force bool)
 		return err
 	}
 	defer lock.Close()
+
 	rows, err := runner.Run(ctx, plan)
-	if err == nil {
-		err = runner.Save(rows, report.WriteSweep, force)
-	}
 	if err != nil {
+		return err
+	}
+	if err := runner.Save(rows, report.WriteSweep, f.out.force); err != nil {
 		return err
 	}
 	say("Wrote " + filepath.Join(runner.Dir, sweep.CSVFile) + " and " + sweep.PlotFile + ".")
 	return nil
+}
+
+// folder returns --out, or else a folder named after the sweep's file, so that the same command goes on with a sweep.
+func (f *sweepFlags) folder(file string) string {
+	if f.out.path != "" {
+		return f.out.path
+	}
+	return filepath.Join("results", strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)))
 }

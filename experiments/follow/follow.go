@@ -1,98 +1,87 @@
 // Package follow keeps a policy learning from trace files as they appear.
 //
 // Each file is one pass. A pass starts from the published policy and trains on the
-// first 80% of the file's jobs, with those of the last few files. The result is
-// published only if it does no worse than that policy on the other 20%.
+// first 80% of the file's jobs, with the jobs of the last few files. The new policy is
+// published only if it does no worse than the published policy on the other 20%.
 package follow
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/output"
-	"github.com/allot-sched/allot/internal/table"
-	"github.com/allot-sched/allot/stats"
 )
 
 // Options say what to follow.
 type Options struct {
-	Inbox  string
-	Settle time.Duration // for which a file must not have changed
-	Passes int           // after which to stop, counting those before a restart; 0 never stops
-}
+	// Inbox is the folder in which trace files appear.
+	Inbox string
 
-// RecordFile lists the passes, in the run's folder.
-const RecordFile = "passes.csv"
+	// Settle is how long a file must have stayed the same before it is taken.
+	Settle time.Duration
 
-// A Pass is a row of the record.
-type Pass struct {
-	Pass     int            `csv:"pass"`
-	Data     string         `csv:"data"`
-	Checksum string         `csv:"sha256"`
-	Jobs     int            `csv:"jobs"`
-	Score    stats.Optional `csv:"score"`           // of the new policy, on the held-out jobs
-	Before   stats.Optional `csv:"published_score"` // of the one that was published
-	Outcome  string         `csv:"outcome"`         // published, rejected, or why the file was skipped
-	Policy   string         `csv:"policy"`          // in the run's folder, until it is pruned
-	Load     float64        `csv:"load_s"`
-	Train    float64        `csv:"train_s"`
-
-	// Settings is a hash of the scenario and the build. A skipped file is tried again when it changes.
-	Settings string `csv:"settings"`
+	// Passes is the number of passes after which to stop, counting those before a restart. Zero means no limit.
+	Passes int
 }
 
 const (
-	published = "published"
-	rejected  = "rejected"
+	// passesFolder, in the run's folder, has a numbered subfolder for each pass.
+	passesFolder = "passes"
 
-	replayed   = 3 // earlier files that a pass trains on too
-	keptPasses = 3 // besides the published one
+	// keptPasses is how many of the latest passes keep their folders, besides the published pass.
+	keptPasses = 3
 )
 
+// A follower is one call of [Run].
 type follower struct {
 	scenario experiments.Scenario
 	training agent.Options
-	inbox    inbox
+	inbox    *inbox
 	record   []Pass
-	settings string // See [Pass.Settings].
+
+	// settingsHash is the value of [Pass.Settings] for the passes that this follower makes.
+	settingsHash string
 }
 
-// Run follows a folder until the context ends or the passes are done. The
-// published policy is that of the run's folder. A restart goes on from the record.
+// Run follows a folder until the context ends or the passes are done. The published policy
+// is the policy of the run's folder, training.Dir. A restart goes on from the folder's record.
 func Run(ctx context.Context, s experiments.Scenario, training agent.Options, o Options) error {
 	if training.Say == nil {
 		training.Say = func(string) {}
 	}
 	if _, err := os.ReadDir(o.Inbox); err != nil {
-		return fmt.Errorf("`follow`: %w", err)
+		return fault.InSetting("follow", "%w", err)
 	}
 	if output.SameFile(o.Inbox, training.Dir) {
-		return errors.New("`follow` and `out` name one folder, so the run would read its own files; choose another `out`")
+		return errors.New("`follow` and `out` name one folder, so the run would read its own files; " +
+			"choose another `out`")
 	}
 	lock, err := output.Lock(training.Dir)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	f := &follower{scenario: s, training: training, inbox: inbox{Options: o, say: training.Say, seen: map[string]sighting{}}}
+
+	f := &follower{scenario: s, training: training, inbox: newInbox(o, training.Say)}
 	if err := f.open(); err != nil {
 		return err
 	}
 	for {
-		if err := f.publishAndPrune(); err != nil {
+		if err := f.prune(); err != nil {
 			return err
 		}
-		if o.Passes > 0 && f.passesDone() >= o.Passes {
+		if err := f.publish(); err != nil {
+			return err
+		}
+		if o.Passes > 0 && len(f.finalPasses()) >= o.Passes {
 			return nil
 		}
 		if err := f.nextPass(ctx); err != nil {
@@ -101,34 +90,33 @@ func Run(ctx context.Context, s experiments.Scenario, training agent.Options, o 
 	}
 }
 
-// readRecord returns the passes of a run. Its error is [fault.ErrForeign] for a file that is no record.
-func readRecord(dir string) ([]Pass, error) {
-	path := filepath.Join(dir, RecordFile)
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	if !bytes.HasPrefix(text, []byte("pass,data,sha256,jobs,score,published_score,")) {
-		return nil, fmt.Errorf("%s %w; move it, or choose another `out`", path, fault.ErrForeign)
-	}
-	return table.ReadBack[Pass](path)
+// path returns the path of a file in the run's folder, whose name is written with slashes.
+func (f *follower) path(name string) string {
+	return filepath.Join(f.training.Dir, filepath.FromSlash(name))
 }
 
-func (f *follower) writeRecord() error { return output.Write(f.path(RecordFile), output.CSV(f.record)) }
+// passFolder returns the name of a pass's folder. Pass 0 stands for the policy from which the run started.
+func passFolder(pass int) string {
+	return fmt.Sprintf("%s/%04d", passesFolder, pass)
+}
 
 // open reads the record of an earlier start, or else claims the folder.
-func (f *follower) open() (err error) {
-	o := &f.training
-	f.record, err = readRecord(o.Dir)
-	restarted := err == nil
+func (f *follower) open() error {
+	o := f.training
+	record, err := readRecord(o.Dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	policy := output.Batch{
-		Dir: o.Dir, Names: []string{agent.PolicyFile}, Force: restarted || o.Force || o.Resume,
+	f.record = record
+	restarted := err == nil
+
+	policyFile := output.Batch{
+		Dir:       o.Dir,
+		Names:     []string{agent.PolicyFile},
+		Force:     restarted || o.Force || o.Resume,
 		Recognise: func(name string) bool { return agent.IsRunFile(o.Dir, name) },
 	}
-	if err := policy.Check(); err != nil {
+	if err := policyFile.Check(); err != nil {
 		return err
 	}
 	if !restarted {
@@ -136,7 +124,12 @@ func (f *follower) open() (err error) {
 			return err
 		}
 	}
-	if err := f.storeSettings(restarted || o.Resume); err != nil {
+	if restarted || o.Resume {
+		if err := f.checkSameRules(); err != nil {
+			return err
+		}
+	}
+	if err := f.storeSettings(); err != nil {
 		return err
 	}
 	return f.writeRecord()
@@ -153,9 +146,10 @@ func (f *follower) keepFirstPolicy() error {
 	}
 	policy, err := agent.LoadPolicy(o.Init)
 	if err != nil {
-		return fmt.Errorf("`init`: %w", err)
+		return fault.InSetting("init", "%w", err)
 	}
-	if o.Init, err = filepath.Abs(f.path("passes/0000")); err != nil {
+	o.Init, err = filepath.Abs(f.path(passFolder(0)))
+	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(o.Init, 0o777); err != nil {
@@ -164,150 +158,47 @@ func (f *follower) keepFirstPolicy() error {
 	return policy.Save(filepath.Join(o.Init, agent.PolicyFile))
 }
 
-// isDue reports whether a pass skipped its file under other settings, with which it may now be read.
-func (f *follower) isDue(p Pass) bool { return p.Policy == "" && p.Settings != f.settings }
+// prune removes the folders of old passes, except that of the published pass.
+func (f *follower) prune() error {
+	published := f.lastPublished()
+	for i := range max(len(f.record)-keptPasses, 0) {
+		pass := &f.record[i]
+		dir := filepath.Dir(f.path(pass.Policy))
 
-func (f *follower) passesDone() int {
-	return len(slices.DeleteFunc(slices.Clone(f.record), f.isDue))
-}
-
-func (f *follower) nextPass(ctx context.Context) (err error) {
-	taken := map[string]bool{}
-	for _, p := range f.record {
-		if !f.isDue(p) {
-			taken[p.Checksum] = true
+		// A skipped pass has no folder, and an edited record could name any folder.
+		if pass == published || filepath.Dir(dir) != f.path(passesFolder) {
+			continue
 		}
-	}
-	p := Pass{Pass: len(f.record) + 1, Score: stats.None, Before: stats.None, Settings: f.settings}
-	if p.Data, p.Checksum, err = f.inbox.next(ctx, taken); err != nil {
-		return err
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if err := f.pass(ctx, &p); err != nil {
-		return err
-	}
-	f.record = append(f.record, p)
-	f.training.Say(fmt.Sprintf("Pass %d, %s: %s.", p.Pass, p.Data, p.Outcome))
-	return f.writeRecord()
-}
-
-func (f *follower) path(name string) string {
-	return filepath.Join(f.training.Dir, filepath.FromSlash(name))
-}
-
-// current returns the last pass that was published, or nil.
-func (f *follower) current() *Pass {
-	for i := range slices.Backward(f.record) {
-		if f.record[i].Outcome == published {
-			return &f.record[i]
+		if err := agent.RemoveRun(dir); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// publishAndPrune makes the folder agree with the record, which is written first.
-func (f *follower) publishAndPrune() error {
-	current := f.current()
-	for i, p := range f.record[:max(len(f.record)-keptPasses, 0)] {
-		if dir := filepath.Dir(f.path(p.Policy)); &f.record[i] != current && filepath.Dir(dir) == f.path("passes") {
-			if err := agent.RemoveRun(dir); err != nil {
-				return err
-			}
-		}
-	}
-	policy, _, err := f.incumbent()
-	if policy == nil {
+// publish makes the policy of the run's folder agree with the record, which is always written first.
+func (f *follower) publish() error {
+	policy, err := f.publishedPolicy()
+	if err != nil || policy == nil {
 		return err
 	}
 	return policy.Save(f.path(agent.PolicyFile))
 }
 
-// incumbent returns the policy that stands, if any: the last published, or else that of the setting init.
-func (f *follower) incumbent() (policy *agent.Policy, path string, err error) {
-	if path = f.training.Init; f.current() != nil {
-		path = f.path(f.current().Policy)
+// publishedPath returns the path of the policy that stands: that of the last published
+// pass, or else that of the setting init. The path is empty if there is neither.
+func (f *follower) publishedPath() string {
+	if pass := f.lastPublished(); pass != nil {
+		return f.path(pass.Policy)
 	}
-	if path != "" {
-		policy, err = agent.LoadPolicy(path)
-	}
-	return policy, path, err
+	return f.training.Init
 }
 
-func (f *follower) pass(ctx context.Context, p *Pass) (err error) {
-	start, o := time.Now(), f.training
-	var incumbent *agent.Policy
-	if incumbent, o.Init, err = f.incumbent(); err != nil {
-		return err
+// publishedPolicy returns the policy that stands, or nil.
+func (f *follower) publishedPolicy() (*agent.Policy, error) {
+	path := f.publishedPath()
+	if path == "" {
+		return nil, nil
 	}
-	w, err := f.load(p.Data, incumbent)
-	if err != nil {
-		p.Outcome = "skipped: " + err.Error()
-		return nil
-	}
-	problem, err := w.Problem()
-	if err != nil {
-		return err
-	}
-	p.Jobs, p.Load = len(w.Train[0].Jobs)+len(w.Test[0].Jobs), time.Since(start).Seconds()
-
-	// A pass that was cut off resumes, unless what it had started on has changed.
-	start, p.Policy = time.Now(), fmt.Sprintf("passes/%04d/%s", p.Pass, agent.PolicyFile)
-	o.Dir, o.Seed, o.Say = filepath.Dir(f.path(p.Policy)), o.Seed+uint64(p.Pass), nil
-	earlier, _ := agent.LoadPolicy(o.Dir)
-	o.Resume = earlier != nil && earlier.Inputs == problem.Fingerprints() && earlier.Seed == o.Seed
-	o.Force = !o.Resume
-	learned, err := agent.Train(ctx, problem, o)
-	if err != nil {
-		return err
-	}
-	p.Train = time.Since(start).Seconds()
-	return p.judge(ctx, w, learned, incumbent, o.Threads)
-}
-
-// load returns a file's workload, with the last few files as more training jobs.
-func (f *follower) load(name string, incumbent *agent.Policy) (*experiments.Workload, error) {
-	s := f.scenario
-	s.Trace, s.TestTrace, s.Split = []string{filepath.Join(f.inbox.Inbox, name)}, nil, "time"
-	s.AllowUnmatched = true               // One file need not have every value that `where` names.
-	if s.Nodes == 0 && incumbent != nil { // the first file sized the cluster
-		first, err := experiments.ScenarioOf(incumbent)
-		if s.Nodes = first.Nodes; err != nil {
-			return nil, err
-		}
-	}
-	w, err := s.Load()
-	if err != nil {
-		return nil, err
-	}
-	s, used := w.Scenario, []string{name}
-	for _, p := range slices.Backward(f.record) {
-		if p.Policy == "" || slices.Contains(used, p.Data) || len(used) > replayed {
-			continue
-		}
-		s.Trace, s.Split, used = []string{filepath.Join(f.inbox.Inbox, p.Data)}, "all", append(used, p.Data)
-		if old, err := s.Load(); err == nil { // it may have been cleared away
-			w.AddTraining(old.Train[0])
-		}
-	}
-	return w, nil
-}
-
-func (p *Pass) judge(ctx context.Context, w *experiments.Workload, learned, incumbent *agent.Policy, threads int) error {
-	entrants := []experiments.Entrant{experiments.Learned("new", learned)}
-	if incumbent != nil {
-		entrants = append(entrants, experiments.Learned("old", incumbent))
-	}
-	ev, err := experiments.Evaluate(ctx, w, entrants, experiments.Options{Threads: threads, NoBound: true, NoCurves: true})
-	if err != nil {
-		return err
-	}
-	if p.Score, p.Outcome = ev.Row("new").Summary.Score, published; incumbent != nil {
-		p.Before = ev.Row("old").Summary.Score
-	}
-	if p.Score > p.Before || ev.Row("new").Summary.Unfinished > 0 {
-		p.Outcome = rejected
-	}
-	return nil
+	return agent.LoadPolicy(path)
 }

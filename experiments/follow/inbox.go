@@ -1,111 +1,144 @@
 package follow
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/allot-sched/allot/fault"
 )
-
-// An inbox finds the files that are whole and new.
-type inbox struct {
-	Options
-	say  func(string)
-	seen map[string]sighting
-}
-
-// A sighting is a file as it last was.
-type sighting struct {
-	size     int64
-	modified time.Time
-	since    time.Time // when it was first seen so
-	checksum string    // once it has settled
-	ended    bool      // with a whole line
-}
 
 const (
-	pollEvery  = 200 * time.Millisecond
-	doneSuffix = ".done" // of an empty file that vouches for the one so named
+	pollInterval = 200 * time.Millisecond
+
+	// An empty file named NAME.done is a marker, which tells that the file NAME is whole.
+	markerSuffix = ".done"
 )
 
-// next waits for the first file, by name, whose checksum is not among those taken.
+var (
+	// ignoredExtensions are those of markers, and of files that are still being copied or downloaded.
+	ignoredExtensions = []string{markerSuffix, ".tmp", ".part", ".partial", ".crdownload"}
+
+	// selfDelimitingExtensions are those of formats whose readers can tell if a file is cut short.
+	selfDelimitingExtensions = []string{".gz", ".json"}
+)
+
+// An inbox finds the files in a folder that are whole and new.
+type inbox struct {
+	dir    string
+	settle time.Duration
+	say    func(string)
+	files  map[string]*fileState
+}
+
+// A fileState is what the inbox knows of a file since the file last changed.
+type fileState struct {
+	size      int64
+	modified  time.Time
+	firstSeen time.Time
+
+	// The file is read once it has settled. Until then the checksum is empty.
+	checksum string
+	endsWell bool // The file ends with a whole line, or has a format that needs none.
+}
+
+func newInbox(o Options, say func(string)) *inbox {
+	return &inbox{dir: o.Inbox, settle: o.Settle, say: say, files: map[string]*fileState{}}
+}
+
+func (in *inbox) path(name string) string {
+	return filepath.Join(in.dir, name)
+}
+
+// next waits for a whole file whose checksum is not among those taken, and returns the first such file by name.
 func (in *inbox) next(ctx context.Context, taken map[string]bool) (name, checksum string, err error) {
 	for {
-		entries, err := os.ReadDir(in.Inbox)
+		entries, err := os.ReadDir(in.dir)
 		if err != nil {
-			return "", "", fmt.Errorf("`follow`: %w", err)
+			return "", "", fault.InSetting("follow", "%w", err)
 		}
-		found := ""
-		for _, e := range entries { // all of them, so that they settle side by side
-			sum := in.settled(e.Name())
-			if found == "" && sum != "" && !taken[sum] {
-				found, checksum = e.Name(), sum
+		// The loop looks at every file, even after it has found one, so that the files settle side by side.
+		for _, e := range entries {
+			sum, whole := in.checksumIfWhole(e.Name())
+			if name == "" && whole && !taken[sum] {
+				name = e.Name()
+				checksum = sum
 			}
 		}
-		if found != "" {
-			return found, checksum, nil
+		if name != "" {
+			return name, checksum, nil
 		}
 		select {
 		case <-ctx.Done():
 			return "", "", ctx.Err()
-		case <-time.After(pollEvery):
+		case <-time.After(pollInterval):
 		}
 	}
 }
 
-func unfinishedName(name string) bool {
-	return strings.HasPrefix(name, ".") || slices.Contains([]string{doneSuffix, ".tmp", ".part", ".partial", ".crdownload"}, filepath.Ext(name))
-}
-
-// settled returns a file's checksum if it is whole: it has a marker beside it, or
-// it has stopped changing, ends a line and is not open for writing.
-func (in *inbox) settled(name string) string {
-	path := filepath.Join(in.Inbox, name)
+// checksumIfWhole returns a file's checksum if the file is whole. A file is whole if it has a
+// marker beside it, or if it has stopped changing, is not open for writing, and ends a line.
+func (in *inbox) checksumIfWhole(name string) (checksum string, whole bool) {
+	path := in.path(name)
 	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || unfinishedName(name) {
-		return ""
+	if err != nil || !info.Mode().IsRegular() || isIgnored(name) {
+		return "", false
 	}
-	s := in.seen[name]
-	defer func() { in.seen[name] = s }()
-	if s.size != info.Size() || !s.modified.Equal(info.ModTime()) {
-		s = sighting{size: info.Size(), modified: info.ModTime(), since: time.Now()}
+	state := in.files[name]
+	if state == nil || state.size != info.Size() || !state.modified.Equal(info.ModTime()) {
+		state = &fileState{size: info.Size(), modified: info.ModTime(), firstSeen: time.Now()}
+		in.files[name] = state
 	}
-	_, err = os.Stat(path + doneSuffix)
-	vouched := err == nil
-	if s.checksum == "" && (vouched || time.Since(s.since) >= in.Settle && !openForWriting(path)) {
-		if err := s.read(path, info); err != nil {
-			return ""
+	_, err = os.Stat(path + markerSuffix)
+	marked := err == nil
+
+	if state.checksum == "" {
+		if !marked && (time.Since(state.firstSeen) < in.settle || openForWriting(path)) {
+			return "", false
 		}
-		if !s.ended && !vouched {
-			in.say(fmt.Sprintf("Waiting for %s, whose last line has no end. If it is whole, create %s.", name, name+doneSuffix))
+		if err := state.read(path); err != nil {
+			return "", false
+		}
+		if !marked && !state.endsWell {
+			in.say(fmt.Sprintf("Waiting for %s, whose last line has no end. If it is whole, create %s.",
+				name, name+markerSuffix))
 		}
 	}
-	if !s.ended && !vouched {
-		return ""
-	}
-	return s.checksum
+	return state.checksum, marked || state.endsWell
 }
 
-func (s *sighting) read(path string, info fs.FileInfo) error {
+func isIgnored(name string) bool {
+	return strings.HasPrefix(name, ".") || slices.Contains(ignoredExtensions, filepath.Ext(name))
+}
+
+// read fills in the file's checksum and whether the file ends well.
+func (s *fileState) read(path string) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	sum, tail := sha256.New(), make([]byte, min(info.Size(), 2))
-	if _, err := io.Copy(sum, f); err != nil {
+	hash := sha256.New()
+	if _, err := io.Copy(hash, f); err != nil {
 		return err
 	}
-	if _, err := f.ReadAt(tail, info.Size()-int64(len(tail))); err != nil {
+
+	// In little-endian UTF-16, a zero byte follows the newline.
+	tail := make([]byte, min(s.size, 2))
+	if _, err := f.ReadAt(tail, s.size-int64(len(tail))); err != nil {
 		return err
 	}
-	// Gzip and JSON show by themselves whether they are cut short.
-	s.checksum, s.ended = fmt.Sprintf("%x", sum.Sum(nil)), strings.HasSuffix(strings.TrimSuffix(string(tail), "\x00"), "\n") || slices.Contains([]string{".gz", ".json"}, filepath.Ext(path))
+	endsLine := bytes.HasSuffix(tail, []byte("\n")) || bytes.Equal(tail, []byte("\n\x00"))
+
+	s.checksum = hex.EncodeToString(hash.Sum(nil))
+	s.endsWell = endsLine || slices.Contains(selfDelimitingExtensions, filepath.Ext(path))
 	return nil
 }

@@ -2,5 +2,5 @@
 
 package follow
 
-// openForWriting cannot tell on this system.
+// openForWriting reports whether a process is known to have a file open for writing, which this system cannot tell.
 func openForWriting(string) bool { return false }

@@ -4,7 +4,6 @@ import (
 	"image/color"
 	"math"
 	"strconv"
-	"strings"
 	"unicode"
 
 	"gonum.org/v1/plot"
@@ -14,42 +13,79 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 )
 
-// colours are Paul Tol's muted and bright ones, which the colour-blind can tell apart.
+// These sizes are in points.
+const (
+	fontSize      = 9
+	titleFontSize = 11
+	lineWidth     = 1.3
+	thinLineWidth = 0.7
+)
+
+// maxLabelRunes limits the length of a label that comes from a user.
+const maxLabelRunes = 40
+
+// colours come from Paul Tol's schemes, whose colours the colour-blind can tell apart.
 var colours = []color.NRGBA{
-	{0x00, 0x77, 0xbb, 255}, {0xee, 0x77, 0x33, 255}, {0x00, 0x99, 0x88, 255}, {0xcc, 0x33, 0x11, 255}, {0xaa, 0x44, 0x99, 255},
-	{0x99, 0x99, 0x33, 255}, {0x33, 0x22, 0x88, 255}, {0x88, 0xcc, 0xee, 255}, {0x88, 0x22, 0x55, 255}, {0xdd, 0xcc, 0x77, 255}, {0x77, 0x77, 0x77, 255},
+	{R: 0x00, G: 0x77, B: 0xbb, A: 0xff},
+	{R: 0xee, G: 0x77, B: 0x33, A: 0xff},
+	{R: 0x00, G: 0x99, B: 0x88, A: 0xff},
+	{R: 0xcc, G: 0x33, B: 0x11, A: 0xff},
+	{R: 0xaa, G: 0x44, B: 0x99, A: 0xff},
+	{R: 0x99, G: 0x99, B: 0x33, A: 0xff},
+	{R: 0x33, G: 0x22, B: 0x88, A: 0xff},
+	{R: 0x88, G: 0xcc, B: 0xee, A: 0xff},
+	{R: 0x88, G: 0x22, B: 0x55, A: 0xff},
+	{R: 0xdd, G: 0xcc, B: 0x77, A: 0xff},
+	{R: 0x77, G: 0x77, B: 0x77, A: 0xff},
 }
 
-func colour(i int) color.NRGBA { return colours[i%len(colours)] }
+// colour returns the colour of the series with a number. The colours repeat once all are used.
+func colour(series int) color.NRGBA {
+	return colours[series%len(colours)]
+}
 
-// label shortens a user's text, and drops what SVG cannot hold.
+// label shortens a user's text, and drops the characters that SVG cannot hold.
 func label(s string) string {
-	runes := []rune(strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return -1
+	var runes []rune
+	for _, r := range s {
+		if unicode.IsPrint(r) {
+			runes = append(runes, r)
 		}
-		return r
-	}, s))
-	if len(runes) > 40 {
-		return string(runes[:39]) + "…"
+	}
+	if len(runes) > maxLabelRunes {
+		return string(runes[:maxLabelRunes-1]) + "…"
 	}
 	return string(runes)
 }
 
-func newChart(title, x, y string) *plot.Plot {
+// newChart returns an empty chart in the style that all charts share.
+func newChart(title, xLabel, yLabel string) *plot.Plot {
 	p := plot.New()
-	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = label(title), x, y
-	for _, style := range []*text.Style{&p.Title.TextStyle, &p.X.Label.TextStyle, &p.Y.Label.TextStyle, &p.X.Tick.Label, &p.Y.Tick.Label, &p.Legend.TextStyle} {
-		style.Font.Variant, style.Font.Size = "Sans", 9
+	p.Title.Text = label(title)
+	p.X.Label.Text = xLabel
+	p.Y.Label.Text = yLabel
+	styles := []*text.Style{
+		&p.Title.TextStyle, &p.Legend.TextStyle,
+		&p.X.Label.TextStyle, &p.X.Tick.Label,
+		&p.Y.Label.TextStyle, &p.Y.Tick.Label,
 	}
-	p.Title.TextStyle.Font.Size, p.Legend.Top = 11, true
-	p.X.Tick.Marker, p.Y.Tick.Marker = plainTicks{plot.DefaultTicks{}}, plainTicks{plot.DefaultTicks{}}
+	for _, style := range styles {
+		style.Font.Variant = "Sans"
+		style.Font.Size = fontSize
+	}
+	p.Title.TextStyle.Font.Size = titleFontSize
+	p.Legend.Top = true
+	p.X.Tick.Marker = plainTicks{plot.DefaultTicks{}}
+	p.Y.Tick.Marker = plainTicks{plot.DefaultTicks{}}
 	return p
 }
 
-// plainTicks labels ticks with as few digits as they need.
-type plainTicks struct{ plot.Ticker }
+// plainTicks labels another ticker's ticks with as few digits as they need.
+type plainTicks struct {
+	plot.Ticker
+}
 
+// Ticks implements [plot.Ticker].
 func (t plainTicks) Ticks(least, most float64) []plot.Tick {
 	ticks := t.Ticker.Ticks(least, most)
 	for i, tick := range ticks {
@@ -60,25 +96,28 @@ func (t plainTicks) Ticks(least, most float64) []plot.Tick {
 	return ticks
 }
 
-// logAxis makes an axis logarithmic, over whole powers of ten.
-func logAxis(a *plot.Axis) {
-	a.Scale, a.Tick.Marker = plot.LogScale{}, plainTicks{plot.LogTicks{}}
-	a.Min, a.Max = math.Pow(10, math.Floor(math.Log10(a.Min))), math.Pow(10, math.Floor(math.Log10(a.Max))+1)
+// makeLogarithmic makes an axis logarithmic, and extends it to whole powers of ten.
+func makeLogarithmic(axis *plot.Axis) {
+	axis.Scale = plot.LogScale{}
+	axis.Tick.Marker = plainTicks{plot.LogTicks{}}
+	axis.Min = math.Pow(10, math.Floor(math.Log10(axis.Min)))
+	axis.Max = math.Pow(10, math.Floor(math.Log10(axis.Max))+1)
 }
 
-// addLine adds a line, and puts it in the legend if it has a name.
+// addLine adds a line, and puts the line in the legend if it has a name.
 func addLine(p *plot.Plot, name string, c color.Color, points plotter.XYs) *plotter.Line {
-	line := &plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: c, Width: 1.3}}
-	if p.Add(line); name != "" {
+	line := &plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: c, Width: lineWidth}}
+	p.Add(line)
+	if name != "" {
 		p.Legend.Add(label(name), line)
 	}
 	return line
 }
 
-// addDots adds circles, each with its radius.
-func addDots(p *plot.Plot, c color.Color, points plotter.XYs, radius func(i int) vg.Length) {
+// addDots adds a circle at each point, with the radius of the same index.
+func addDots(p *plot.Plot, c color.Color, points plotter.XYs, radii []vg.Length) {
 	style := func(i int) draw.GlyphStyle {
-		return draw.GlyphStyle{Color: c, Radius: radius(i), Shape: draw.CircleGlyph{}}
+		return draw.GlyphStyle{Color: c, Radius: radii[i], Shape: draw.CircleGlyph{}}
 	}
 	p.Add(&plotter.Scatter{XYs: points, GlyphStyleFunc: style})
 }

@@ -1,5 +1,4 @@
-// Package report draws evaluations: one as a self-contained HTML page, and a
-// sweep of many as a plot.
+// Package report draws an evaluation as a self-contained HTML page, and a sweep as a plot.
 package report
 
 import (
@@ -15,32 +14,45 @@ import (
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 
-	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/experiments"
+	"github.com/allot-sched/allot/experiments/summary"
 )
 
 //go:embed report.html
 var pageTemplate string
 
+// The sizes of figures, in points.
+var (
+	largeFigure = vg.Point{X: 420, Y: 230}
+	smallFigure = vg.Point{X: 210, Y: 170}
+)
+
+// A page holds what the template shows.
 type page struct {
-	Subject, Verdict string
-	Notes            []string
-	Tables           []textTable
-	Sections         []section
+	Subject  string
+	Verdict  string
+	Notes    []string
+	Tables   []textTable
+	Sections []section
 }
 
 type textTable struct {
-	Title, Caption string
-	Rows           [][]string
+	Title   string
+	Caption string
+	Rows    [][]string // The first row is the header.
 }
 
+// A section is a group of charts under one title.
 type section struct {
-	Title, Caption string
-	Small          bool
-	Figures        []figure
+	Title   string
+	Caption string
+	Small   bool
+	Figures []figure // The method render makes the figures from the charts.
+
+	charts []*plot.Plot
 }
 
-// A figure is an image, in which no text of a user's can be taken for markup.
+// A figure is a chart as an image, in which no text of a user's can be taken for markup.
 type figure struct {
 	Title  string
 	Source template.URL
@@ -48,56 +60,95 @@ type figure struct {
 
 // Write writes the report of an evaluation.
 func Write(ctx context.Context, w io.Writer, ev *experiments.Evaluation) error {
-	shown := []*experiments.Row{ev.Subject().Played()}
-	for _, row := range []*experiments.Row{ev.Best(experiments.Baseline), ev.Row("fifo")} {
-		if row != nil && !slices.Contains(shown, row) && len(shown) < 2 {
-			shown = append(shown, row)
-		}
+	shown, err := firstEpisodeOf(ctx, ev)
+	if err != nil {
+		return err
 	}
-	schedules := make([][]env.Allocation, len(shown))
-	for i, row := range shown {
-		var err error
-		if schedules[i], err = ev.AllocationsOf(ctx, row, 0); err != nil {
+	p := page{
+		Subject:  ev.Subject().Name,
+		Verdict:  summary.Verdict(ev),
+		Notes:    slices.Concat(ev.Notes, summary.CurveRanges(ev)),
+		Tables:   tables(ev),
+		Sections: sections(ev, shown),
+	}
+	for i := range p.Sections {
+		if err := p.Sections[i].render(); err != nil {
 			return err
 		}
-	}
-	p := page{Subject: ev.Subject().Name, Verdict: ev.Verdict(), Notes: slices.Concat(ev.Notes, ev.CurveRanges()), Tables: []textTable{
-		{"Comparison", "All policies played the same jobs. A difference is a tie if its whole interval is within 2%, and otherwise inconclusive if the interval holds 0.", ev.Table()},
-		{"Other measures", "The score is " + ev.Scenario.Objective().String() + ". Fairness is a job's JCT over what an equal share of the cluster would give it.", ev.Details()},
-	}}
-	episode := "In episode " + ev.Test[0].Name
-	for _, s := range []struct {
-		section
-		plots []*plot.Plot
-	}{
-		{section{Title: "Learning and completion times"}, append(learningCurves(ev), distribution(ev, "JCT (s)", (*env.Result).JCT), distribution(ev, "slowdown", (*env.Result).Slowdown))},
-		{section{Title: "Who held what", Caption: episode + ". Each band is one job's GPUs, with the earliest job at the bottom."}, holdings(ev, shown, schedules)},
-		{section{Title: "Utilisation", Caption: episode + "."}, utilisation(ev, shown, schedules)},
-		{section{Title: "Speeds, and the shapes that " + shown[0].Name + " chose", Small: true,
-			Caption: episode + ", for the most used models. A circle's area is the time spent at that shape; darker cells are faster."}, surfaces(ev, schedules[0])},
-	} {
-		for _, chart := range s.plots {
-			f, err := render(chart, s.Small)
-			if err != nil {
-				return fmt.Errorf("drawing %q: %w", chart.Title.Text, err)
-			}
-			s.Figures = append(s.Figures, f)
-		}
-		p.Sections = append(p.Sections, s.section)
 	}
 	return template.Must(template.New("").Parse(pageTemplate)).Execute(w, p)
 }
 
-func render(chart *plot.Plot, small bool) (figure, error) {
-	width, height := vg.Length(420), vg.Length(230)
-	if small {
-		width, height = 210, 170
+func tables(ev *experiments.Evaluation) []textTable {
+	return []textTable{
+		{
+			Title: "Comparison",
+			Caption: "All policies played the same jobs. A difference is a tie if its whole interval " +
+				"is within 2%, and otherwise inconclusive if the interval holds 0.",
+			Rows: summary.Table(ev),
+		},
+		{
+			Title: "Other measures",
+			Caption: "The score is " + ev.Scenario.Objective().String() + ". " +
+				"Fairness is a job's JCT over what an equal share of the cluster would give it.",
+			Rows: summary.Details(ev),
+		},
 	}
-	image, err := chart.WriterTo(width, height, "svg")
+}
+
+func sections(ev *experiments.Evaluation, shown *shownEpisode) []section {
+	inEpisode := "In episode " + shown.Name
+	subject := shown.schedules[0]
+	return []section{
+		{
+			Title:  "Learning and completion times",
+			charts: outcomeCharts(ev),
+		},
+		{
+			Title:   "Who held what",
+			Caption: inEpisode + ". Each band is one job's GPUs, with the earliest job at the bottom.",
+			charts:  shown.holdingCharts(),
+		},
+		{
+			Title:   "Utilisation",
+			Caption: inEpisode + ".",
+			charts:  shown.utilisationCharts(),
+		},
+		{
+			Title: "Speeds, and the shapes that " + subject.policy + " chose",
+			Caption: inEpisode + ", for the most used models. " +
+				"A circle's area is the time spent at that shape; darker cells are faster.",
+			Small:  true,
+			charts: shown.surfaceCharts(subject),
+		},
+	}
+}
+
+// render fills in the section's figures.
+func (s *section) render() error {
+	size := largeFigure
+	if s.Small {
+		size = smallFigure
+	}
+	for _, chart := range s.charts {
+		source, err := dataURL(chart, size)
+		if err != nil {
+			return fmt.Errorf("drawing %q: %w", chart.Title.Text, err)
+		}
+		s.Figures = append(s.Figures, figure{Title: chart.Title.Text, Source: source})
+	}
+	return nil
+}
+
+// dataURL draws a chart as SVG, and returns a URL that holds the whole image.
+func dataURL(chart *plot.Plot, size vg.Point) (template.URL, error) {
+	image, err := chart.WriterTo(size.X, size.Y, "svg")
 	if err != nil {
-		return figure{}, err
+		return "", err
 	}
 	var svg bytes.Buffer
-	_, err = image.WriteTo(&svg)
-	return figure{chart.Title.Text, template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg.Bytes()))}, err
+	if _, err := image.WriteTo(&svg); err != nil {
+		return "", err
+	}
+	return template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg.Bytes())), nil
 }

@@ -2,9 +2,9 @@ package report
 
 import (
 	"cmp"
+	"context"
 	"image"
 	"image/draw"
-	"math"
 	"slices"
 
 	"gonum.org/v1/plot"
@@ -12,83 +12,113 @@ import (
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/experiments"
-	"github.com/allot-sched/allot/stats"
+	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/traces"
 )
 
-// A schedule is sampled at so many moments.
-const moments = 800
+// holdingsHeight is the height in pixels of the picture of who held what.
+const holdingsHeight = 384
 
-// period is the stretch of the first episode that is drawn, in hours: until a
-// little after the last submission, since the longest jobs would dwarf the rest.
-type period struct{ from, until float64 }
-
-func periodOf(ev *experiments.Evaluation) period {
-	var finishes []float64
-	for _, r := range ev.Subject().Played().Results[0] {
-		finishes = append(finishes, r.Finish)
-	}
-	from := ev.Test[0].Jobs[0].Submit
-	return period{from / 3600, (from + 1.1*(stats.Quantile(0.97, finishes)-from)) / 3600}
+// A shownEpisode is the test episode whose schedules a report draws.
+type shownEpisode struct {
+	traces.Episode
+	cluster   job.Cluster
+	period    period
+	schedules []schedule // The subject's schedule is first.
 }
 
-// span returns the moments that fall between two times in seconds.
-func (p period) span(start, end float64) (first, last int) {
-	at := func(t float64) int {
-		return int(min(max(math.Ceil((t/3600-p.from)/(p.until-p.from)*moments), 0), moments))
-	}
-	return at(start), at(end)
+// A schedule is what one policy did in the shown episode.
+type schedule struct {
+	policy      string
+	results     []env.Result
+	allocations []env.Allocation // The allocations are sorted by job.
 }
 
-func (p period) line(values []float64) (points plotter.XYs) {
-	for i, y := range values {
-		points = append(points, plotter.XY{X: p.from + (p.until-p.from)*float64(i)/moments, Y: y})
-	}
-	return points
-}
-
-func gpusOf(ev *experiments.Evaluation, a env.Allocation) int {
-	return ev.Test[0].Jobs[a.Job].Class.Model.Demand(a.Placement.Shape()).GPUs
-}
-
-func holdings(ev *experiments.Evaluation, rows []*experiments.Row, schedules [][]env.Allocation) (charts []*plot.Plot) {
-	const height = 384
-	when, capacity := periodOf(ev), ev.Scenario.Cluster().Capacity().GPUs
-	for i, schedule := range schedules {
-		picture, stacked := image.NewNRGBA(image.Rect(0, 0, moments, height)), make([]int, moments)
-		slices.SortStableFunc(schedule, func(a, b env.Allocation) int { return cmp.Compare(a.Job, b.Job) })
-		for _, a := range schedule {
-			fill, gpus := image.NewUniform(colour(a.Job)), gpusOf(ev, a)
-			for x, last := when.span(a.Start, a.End); x < last; x++ {
-				draw.Draw(picture, image.Rect(x, height-stacked[x]*height/capacity, x+1, height-(stacked[x]+gpus)*height/capacity), fill, image.Point{}, draw.Src)
-				stacked[x] += gpus
-			}
+// firstEpisodeOf returns the first test episode, with the schedules of the subject and of one row to contrast it with.
+func firstEpisodeOf(ctx context.Context, ev *experiments.Evaluation) (*shownEpisode, error) {
+	subject := ev.Subject().Played()
+	rows := []*experiments.Row{subject}
+	for _, row := range []*experiments.Row{ev.Best(experiments.Baseline), ev.Row(experiments.FIFO)} {
+		if row != nil && row != subject {
+			rows = append(rows, row)
+			break
 		}
-		p := newChart(rows[i].Name, "hours", "GPUs")
-		p.Add(plotter.NewImage(picture, when.from, 0, when.until, float64(capacity)))
+	}
+	e := &shownEpisode{
+		Episode: ev.Test[0],
+		cluster: ev.Scenario.Cluster(),
+		period:  periodOf(subject.Results[0], ev.Test[0].Jobs[0].Submit),
+	}
+	for _, row := range rows {
+		allocations, err := ev.AllocationsOf(ctx, row, 0)
+		if err != nil {
+			return nil, err
+		}
+		slices.SortStableFunc(allocations, func(a, b env.Allocation) int { return cmp.Compare(a.Job, b.Job) })
+		e.schedules = append(e.schedules, schedule{policy: row.Name, results: row.Results[0], allocations: allocations})
+	}
+	return e, nil
+}
+
+// gpusOf returns the number of GPUs that an allocation holds.
+func (e *shownEpisode) gpusOf(a env.Allocation) int {
+	return e.Jobs[a.Job].Class.Model.Demand(a.Placement.Shape()).GPUs
+}
+
+// holdingCharts returns a chart for each schedule, in which each job's GPUs are a band of one colour.
+func (e *shownEpisode) holdingCharts() []*plot.Plot {
+	capacity := float64(e.cluster.Capacity().GPUs)
+	var charts []*plot.Plot
+	for _, s := range e.schedules {
+		p := newChart(s.policy, "hours", "GPUs")
+		p.Add(plotter.NewImage(e.drawHoldings(s), e.period.from, 0, e.period.until, capacity))
 		charts = append(charts, p)
 	}
 	return charts
 }
 
-func utilisation(ev *experiments.Evaluation, rows []*experiments.Row, schedules [][]env.Allocation) []*plot.Plot {
-	when, capacity := periodOf(ev), float64(ev.Scenario.Cluster().Capacity().GPUs)
-	busy, present := newChart("GPUs in use", "hours", "share of the cluster"), newChart("Jobs in the cluster", "hours", "jobs")
-	add := func(values []float64, start, end, amount float64) {
-		for x, last := when.span(start, end); x < last; x++ {
-			values[x] += amount
+// drawHoldings draws a column of pixels for each sample, with the jobs' GPUs stacked from the bottom up.
+func (e *shownEpisode) drawHoldings(s schedule) image.Image {
+	capacity := e.cluster.Capacity().GPUs
+	picture := image.NewNRGBA(image.Rect(0, 0, samples, holdingsHeight))
+	stacked := make([]int, samples) // This counts the GPUs that each column shows so far.
+	for _, a := range s.allocations {
+		fill := image.NewUniform(colour(a.Job))
+		gpus := e.gpusOf(a)
+		for x, last := e.period.sampleAt(a.Start), e.period.sampleAt(a.End); x < last; x++ {
+			bottom := holdingsHeight - stacked[x]*holdingsHeight/capacity
+			stacked[x] += gpus
+			top := holdingsHeight - stacked[x]*holdingsHeight/capacity
+			draw.Draw(picture, image.Rect(x, top, x+1, bottom), fill, image.Point{}, draw.Src)
 		}
 	}
-	for i, row := range slices.Backward(rows) {
-		gpus, jobs := make([]float64, moments), make([]float64, moments)
-		for _, a := range schedules[i] {
-			add(gpus, a.Start, a.End, float64(gpusOf(ev, a))/capacity)
+	return picture
+}
+
+// utilisationCharts returns charts of the GPUs in use and of the jobs in the cluster, over time.
+func (e *shownEpisode) utilisationCharts() []*plot.Plot {
+	capacity := float64(e.cluster.Capacity().GPUs)
+	gpuChart := newChart("GPUs in use", "hours", "share of the cluster")
+	jobChart := newChart("Jobs in the cluster", "hours", "jobs")
+
+	// The subject is drawn last, so that its lines lie on top.
+	for i, s := range slices.Backward(e.schedules) {
+		gpuShare := make([]float64, samples)
+		for _, a := range s.allocations {
+			e.period.add(gpuShare, a.Start, a.End, float64(e.gpusOf(a))/capacity)
 		}
-		for _, r := range row.Results[0] {
-			add(jobs, r.Submit, r.Finish, 1)
+		gpuLine := addLine(gpuChart, s.policy, colour(i), e.period.points(gpuShare))
+		gpuLine.Width = thinLineWidth
+
+		jobs := make([]float64, samples)
+		for _, r := range s.results {
+			e.period.add(jobs, r.Submit, r.Finish, 1)
 		}
-		addLine(busy, row.Name, colour(i), when.line(gpus)).Width = 0.7
-		addLine(present, row.Name, colour(i), when.line(jobs)).Width = 0.7
+		jobLine := addLine(jobChart, s.policy, colour(i), e.period.points(jobs))
+		jobLine.Width = thinLineWidth
 	}
-	busy.Y.Min, busy.Y.Max, busy.Legend.Top, present.Y.Min = 0, 1, false, 0
-	return []*plot.Plot{busy, present}
+	gpuChart.Y.Min, gpuChart.Y.Max = 0, 1
+	gpuChart.Legend.Top = false
+	jobChart.Y.Min = 0
+	return []*plot.Plot{gpuChart, jobChart}
 }

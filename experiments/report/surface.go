@@ -11,78 +11,116 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 
-	"github.com/allot-sched/allot/env"
-	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/job"
 )
 
-const maxSurfaces = 12
+const (
+	maxSurfaces = 12
 
-// A surface is a model's speed at each shape, and the time that its jobs spent
-// there. It is a plotter.GridXYZ.
+	// A circle's radius is minRadius + radiusScale*sqrt(its share of the time), so that its area shows the share.
+	minRadius   = 0.8
+	radiusScale = 8
+
+	// circleAlpha lets the surface show through the circles.
+	circleAlpha = 210
+)
+
+// A surface is a model's speed at each shape, with the time that the model's jobs spent at each shape.
+// It is a [plotter.GridXYZ] with a column for each number of workers and a row for each number of PS.
 type surface struct {
-	class *job.Class
-	spent map[job.Shape]float64
-	total float64
+	class        *job.Class
+	seconds      map[job.Shape]float64
+	totalSeconds float64
 }
 
-func (s *surface) Dims() (c, r int)   { return s.class.Max.Workers, s.class.Max.PS }
-func (s *surface) X(c int) float64    { return float64(c + 1) }
-func (s *surface) Y(r int) float64    { return float64(r + 1) }
-func (s *surface) Z(c, r int) float64 { return s.class.Speed(job.Shape{Workers: c + 1, PS: r + 1}) }
+func (s *surface) Dims() (columns, rows int) { return s.class.Max.Workers, s.class.Max.PS }
+func (s *surface) X(column int) float64      { return float64(column + 1) }
+func (s *surface) Y(row int) float64         { return float64(row + 1) }
+
+func (s *surface) Z(column, row int) float64 {
+	return s.class.Speed(job.Shape{Workers: column + 1, PS: row + 1})
+}
 
 // blues is a palette from light to dark.
 type blues struct{}
 
-func (blues) Colors() (all []color.Color) {
-	for i := range uint8(24) {
-		all = append(all, color.NRGBA{245 - 10*i, 249 - 7*i, 255 - 4*i, 255})
+func (blues) Colors() []color.Color {
+	const shades = 24
+	var all []color.Color
+	for i := range uint8(shades) {
+		all = append(all, color.NRGBA{R: 245 - 10*i, G: 249 - 7*i, B: 255 - 4*i, A: 255})
 	}
 	return all
 }
 
-func surfaces(ev *experiments.Evaluation, schedule []env.Allocation) (charts []*plot.Plot) {
+// surfaceCharts returns a chart for each of the models whose jobs ran longest in a schedule.
+func (e *shownEpisode) surfaceCharts(s schedule) []*plot.Plot {
 	byModel := map[string]*surface{}
-	for _, a := range schedule {
-		m := ev.Test[0].Jobs[a.Job].Class.Model
-		if byModel[m.Name] == nil {
-			byModel[m.Name] = &surface{class: job.NewClass(m, m.Min(), m.Max, job.Shape{}, ev.Scenario.Cluster()), spent: map[job.Shape]float64{}}
+	for _, a := range s.allocations {
+		model := e.Jobs[a.Job].Class.Model
+		ofModel := byModel[model.Name]
+		if ofModel == nil {
+			everyShape := job.NewClass(model, model.Min(), model.Max, job.Shape{}, e.cluster)
+			ofModel = &surface{class: everyShape, seconds: map[job.Shape]float64{}}
+			byModel[model.Name] = ofModel
 		}
-		byModel[m.Name].spent[a.Placement.Shape()] += a.End - a.Start
-		byModel[m.Name].total += a.End - a.Start
+		ofModel.seconds[a.Placement.Shape()] += a.End - a.Start
+		ofModel.totalSeconds += a.End - a.Start
 	}
 	names := slices.Sorted(maps.Keys(byModel))
-	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(byModel[b].total, byModel[a].total) })
+	slices.SortStableFunc(names, func(a, b string) int {
+		return cmp.Compare(byModel[b].totalSeconds, byModel[a].totalSeconds)
+	})
+	var charts []*plot.Plot
 	for _, name := range names[:min(len(names), maxSurfaces)] {
 		charts = append(charts, byModel[name].chart())
 	}
 	return charts
 }
 
+// chart draws the speeds as a heat map over workers and PS or, for a model without PS, as a curve over workers.
 func (s *surface) chart() *plot.Plot {
-	c := s.class
-	p := newChart(c.Model.Name, "workers", "share of peak speed")
-	y := func(shape job.Shape) float64 { return c.Speed(shape) / c.Peak().Speed }
-	if c.Model.HasPS() {
-		p.Y.Label.Text, y = "PS", func(shape job.Shape) float64 { return float64(shape.PS) }
+	model := s.class.Model
+	p := newChart(model.Name, "workers", "share of peak speed")
+	if model.HasPS() {
+		p.Y.Label.Text = "PS"
 		cells := plotter.NewHeatMap(s, blues{})
 		cells.Min = 0
 		p.Add(cells)
 	} else {
-		curve := plotter.XYs{{}}
-		for shape := c.Min; c.Speed(shape) > 0; shape.Workers++ {
-			curve = append(curve, plotter.XY{X: float64(shape.Workers), Y: y(shape)})
+		curve := plotter.XYs{{X: 0, Y: 0}}
+		for shape := s.class.Min; s.class.Speed(shape) > 0; shape.Workers++ {
+			curve = append(curve, s.point(shape))
 		}
 		addLine(p, "", colour(0), curve)
 	}
-	shapes := slices.SortedFunc(maps.Keys(s.spent), func(a, b job.Shape) int { return cmp.Or(a.Workers-b.Workers, a.PS-b.PS) })
-	shapes = slices.DeleteFunc(shapes, func(shape job.Shape) bool { return c.Speed(shape) == 0 })
+	s.addCircles(p)
+	return p
+}
+
+// point returns where a shape lies in the chart.
+func (s *surface) point(shape job.Shape) plotter.XY {
+	if s.class.Model.HasPS() {
+		return plotter.XY{X: float64(shape.Workers), Y: float64(shape.PS)}
+	}
+	return plotter.XY{X: float64(shape.Workers), Y: s.class.Speed(shape) / s.class.Peak().Speed}
+}
+
+// addCircles adds a circle at each shape at which the model's jobs ran.
+func (s *surface) addCircles(p *plot.Plot) {
+	shapes := slices.SortedFunc(maps.Keys(s.seconds), func(a, b job.Shape) int {
+		return cmp.Or(cmp.Compare(a.Workers, b.Workers), cmp.Compare(a.PS, b.PS))
+	})
 	var points plotter.XYs
+	var radii []vg.Length
 	for _, shape := range shapes {
-		points = append(points, plotter.XY{X: float64(shape.Workers), Y: y(shape)})
+		if s.class.Speed(shape) == 0 {
+			continue
+		}
+		points = append(points, s.point(shape))
+		radii = append(radii, vg.Length(minRadius+radiusScale*math.Sqrt(s.seconds[shape]/s.totalSeconds)))
 	}
 	ink := colour(1)
-	ink.A = 210
-	addDots(p, ink, points, func(i int) vg.Length { return vg.Length(0.8 + 8*math.Sqrt(s.spent[shapes[i]]/s.total)) })
-	return p
+	ink.A = circleAlpha
+	addDots(p, ink, points, radii)
 }

@@ -10,15 +10,17 @@ import (
 )
 
 func TestAnotherBuildRunsEverythingAgain(t *testing.T) {
-	var said string
 	plan := fixture.Must(Read("testdata/small.yaml"))
 	plan.Cells = plan.Cells[:1]
+	var said string
 	r := Runner{Dir: t.TempDir(), Say: func(line string) { said += line }}
-	for _, r.build = range []string{"old", "new"} {
-		noPlot := func(io.Writer, []Row) error { return nil }
-		fixture.Check(t, r.Save(fixture.Must(r.Run(t.Context(), plan)), noPlot, false))
+	noPlot := func(io.Writer, []Row) error { return nil }
+	for _, build := range []string{"old", "new"} {
+		r.build = build
+		rows := fixture.Must(r.Run(t.Context(), plan))
+		fixture.Check(t, r.Save(rows, noPlot, false))
 	}
-	runs := fixture.Must(filepath.Glob(filepath.Join(r.Dir, "runs", "*")))
+	runs := fixture.Must(filepath.Glob(filepath.Join(r.Dir, runsFolder, "*")))
 	if strings.Contains(said, "finished earlier") || len(runs) != 2*len(plan.Seeds) {
 		t.Errorf("trained %d policies and said %s", len(runs), said)
 	}

@@ -25,29 +25,28 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/allot-sched/allot/agent"
-	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/settings"
 )
 
 // A Plan is what a sweep's file asks for.
 type Plan struct {
-	Seeds             []uint64
-	Against, Policies []string
-	Cells             []Cell
+	// Seeds lists the seeds with which each cell trains a policy.
+	Seeds []uint64
+
+	// Against names the heuristics to compare with, and Policies names further policies to evaluate.
+	Against  []string
+	Policies []string
+
+	Cells []Cell
 }
 
-// A Cell is one scenario at one value of each varied setting.
-type Cell struct {
-	Scenario       string
-	Setting, Value string // several are joined by slashes
-	Train, Test    experiments.Scenario
-	Options        agent.Options
-}
-
-const maxCells = 10_000
+// These keys may stand at the top of a file, or in one scenario.
+const (
+	varyKey     = "vary"
+	varyTestKey = "vary-test"
+	testKey     = "test"
+)
 
 // Read reads a sweep's file.
 func Read(path string) (*Plan, error) {
@@ -61,25 +60,22 @@ func Read(path string) (*Plan, error) {
 		switch e.Key {
 		case "seeds":
 			p.Seeds, err = parseSeeds(e)
+			if err != nil {
+				return nil, err
+			}
 		case "against":
 			p.Against = e.Values
 		case "policies":
 			p.Policies = e.Values
 		case "settings":
 			shared = append(shared, e.Entries...)
-		case "vary", "vary-test", "test":
+		case varyKey, varyTestKey, testKey:
 			shared = append(shared, e)
 		case "scenarios":
-			scenarios = e.Entries
-			for _, name := range e.Values { // a list of built-in ones
-				a := settings.Assignment{Key: "scenario", Values: []string{name}, Origin: e.Origin}
-				scenarios = append(scenarios, settings.Entry{Name: name, Entries: []settings.Entry{{Assignment: a}}})
-			}
+			scenarios = parseScenarios(e)
 		default:
-			err = fmt.Errorf("%s: there is no key %q; use scenarios, seeds, settings, vary, vary-test, test, against or policies", e.Origin, e.Key)
-		}
-		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%s: there is no key %q; "+
+				"use scenarios, seeds, settings, vary, vary-test, test, against or policies", e.Origin, e.Key)
 		}
 	}
 	if len(scenarios) == 0 {
@@ -89,14 +85,15 @@ func Read(path string) (*Plan, error) {
 		if len(s.Values) > 0 {
 			return nil, fmt.Errorf("%s: %s takes a mapping of settings, such as {scenario: dl2}", s.Origin, s.Name)
 		}
-		if err := p.addCells(s.Name, slices.Concat(shared, s.Entries)); err != nil {
+		if err := p.addScenario(s.Name, slices.Concat(shared, s.Entries)); err != nil {
 			return nil, err
 		}
 	}
 	return p, nil
 }
 
-func parseSeeds(e settings.Entry) (seeds []uint64, err error) {
+func parseSeeds(e settings.Entry) ([]uint64, error) {
+	var seeds []uint64
 	for _, text := range e.Values {
 		seed, err := strconv.ParseUint(text, 10, 64)
 		if err != nil || slices.Contains(seeds, seed) {
@@ -107,66 +104,13 @@ func parseSeeds(e settings.Entry) (seeds []uint64, err error) {
 	return seeds, nil
 }
 
-// An axis is a varied setting.
-type axis struct {
-	settings.Assignment
-	testOnly bool
-}
-
-func (p *Plan) addCells(name string, entries []settings.Entry) (err error) {
-	var plain []settings.Entry
-	var axes []axis
-	var test []settings.Assignment
-	base := Cell{Scenario: name}
-	for _, e := range entries {
-		inner, err := settings.Flat(e.Entries)
-		switch own, _ := settings.Partition([]settings.Assignment{e.Assignment}, &base.Options); {
-		case e.Key == "test":
-			test = append(test, inner...)
-		case e.Key == "vary" || e.Key == "vary-test":
-			for _, a := range inner {
-				axes = append(axes, axis{a, e.Key == "vary-test"})
-			}
-		case len(own) > 0:
-			err = settings.Apply(own, &base.Options)
-		default:
-			plain = append(plain, e)
-		}
-		if err != nil {
-			return err
-		}
+// parseScenarios returns an entry for each scenario. The name of a built-in
+// scenario in a list stands for the mapping NAME: {scenario: NAME}.
+func parseScenarios(e settings.Entry) []settings.Entry {
+	scenarios := e.Entries
+	for _, name := range e.Values {
+		base := settings.Assignment{Key: "scenario", Values: []string{name}, Origin: e.Origin}
+		scenarios = append(scenarios, settings.Entry{Name: name, Entries: []settings.Entry{{Assignment: base}}})
 	}
-	if base.Train, err = experiments.FromEntries(plain); err != nil {
-		return err
-	}
-	return p.expand(base, axes, test)
-}
-
-// expand adds a cell for each combination of the axes' values.
-func (p *Plan) expand(c Cell, axes []axis, test []settings.Assignment) error {
-	if len(p.Cells) == maxCells {
-		return fmt.Errorf("a sweep may have at most %d cells", maxCells)
-	}
-	if len(axes) == 0 {
-		c.Test, c.Setting, c.Value = c.Train, strings.TrimPrefix(c.Setting, "/"), strings.TrimPrefix(c.Value, "/")
-		err := settings.Apply(test, &c.Test)
-		p.Cells = append(p.Cells, c)
-		return err
-	}
-	if len(axes[0].Values) == 0 {
-		return fmt.Errorf("%s: give %s a list of values", axes[0].Origin, axes[0].Key)
-	}
-	for _, value := range axes[0].Values {
-		next, a, nextTest := c, axes[0].Assignment, test
-		next.Setting, next.Value, a.Values = c.Setting+"/"+a.Key, c.Value+"/"+value, []string{value}
-		if axes[0].testOnly {
-			nextTest = append(slices.Clip(test), a)
-		} else if err := settings.Apply([]settings.Assignment{a}, &next.Train, &next.Options); err != nil {
-			return err
-		}
-		if err := p.expand(next, axes[1:], nextTest); err != nil {
-			return err
-		}
-	}
-	return nil
+	return scenarios
 }

@@ -2,6 +2,7 @@ package sweep_test
 
 import (
 	"fmt"
+	"log"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,10 +15,11 @@ import (
 func ExampleRead() {
 	plan, err := sweep.Read("testdata/small.yaml")
 	if err != nil {
-		fmt.Println(err)
+		log.Fatal(err)
 	}
 	for _, c := range plan.Cells {
-		fmt.Println(c.Scenario, c.Setting, c.Value, "trains with an error of", c.Train.SpeedError, "and tests with", c.Test.SpeedError)
+		fmt.Println(c.Scenario, c.Setting, c.Value,
+			"trains with an error of", c.Train.SpeedError, "and tests with", c.Test.SpeedError)
 	}
 	// Output:
 	// Tiny nodes/speed-error 1/0 trains with an error of 0 and tests with 0
@@ -26,19 +28,33 @@ func ExampleRead() {
 	// Tiny nodes/speed-error 2/0.3 trains with an error of 0 and tests with 0.3
 }
 
+// runsOf returns the folders of the policies that a runner has trained.
+func runsOf(r sweep.Runner) []string {
+	return fixture.Must(filepath.Glob(filepath.Join(r.Dir, "runs", "*")))
+}
+
 func TestFinishedCellsDoNotRunAgain(t *testing.T) {
+	const cellsAtFirst = 3
+	plan := fixture.Must(sweep.Read("testdata/small.yaml"))
+	allCells := plan.Cells
 	var said string
-	plan, r := fixture.Must(sweep.Read("testdata/small.yaml")), sweep.Runner{Dir: t.TempDir(), Say: func(line string) { said += line }}
-	whole := plan.Cells
-	plan.Cells = whole[:3]
+	r := sweep.Runner{Dir: t.TempDir(), Say: func(line string) { said += line }}
+
+	plan.Cells = allCells[:cellsAtFirst]
 	first := fixture.Must(r.Run(t.Context(), plan))
 	fixture.Check(t, r.Save(first, report.WriteSweep, false))
-	plan.Cells = whole
+	plan.Cells = allCells
 	all := fixture.Must(r.Run(t.Context(), plan))
 	fixture.Check(t, r.Save(all, report.WriteSweep, false))
-	runs := fixture.Must(filepath.Glob(filepath.Join(r.Dir, "runs", "*")))
-	if strings.Count(said, "finished earlier") != 3 || len(runs) != 4 || fmt.Sprint(all[:len(first)]) != fmt.Sprint(first) || all[0].Policy != sweep.Learned {
+
+	if runs := runsOf(r); len(runs) != 4 || strings.Count(said, "finished earlier") != cellsAtFirst {
 		t.Errorf("trained %d policies and said %s", len(runs), said)
+	}
+	if fmt.Sprint(all[:len(first)]) != fmt.Sprint(first) {
+		t.Error("the rows of the finished cells have changed")
+	}
+	if all[0].Policy != sweep.Learned {
+		t.Errorf("the first row is named %s", all[0].Policy)
 	}
 	fixture.Refused(t, r.Save(first, report.WriteSweep, false), "`force`")
 }
@@ -46,7 +62,8 @@ func TestFinishedCellsDoNotRunAgain(t *testing.T) {
 func TestShippedSweepsAreValid(t *testing.T) {
 	t.Setenv("ALLOT_DATA", "data")
 	for _, path := range fixture.Must(filepath.Glob("../*.yaml")) {
-		if plan, err := sweep.Read(path); err != nil || len(plan.Cells) == 0 {
+		plan, err := sweep.Read(path)
+		if err != nil || len(plan.Cells) == 0 {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
@@ -55,7 +72,8 @@ func TestShippedSweepsAreValid(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(fixture.Read(f, "testdata/small.yaml"))
 	f.Fuzz(func(t *testing.T, text string) {
-		if plan, err := sweep.Read(fixture.File(t, "s.yaml", text)); err == nil && len(plan.Cells) == 0 {
+		plan, err := sweep.Read(fixture.File(t, "s.yaml", text))
+		if err == nil && len(plan.Cells) == 0 {
 			t.Error("accepted a sweep of nothing")
 		}
 	})

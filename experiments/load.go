@@ -1,0 +1,226 @@
+package experiments
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/fault"
+	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/traces"
+)
+
+const (
+	// defaultNodes is the size of the cluster if neither the scenario nor a training trace gives one.
+	defaultNodes = 8
+
+	// sizedLoad is the offered load on a cluster that is sized from its trace.
+	sizedLoad = 0.8
+
+	// maxRounds limits the decisions that one job may need by itself.
+	maxRounds = 20_000_000
+)
+
+// Load reads or generates the scenario's jobs.
+func (s Scenario) Load() (*Workload, error) {
+	w, err := newWorkload(s)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.readTraces(); err != nil {
+		return nil, err
+	}
+	if s.Nodes == 0 && len(s.Trace) > 0 {
+		if err := w.sizeCluster(); err != nil {
+			return nil, err
+		}
+	}
+	if err := w.makeEpisodes(); err != nil {
+		return nil, err
+	}
+	w.settleLengths()
+	w.Assumed = countJobsFunc(w.Test, func(j job.Job) bool { return j.Class.Assumed })
+	w.noteOverview()
+	return w, nil
+}
+
+// newWorkload checks a scenario and reads its speeds. The workload has no jobs yet.
+func newWorkload(s Scenario) (*Workload, error) {
+	if s.Nodes == 0 {
+		s.Nodes = defaultNodes
+	}
+	if _, err := s.pinnedConstants(); err != nil {
+		return nil, err
+	}
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
+	measured, failed, err := s.measuredSpeeds()
+	if err != nil {
+		return nil, err
+	}
+	s.carrySpeeds(measured) // The speeds are read only once.
+	sizer, _, err := s.Sizer()
+	if err != nil {
+		return nil, err
+	}
+	w := &Workload{Scenario: s, sizer: sizer}
+	if failed > 0 {
+		w.notef("%d failed measurements in the speeds were left out.", failed)
+	}
+	return w, nil
+}
+
+// readTraces reads the scenario's traces. Without a trace to train on, it generates
+// training jobs, and without any trace at all it generates test jobs too.
+func (w *Workload) readTraces() error {
+	s := w.Scenario
+	all, err := s.ReadTraces()
+	if err != nil {
+		return err
+	}
+	for _, t := range all {
+		w.noteTrace(t)
+	}
+	w.trainTraces = all[:len(s.Trace)]
+	w.testTraces = all[len(s.Trace):]
+	if len(s.Trace) == 0 {
+		w.trainTraces, err = w.generateTraces(trainingStream)
+		if err != nil {
+			return err
+		}
+	}
+	if len(all) == 0 {
+		w.testTraces, err = w.generateTraces(testStream)
+	}
+	return err
+}
+
+// sizeCluster picks enough nodes for the training traces' load and for their largest request.
+func (w *Workload) sizeCluster() error {
+	sizer := w.sizer
+	sizer.Cluster.Nodes = env.MaxNodes
+	episodes, err := episodesOf(w.trainTraces, sizer)
+	if err != nil {
+		return err
+	}
+	nodes := nodesForLargestJob(episodes, sizer.Cluster)
+	reason := "its largest job"
+
+	// The load is infinite if all jobs arrive at once, and then it says nothing of the cluster.
+	nodesForLoad := traces.Load(sizer.Cluster.Node, episodes...) / sizedLoad
+	if !math.IsInf(nodesForLoad, 0) && nodesForLoad > float64(nodes) {
+		nodes = int(math.Ceil(min(nodesForLoad, env.MaxNodes)))
+		reason = fmt.Sprintf("a load of %g", sizedLoad)
+	}
+	w.Scenario.Nodes = nodes
+	w.sizer.Cluster.Nodes = nodes
+	w.notef("No cluster size was given, so it is sized from the trace's load: %d nodes, enough for %s. "+
+		"Set it with `nodes`.", nodes, reason)
+	return nil
+}
+
+// nodesForLargestJob returns the most nodes that any job takes at its request, and at least 1.
+func nodesForLargestJob(episodes []traces.Episode, cluster job.Cluster) int {
+	nodes := 1
+	seen := map[*job.Class]bool{}
+	for _, e := range episodes {
+		for _, j := range e.Jobs {
+			if seen[j.Class] {
+				continue
+			}
+			seen[j.Class] = true
+			placement, _ := j.Class.Model.Pack(nil, j.Class.Request.Shape, cluster)
+			nodes = max(nodes, len(placement))
+		}
+	}
+	return nodes
+}
+
+// episodesOf makes an episode of each whole trace, and gives each episode a name of its own.
+func episodesOf(all []*traces.Trace, sizer job.Sizer) ([]traces.Episode, error) {
+	var episodes []traces.Episode
+	uses := map[string]int{}
+	for _, t := range all {
+		e, err := t.Episode(&sizer)
+		if err != nil {
+			return nil, err
+		}
+		uses[e.Name]++
+		if uses[e.Name] > 1 {
+			e.Name = fmt.Sprintf("%s#%d", e.Name, uses[e.Name])
+		}
+		episodes = append(episodes, e)
+	}
+	return episodes, nil
+}
+
+// makeEpisodes sizes the jobs of the traces, and fills in Train, Test and HeldOut.
+func (w *Workload) makeEpisodes() (err error) {
+	w.Train, err = episodesOf(w.trainTraces, w.sizer)
+	if err != nil {
+		return err
+	}
+	w.Test, err = episodesOf(w.testTraces, w.sizer)
+	if err != nil {
+		return err
+	}
+	w.HeldOut = len(w.Test) > 0 || w.Scenario.Split != SplitAll
+	if !w.HeldOut {
+		w.Test = slices.Clone(w.Train)
+	} else if len(w.Test) == 0 {
+		if err := w.splitByTime(); err != nil {
+			return err
+		}
+	}
+	if err := w.stretchAndCheck(w.Train); err != nil {
+		return err
+	}
+	return w.stretchAndCheck(w.Test)
+}
+
+// splitByTime moves the last jobs of each training episode into a test episode.
+func (w *Workload) splitByTime() error {
+	for i, whole := range w.Train {
+		train, test := whole.Split()
+		if len(test.Jobs) == 0 {
+			return fmt.Errorf("%s: with %d jobs, the test split (the last 20%%) is empty; "+
+				"add jobs, or set `split: all`", w.trainTraces[i].Path, len(whole.Jobs))
+		}
+		w.Train[i] = train
+		w.Test = append(w.Test, test)
+	}
+	return nil
+}
+
+// stretchAndCheck stretches each episode's arrivals in place to the scenario's offered load,
+// if one is set, and refuses a job that would take too long to simulate.
+func (w *Workload) stretchAndCheck(episodes []traces.Episode) error {
+	s := w.Scenario
+	for i := range episodes {
+		if s.Offered > 0 {
+			stretched, err := episodes[i].AtLoad(s.Offered, s.Cluster().Capacity())
+			if err != nil {
+				return err
+			}
+			episodes[i] = stretched
+		}
+		if err := w.checkRounds(episodes[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Workload) checkRounds(e traces.Episode) error {
+	longest := maxRounds * float64(w.Scenario.Slot) * float64(w.Scenario.Hold)
+	for _, j := range e.Jobs {
+		if j.Duration > longest {
+			err := fmt.Errorf("the job would need more than %d decisions, which is %w; raise `slot` or `hold`",
+				maxRounds, fault.ErrLimit)
+			return &fault.LineError{Path: e.Name, Line: int(j.Record.Line), Err: err}
+		}
+	}
+	return nil
+}

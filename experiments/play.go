@@ -1,0 +1,81 @@
+package experiments
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/policy"
+)
+
+// A recording says what to keep of an episode beyond its results.
+type recording struct {
+	allocations bool
+	snapshots   io.Writer // The writer may be nil.
+}
+
+// play plays a row's policy on one test episode, and stores the outcome in the row.
+func (ev *Evaluation) play(ctx context.Context, row *Row, episode int, keep recording) error {
+	simulator := env.New(row.Config(ev.config))
+	p := &watchedPolicy{ctx: ctx, policy: row.New()}
+	if closer, ok := p.policy.(io.Closer); ok {
+		defer closer.Close()
+	}
+	if keep.allocations {
+		simulator.OnAllocation = func(a env.Allocation) {
+			row.Allocations[episode] = append(row.Allocations[episode], a)
+		}
+	}
+	if keep.snapshots != nil {
+		p.encoder = json.NewEncoder(keep.snapshots)
+		simulator.OnPlaced = p.writeSnapshot
+	}
+	_, err := policy.Play(simulator, p, ev.Test[episode].Jobs)
+	if err := cmp.Or(err, p.writeErr); err != nil {
+		return fmt.Errorf("episode %s: %w", ev.Test[episode].Name, err)
+	}
+	row.Results[episode] = simulator.Results()
+	return nil
+}
+
+// AllocationsOf returns a row's allocations in one episode. It plays the episode again if they were not kept.
+func (ev *Evaluation) AllocationsOf(ctx context.Context, row *Row, episode int) ([]env.Allocation, error) {
+	if row.Allocations[episode] == nil {
+		if err := ev.play(ctx, row, episode, recording{allocations: true}); err != nil {
+			return nil, err
+		}
+	}
+	return row.Allocations[episode], nil
+}
+
+// A watchedPolicy wraps a policy for one episode. It ends the episode when the
+// context ends, and can write down what the policy saw and chose in each round.
+type watchedPolicy struct {
+	ctx    context.Context
+	policy policy.Policy
+
+	encoder  *json.Encoder // The encoder is nil unless snapshots are wanted.
+	snapshot *env.Snapshot // The snapshot is what the policy saw in this round.
+	writeErr error
+}
+
+// Decide implements [policy.Policy].
+func (p *watchedPolicy) Decide(obs *env.Observation, plan *env.Plan) {
+	if p.encoder != nil {
+		p.snapshot = obs.Snapshot()
+	}
+	if err := cmp.Or(p.writeErr, p.ctx.Err()); err != nil {
+		plan.Abort(err)
+		return
+	}
+	p.policy.Decide(obs, plan)
+}
+
+// writeSnapshot writes the round's snapshot with its decision, once the plan has been placed.
+func (p *watchedPolicy) writeSnapshot(obs *env.Observation) {
+	p.snapshot.Decision = obs.Decision()
+	p.writeErr = p.encoder.Encode(p.snapshot)
+}

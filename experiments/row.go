@@ -1,0 +1,128 @@
+package experiments
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/allot-sched/allot/agent"
+	"github.com/allot-sched/allot/env"
+)
+
+// These are the names of the rows that have a special meaning.
+const (
+	LowerBound = "lower-bound" // No scheduler has a lower mean JCT than this row.
+	AsLogged   = "as-logged"   // This row is what happened on the real cluster.
+	FIFO       = "fifo"        // This heuristic is the nearest to what operators have today.
+)
+
+// A Row is one entrant's outcome.
+type Row struct {
+	Entrant
+
+	// Summary measures all test jobs together, and Episodes measures each test episode.
+	Summary  Measures
+	Episodes []Measures
+
+	// Results is indexed by episode, then job. It is nil for the lower bound and for a mean over seeds.
+	Results [][]env.Result
+
+	// Allocations is indexed by episode. See [Evaluation.AllocationsOf] for allocations that were not kept.
+	Allocations [][]env.Allocation
+
+	// seeds holds the rows of which this row is the mean, if it is a mean over seeds.
+	seeds []*Row
+}
+
+// Played returns the row itself or, for a mean over seeds, the row of the first seed.
+func (r *Row) Played() *Row {
+	return r.members()[0]
+}
+
+// members returns the rows that hold this row's results.
+func (r *Row) members() []*Row {
+	if r.seeds != nil {
+		return r.seeds
+	}
+	return []*Row{r}
+}
+
+// Row returns the row of a name, or nil.
+func (ev *Evaluation) Row(name string) *Row {
+	for _, row := range ev.Rows {
+		if row.Name == name {
+			return row
+		}
+	}
+	return nil
+}
+
+// Best returns the played row of a kind with the lowest score, or nil.
+// A row with unfinished jobs is never the best.
+func (ev *Evaluation) Best(kind Kind) *Row {
+	var best *Row
+	for _, row := range ev.Rows {
+		if row.Kind != kind || row.Results == nil || row.Summary.Unfinished > 0 {
+			continue
+		}
+		if best == nil || row.Summary.Score < best.Summary.Score {
+			best = row
+		}
+	}
+	return best
+}
+
+// Subject returns the row that the evaluation is about: the first candidate or its
+// mean over seeds, or else the best heuristic.
+func (ev *Evaluation) Subject() *Row {
+	for _, row := range ev.Rows {
+		if row.Kind == Candidate {
+			return row
+		}
+	}
+	if best := ev.Best(Baseline); best != nil {
+		return best
+	}
+	return ev.Rows[0]
+}
+
+// addSeedMeans adds a row for each group of runs that differ only in their seeds, just before the group's first row.
+func (ev *Evaluation) addSeedMeans() {
+	for _, group := range groupBySeed(ev.Rows) {
+		if len(group) < 2 {
+			continue
+		}
+		mean := &Row{
+			Entrant: Entrant{Name: fmt.Sprintf("%s (mean of %d seeds)", group[0].Name, len(group))},
+			Summary: meanMeasures(group),
+			seeds:   group,
+		}
+		ev.Rows = slices.Insert(ev.Rows, slices.Index(ev.Rows, group[0]), mean)
+	}
+}
+
+// groupBySeed divides the rows of learned policies into groups whose runs differ only in their seeds.
+func groupBySeed(rows []*Row) [][]*Row {
+	var groups [][]*Row
+	for _, row := range rows {
+		if row.Learned == nil {
+			continue
+		}
+		i := slices.IndexFunc(groups, func(group []*Row) bool { return isAnotherSeed(group, row.Learned) })
+		if i < 0 {
+			groups = append(groups, []*Row{row})
+		} else {
+			groups[i] = append(groups[i], row)
+		}
+	}
+	return groups
+}
+
+// isAnotherSeed reports whether a policy was trained like those of a group, with a seed that the group lacks.
+func isAnotherSeed(group []*Row, p *agent.Policy) bool {
+	first := group[0].Learned
+	sameNetwork := p.Spec == first.Spec && slices.Equal(p.Features, first.Features)
+	if !sameNetwork || p.Inputs != first.Inputs || p.Build != first.Build {
+		return false
+	}
+	return !slices.ContainsFunc(group, func(row *Row) bool { return row.Learned.Seed == p.Seed })
+}

@@ -1,0 +1,85 @@
+package experiments
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/allot-sched/allot/fault"
+	"github.com/allot-sched/allot/job"
+)
+
+// maxRelativeError limits the errors of speeds and lengths. A larger value is most likely a percentage.
+const maxRelativeError = 3
+
+// carriedSpeeds are measured speeds that are at hand already, as when they came in a policy's file.
+// They stand for the path and the GPU type from which they were read, and the path need not exist here.
+type carriedSpeeds struct {
+	path    string
+	gpuType string
+	models  job.Catalog
+}
+
+// carrySpeeds makes the scenario use models for as long as its settings speeds and gpu-type stay as they are.
+func (s *Scenario) carrySpeeds(models job.Catalog) {
+	s.carried = carriedSpeeds{path: s.Speeds, gpuType: s.GPUType, models: models}
+}
+
+// ForgetCarriedSpeeds makes a policy's scenario read its speeds from their path again.
+func (s *Scenario) ForgetCarriedSpeeds() {
+	s.carried = carriedSpeeds{}
+}
+
+// Sizer returns the sizer that turns the scenario's records into jobs, and the
+// number of failed measurements that the scenario's speeds leave out.
+func (s Scenario) Sizer() (sizer job.Sizer, failed int, err error) {
+	if err := s.validateSizing(); err != nil {
+		return job.Sizer{}, 0, err
+	}
+	measured, failed, err := s.measuredSpeeds()
+	if err != nil {
+		return job.Sizer{}, 0, err
+	}
+	sizer = job.Sizer{Sizing: s.Sizing, Models: job.Builtin().With(measured), Cluster: s.Cluster()}
+	return sizer, failed, nil
+}
+
+func (s Scenario) validateSizing() error {
+	switch {
+	case s.ElasticRange < 1:
+		return fmt.Errorf("`elastic-range` is %g; it must be at least 1, which is rigid", s.ElasticRange)
+	case s.ElasticShare > 1:
+		return fmt.Errorf("`elastic-share` is %g; it must be from 0 to 1", s.ElasticShare)
+	case max(s.SpeedError, s.LengthError) > maxRelativeError:
+		return fmt.Errorf("`speed-error` and `length-error` must be at most %d; write 20%% as 0.2", maxRelativeError)
+	}
+	return nil
+}
+
+// measuredSpeeds returns the models of the setting speeds, and the number of failed measurements left out.
+func (s Scenario) measuredSpeeds() (models job.Catalog, failed int, err error) {
+	if s.Speeds == "" {
+		return job.Catalog{}, 0, nil
+	}
+	if s.carried.path == s.Speeds && s.carried.gpuType == s.GPUType {
+		return s.carried.models, 0, nil
+	}
+	models, failed, err = job.ReadSpeeds(s.Speeds, job.SpeedOptions{GPUType: s.GPUType, Decimal: s.Decimal})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, 0, fault.InSetting("speeds", "%w; give `speeds` the place where they are now", err)
+	}
+	if err != nil {
+		return nil, 0, fault.InSetting("speeds", "%w", err)
+	}
+	return models, failed, nil
+}
+
+// EncodedSpeeds returns the scenario's measured speeds as a policy carries them, or nil if it has none.
+func (s Scenario) EncodedSpeeds() (json.RawMessage, error) {
+	models, _, err := s.measuredSpeeds()
+	if err != nil || len(models) == 0 {
+		return nil, err
+	}
+	return job.EncodeSpeeds(models)
+}

@@ -1,0 +1,119 @@
+package sweep
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/allot-sched/allot/agent"
+	"github.com/allot-sched/allot/experiments"
+	"github.com/allot-sched/allot/settings"
+)
+
+// A Cell is one scenario at one value of each varied setting.
+type Cell struct {
+	// Scenario is the name that the sweep's file gives the scenario.
+	Scenario string
+
+	// Setting and Value name the varied settings and their values. Several are joined by slashes.
+	Setting string
+	Value   string
+
+	// Policies are trained on Train with Options, and are evaluated on Test.
+	Train   experiments.Scenario
+	Test    experiments.Scenario
+	Options agent.Options
+}
+
+const maxCells = 10_000
+
+// An axis is a varied setting, with all of its values.
+type axis struct {
+	settings.Assignment
+	testOnly bool
+}
+
+// addScenario adds the cells of one scenario, given the entries that apply to it.
+func (p *Plan) addScenario(name string, entries []settings.Entry) error {
+	cell := Cell{Scenario: name}
+	var ofScenario []settings.Entry
+	var ofTest []settings.Assignment
+	var axes []axis
+	for _, e := range entries {
+		nested, err := settings.Flat(e.Entries)
+		if err != nil {
+			return err
+		}
+		switch e.Key {
+		case testKey:
+			ofTest = append(ofTest, nested...)
+		case varyKey, varyTestKey:
+			for _, a := range nested {
+				axes = append(axes, axis{Assignment: a, testOnly: e.Key == varyTestKey})
+			}
+		default:
+			ofTraining, _ := settings.Partition([]settings.Assignment{e.Assignment}, &cell.Options)
+			if len(ofTraining) == 0 {
+				ofScenario = append(ofScenario, e)
+			} else if err := settings.Apply(ofTraining, &cell.Options); err != nil {
+				return err
+			}
+		}
+	}
+	scenario, err := experiments.FromEntries(ofScenario)
+	if err != nil {
+		return err
+	}
+	cell.Train = scenario
+	return p.addCombinations(cell, axes, ofTest)
+}
+
+// addCombinations adds a copy of a cell for each combination of the axes' values.
+// The assignments in ofTest make the cell's test scenario from its training scenario.
+func (p *Plan) addCombinations(cell Cell, axes []axis, ofTest []settings.Assignment) error {
+	if len(axes) == 0 {
+		return p.addCell(cell, ofTest)
+	}
+	first := axes[0]
+	if len(first.Values) == 0 {
+		return fmt.Errorf("%s: give %s a list of values", first.Origin, first.Key)
+	}
+	for _, value := range first.Values {
+		assignment := first.Assignment
+		assignment.Values = []string{value}
+
+		next := cell.labelled(first.Key, value)
+		nextOfTest := ofTest
+		if first.testOnly {
+			nextOfTest = append(slices.Clip(ofTest), assignment)
+		} else if err := settings.Apply([]settings.Assignment{assignment}, &next.Train, &next.Options); err != nil {
+			return err
+		}
+		if err := p.addCombinations(next, axes[1:], nextOfTest); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// labelled returns the cell with one more varied setting in its Setting and Value.
+func (c Cell) labelled(setting, value string) Cell {
+	if c.Setting != "" {
+		c.Setting += "/"
+		c.Value += "/"
+	}
+	c.Setting += setting
+	c.Value += value
+	return c
+}
+
+func (p *Plan) addCell(cell Cell, ofTest []settings.Assignment) error {
+	if len(p.Cells) == maxCells {
+		return fmt.Errorf("a sweep may have at most %d cells", maxCells)
+	}
+	cell.Test = cell.Train
+	if err := settings.Apply(ofTest, &cell.Test); err != nil {
+		return err
+	}
+	p.Cells = append(p.Cells, cell)
+	return nil
+}

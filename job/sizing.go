@@ -10,7 +10,7 @@ type Sizing struct {
 	ElasticShare float64 `yaml:"elastic-share" help:"share of jobs that are elastic; others run only at their request"`
 
 	// Curves says how well the curves scale that are assumed for jobs with no model.
-	Curves Scaling `yaml:"curves" help:"curves to assume for jobs with no model" choices:"mixed|poor|good"`
+	Curves Scaling `yaml:"curves" help:"curves to assume for jobs with no model"`
 
 	// LengthError and SpeedError are the standard deviations of the logarithms of the
 	// factors by which the lengths and the speeds that policies see are off.
@@ -26,7 +26,7 @@ var DefaultSizing = Sizing{ElasticRange: 4, ElasticShare: 1, Curves: MixedScalin
 
 // Scaling says which of the models that could be assumed for a job are drawn from.
 // The zero value means [MixedScaling].
-type Scaling = string
+type Scaling string
 
 // The values of [Scaling].
 const (
@@ -34,3 +34,8 @@ const (
 	PoorScaling  Scaling = "poor"  // PoorScaling draws from the third that scales worst.
 	GoodScaling  Scaling = "good"  // GoodScaling draws from the third that scales best.
 )
+
+// Choices lists the values that the setting may have.
+func (Scaling) Choices() []string {
+	return []string{string(MixedScaling), string(PoorScaling), string(GoodScaling)}
+}

@@ -3,21 +3,23 @@ package experiments
 import (
 	"context"
 	"slices"
+
+	"github.com/allot-sched/allot/job"
 )
 
 // A CurveGain is how the subject did against another row under one assumption
 // about speed curves. It is a row of curves.csv.
 type CurveGain struct {
-	Curves  string  `csv:"curves"`
-	Policy  string  `csv:"policy"`
-	Against string  `csv:"against"`
-	Score   float64 `csv:"score"`
-	Other   float64 `csv:"other_score"`
-	Change  float64 `csv:"change"` // The change is Score/Other - 1.
+	Curves  job.Scaling `csv:"curves"`
+	Policy  string      `csv:"policy"`
+	Against string      `csv:"against"`
+	Score   float64     `csv:"score"`
+	Other   float64     `csv:"other_score"`
+	Change  float64     `csv:"change"` // The change is Score/Other - 1.
 }
 
 // assumedCurves lists the values of the setting curves, from the worst scaling to the best.
-var assumedCurves = []string{"poor", "mixed", "good"}
+var assumedCurves = []job.Scaling{job.PoorScaling, job.MixedScaling, job.GoodScaling}
 
 // varyCurves plays the subject again with poorly and with well scaling curves,
 // against what an operator has today and against the best heuristic.
@@ -48,16 +50,14 @@ func (ev *Evaluation) varyCurves(ctx context.Context, threads int) error {
 
 // withCurves returns an evaluation of some of ev's entrants with the given assumed curves.
 func (ev *Evaluation) withCurves(
-	ctx context.Context, curves string, entrants []Entrant, threads int,
+	ctx context.Context, curves job.Scaling, entrants []Entrant, threads int,
 ) (*Evaluation, error) {
-	w := *ev.Workload
-	if err := w.Scenario.Set("curves", curves); err != nil {
-		return nil, err
-	}
-	if w.Scenario.Curves == ev.Scenario.Curves {
+	if curves == ev.Scenario.Curves {
 		return ev, nil
 	}
-	w.sizer.Curves = w.Scenario.Curves
+	w := *ev.Workload
+	w.Scenario.Curves = curves
+	w.sizer.Curves = curves
 	if err := w.makeEpisodes(); err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (ev *Evaluation) withCurves(
 	return Evaluate(ctx, &w, entrants, Options{Threads: threads, NoBound: true, NoCurves: true})
 }
 
-func (ev *Evaluation) addCurveGain(curves string, subject, other *Row) {
+func (ev *Evaluation) addCurveGain(curves job.Scaling, subject, other *Row) {
 	ev.Curves = append(ev.Curves, CurveGain{
 		Curves:  curves,
 		Policy:  subject.Name,

@@ -2,9 +2,9 @@ package experiments
 
 import (
 	"encoding/json"
-	"hash/fnv"
 
 	"github.com/allot-sched/allot/agent"
+	"github.com/allot-sched/allot/internal/seed"
 )
 
 // Fingerprint returns a hash that changes with anything that could change an evaluation.
@@ -14,27 +14,21 @@ func (w *Workload) Fingerprint() (uint64, error) {
 	s.Trace = nil
 	s.TestTrace = nil
 	s.Speeds = ""
-	text, err := s.YAML()
+	settings, err := s.YAML()
 	if err != nil {
 		return 0, err
 	}
 	train := agent.Problem{Config: s.Config, Parts: w.Train}
 	test := agent.Problem{Config: s.Config, Parts: w.Test}
 
-	// JSON writes what a pointer points to, where package fmt would write its address.
-	hash := fnv.New64a()
-	encoder := json.NewEncoder(hash)
-	if err := encoder.Encode([]any{text, w.HeldOut, train.Fingerprints(), test.Fingerprints()}); err != nil {
+	// The results name the test episodes, so their names count too.
+	var names []string
+	for _, e := range w.Test {
+		names = append(names, e.Name)
+	}
+	data, err := json.Marshal([]any{settings, w.HeldOut, names, train.Fingerprints(), test.Fingerprints()})
+	if err != nil {
 		return 0, err
 	}
-
-	// Results also name the test jobs and report their logged waits, so their whole records count.
-	for _, e := range w.Test {
-		for _, j := range e.Jobs {
-			if err := encoder.Encode([]any{e.Name, j.Record}); err != nil {
-				return 0, err
-			}
-		}
-	}
-	return hash.Sum64(), nil
+	return seed.Text(string(data)), nil
 }

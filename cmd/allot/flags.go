@@ -41,7 +41,7 @@ func (f settingFlag) Set(value string) error {
 		given[i].Values = append(given[i].Values, value)
 		return nil
 	}
-	*f.given = append(given, settings.Assignment{Key: key, Values: []string{value}, Origin: "`" + key + "`"})
+	*f.given = append(*f.given, settings.Assignment{Key: key, Values: []string{value}, Origin: "`" + key + "`"})
 	return nil
 }
 

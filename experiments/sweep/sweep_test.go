@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"log"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/experiments/report"
 	"github.com/allot-sched/allot/experiments/sweep"
 	"github.com/allot-sched/allot/internal/fixture"
@@ -57,6 +59,36 @@ func TestFinishedCellsDoNotRunAgain(t *testing.T) {
 		t.Errorf("the first row is named %s", all[0].Policy)
 	}
 	fixture.Refused(t, r.Save(first, report.WriteSweep, false), "`force`")
+}
+
+func TestVariesAHyperparameter(t *testing.T) {
+	const file = `
+seeds: [1]
+against: [none]
+settings: {iterations: 2, jobs: 4, nodes: 1, episodes: 1}
+scenarios: [ps]
+vary:
+  step-size: [0.01, 0.5]
+`
+	path := fixture.File(t, "sweep.yaml", file)
+	var said string
+	r := sweep.Runner{Dir: t.TempDir(), Say: func(line string) { said += line }}
+	for range 2 {
+		fixture.Must(r.Run(t.Context(), fixture.Must(sweep.Read(path))))
+	}
+	runs := runsOf(r)
+	if len(runs) != 2 || strings.Count(said, "finished earlier") != 2 {
+		t.Fatalf("trained %d policies and said %s", len(runs), said)
+	}
+
+	var stepSizes []float64
+	for _, dir := range runs {
+		stepSizes = append(stepSizes, fixture.Must(agent.ReadOptions(dir)).StepSize.Value)
+	}
+	slices.Sort(stepSizes)
+	if !slices.Equal(stepSizes, []float64{0.01, 0.5}) {
+		t.Errorf("the runs have the step sizes %v", stepSizes)
+	}
 }
 
 func TestShippedSweepsAreValid(t *testing.T) {

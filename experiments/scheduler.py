@@ -4,18 +4,37 @@ import json
 import sys
 from typing import Any
 
+RESOURCES = ("gpus", "cpus")
 
-def decide(snapshot: dict[str, Any]) -> list[dict[str, Any]]:
-    """Serve short jobs first, each at its fastest shape within half of what is free."""
-    free = {r: sum(node[r] for node in snapshot["nodes"]) for r in ("gpus", "cpus")}
+Object = dict[str, Any]
+
+
+def fits(point: Object, free: dict[str, int], share: float) -> bool:
+    """Report whether a point of a job's frontier needs at most a share of each free resource."""
+    return all(point[resource] <= share * free[resource] for resource in RESOURCES)
+
+
+def choose(frontier: list[Object], free: dict[str, int]) -> Object | None:
+    """Return the fastest point within half of what is free, or else the smallest point that fits."""
+    for point in reversed(frontier):
+        if fits(point, free, share=0.5):
+            return point
+    for point in frontier:
+        if fits(point, free, share=1):
+            return point
+    return None
+
+
+def decide(snapshot: Object) -> list[Object]:
+    """Serve jobs in order of remaining time."""
+    free = {resource: sum(node[resource] for node in snapshot["nodes"]) for resource in RESOURCES}
     answer = []
     for job in sorted(snapshot["jobs"], key=lambda job: job["remaining_s"]):
-        fitting = [p for p in job["options"]["frontier"] if all(p[r] <= free[r] for r in free)]
-        if not fitting:
+        point = choose(job["options"]["frontier"], free)
+        if point is None:
             continue
-        modest = [p for p in fitting if all(2 * p[r] <= free[r] for r in free)]
-        point = modest[-1] if modest else fitting[0]
-        free = {r: free[r] - point[r] for r in free}
+        for resource in RESOURCES:
+            free[resource] -= point[resource]
         answer.append({"id": job["id"], "workers": point["workers"], "ps": point["ps"]})
     return answer
 

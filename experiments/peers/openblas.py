@@ -6,6 +6,8 @@ import numpy as np
 
 
 def gflops(width: int, rows: int) -> float:
+    """Return the rate of the network's matrix products, in billions of operations a second."""
+    # Each product multiplies an m-by-k matrix by a k-by-n matrix, and is listed as (m, k, n).
     sizes = [
         (rows, 32, width),
         (rows, width, width),

@@ -7,28 +7,39 @@ from collections.abc import Callable
 
 import torch
 
-INPUTS, OUTPUTS, GROUP_ROWS = 32, 8, 64
+INPUTS = 32
+OUTPUTS = 8
+GROUP_ROWS = 64
+
+WARM_UP_CALLS = 3  # The first calls compile and warm up, so they are not counted.
+MIN_CALLS = 3
+MIN_SECONDS = 0.5
 
 
 def median_seconds(call: Callable[[], object], device: str) -> float:
+    """Return the median time of a call."""
     times: list[float] = []
-    while len(times) < 6 or sum(times[3:]) < 0.5:
+    while len(times) < WARM_UP_CALLS + MIN_CALLS or sum(times[WARM_UP_CALLS:]) < MIN_SECONDS:
         start = time.perf_counter()
         call()
         if device == "cuda":
             torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
-    return statistics.median(times[3:])  # the first calls compile and warm up
+    return statistics.median(times[WARM_UP_CALLS:])
 
 
 def measure(device: str, width: int, rows: int, compiled: bool) -> None:
-    sizes = [(INPUTS, width), (width, width), (width, width), (width, OUTPUTS), (INPUTS, OUTPUTS)]
-    layers = [torch.nn.Linear(*size, bias=i not in (2, 4), device=device) for i, size in enumerate(sizes)]
-    first, second, pool, last, skip = layers
+    """Print a row of CSV for each task on one network and size of batch."""
+    first = torch.nn.Linear(INPUTS, width, device=device)
+    second = torch.nn.Linear(width, width, device=device)
+    of_mean = torch.nn.Linear(width, width, bias=False, device=device)
+    last = torch.nn.Linear(width, OUTPUTS, device=device)
+    skip = torch.nn.Linear(INPUTS, OUTPUTS, bias=False, device=device)
+    layers = [first, second, of_mean, last, skip]
 
     def network(x: torch.Tensor) -> torch.Tensor:
         h = first(x).relu_()
-        return last((second(h) + pool(h.mean(1, keepdim=True))).relu_()) + skip(x)
+        return last((second(h) + of_mean(h.mean(1, keepdim=True))).relu_()) + skip(x)
 
     # On a GPU, this mode also replays the kernels as a CUDA graph.
     run = torch.compile(network, mode="reduce-overhead", dynamic=False) if compiled else network

@@ -32,13 +32,14 @@ type Job struct {
 	held      entry
 	at        *entry // the option that the job has so far
 	next      *entry // the option that the job proposes to step to
+	passed    int    // with Hull, this many entries cost no more than the job's option
 	search    Search
 	refusedBy poolSet // the pools that had no room for a step that the job would have preferred
 }
 
 // Choice returns the index in the menu of the option that the last allocation chose for
 // the job, or [Held].
-func (j *Job) Choice() int { return j.at.index }
+func (j *Job) Choice() int { return int(j.at.index) }
 
 // start puts the job at its first option.
 func (j *Job) start() {
@@ -85,12 +86,12 @@ func (j *Job) propose(free []job.Resources) (slope float64) {
 	if at == &j.held {
 		return j.searchFromHeld()
 	}
-	if at.next > 0 && at.next < len(j.entries) {
-		j.next = &j.entries[at.next]
+	j.passed = int(at.index) + 1
+	if next := int(at.next); next > 0 && next < len(j.entries) {
+		j.next = &j.entries[next]
 		slope = at.slope
 	}
 	if j.held.Cost > at.Cost {
-		j.held.above = at.above
 		slope = j.consider(&j.held, slope)
 	}
 	return slope
@@ -126,11 +127,11 @@ func (j *Job) searchFromHeld() (slope float64) {
 	if entries[len(entries)-1].Value <= held.Value {
 		return 0
 	}
-	i := held.above
+	i := j.passed
 	for i < len(entries) && (entries[i].Value <= held.Value || entries[i].Cost <= held.Cost) {
 		i++
 	}
-	for ; i > 0 && i < len(entries); i = entries[i].next {
+	for ; i > 0 && i < len(entries); i = int(entries[i].next) {
 		s := held.slopeTo(&entries[i])
 		if s <= slope {
 			break
@@ -145,7 +146,7 @@ func (j *Job) searchFromHeld() (slope float64) {
 // that was refused.
 func (j *Job) searchCheaper(budget job.Resources) (slope float64) {
 	refusedCost := j.next.Cost
-	for i := j.at.above; i < len(j.entries); i++ {
+	for i := j.passed; i < len(j.entries); i++ {
 		e := &j.entries[i]
 		if e.Cost <= j.at.Cost {
 			continue

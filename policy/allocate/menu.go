@@ -49,12 +49,11 @@ type Menu struct {
 	search  Search
 }
 
-// An entry is an option with its place in a menu.
+// An entry is an option with its place in a menu. Its 64 bytes fill one cache line.
 type entry struct {
 	Option
-	index int     // the entry's own index, or Held
-	above int     // with Hull, no entry before this index costs more
-	next  int     // the index of the step that was found in advance, or 0 if there is none
+	index int32   // the entry's own index, or Held
+	next  int32   // the index of the step that was found in advance, or 0 if there is none
 	slope float64 // the slope of that step
 }
 
@@ -75,8 +74,7 @@ func (m *Menu) Set(options []Option, search Search) {
 	for i := range options {
 		e := &m.entries[i]
 		e.Option = options[i]
-		e.index = i
-		e.above = i + 1
+		e.index = int32(i)
 		e.next = 0
 		e.slope = 0
 	}
@@ -112,7 +110,7 @@ func (m *Menu) risesInOnePool() bool {
 func (m *Menu) linkHull() {
 	for i := len(m.entries) - 2; i >= 0; i-- {
 		e := &m.entries[i]
-		for k := i + 1; k > 0; k = m.entries[k].next {
+		for k := e.index + 1; k > 0; k = m.entries[k].next {
 			if slope := e.slopeTo(&m.entries[k]); slope > e.slope*(1+tolerance) {
 				e.next = k
 				e.slope = slope
@@ -124,7 +122,7 @@ func (m *Menu) linkHull() {
 func (m *Menu) linkInOrder() {
 	for i := 1; i < len(m.entries); i++ {
 		from, to := &m.entries[i-1], &m.entries[i]
-		from.next = i
+		from.next = to.index
 		from.slope = (to.Value - from.Value) / max(to.Cost-from.Cost, minCostRise)
 	}
 }

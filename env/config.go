@@ -2,7 +2,11 @@ package env
 
 import (
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 
+	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/job"
 )
@@ -23,7 +27,26 @@ type Config struct {
 	GPUPrice float64       `yaml:"gpu-price" help:"seconds of JCT that one GPU-hour is worth"`
 
 	// Prior, if set, is where the guesses of unknown lengths start from in each episode.
-	Prior *Prior `yaml:"-"`
+	Prior *cluster.Prior `yaml:"-"`
+
+	// Only a Go program can set the remaining fields.
+
+	// Pools, if set, describes a cluster of several GPU types, in place of the three settings of
+	// nodes. The pool of a [job.Class] is an index into this list.
+	Pools []Pool `yaml:"-"`
+
+	// Quotas and RestartsPerDay are those of [cluster.Rules].
+	Quotas         map[string]int `yaml:"-"`
+	RestartsPerDay int            `yaml:"-"`
+
+	// Estimator is that of [cluster.Settings].
+	Estimator func(builtin cluster.Estimator) cluster.Estimator `yaml:"-"`
+}
+
+// A Pool is a number of like nodes with one type of GPU.
+type Pool struct {
+	GPUType string
+	job.Cluster
 }
 
 // Lengths says whether policies see how much work each job has left. They do only
@@ -37,31 +60,61 @@ const (
 )
 
 // Choices lists the values that the setting may have.
-func (Lengths) Choices() []string { return []string{string(Known), string(Unknown)} }
+func (Lengths) Choices() []string {
+	return []string{string(Known), string(Unknown)}
+}
 
-// Limits on a cluster.
-const (
-	MaxNodes       = 100_000
-	maxGPUsPerNode = 128
-	maxCPUsPerNode = 1024
-)
+// pools returns the pools of the cluster, of which there is at least one.
+func (c Config) pools() []Pool {
+	if len(c.Pools) > 0 {
+		return c.Pools
+	}
+	node := job.Resources{CPUs: c.CPUsPerNode, GPUs: c.GPUsPerNode}
+	return []Pool{{Cluster: job.Cluster{Nodes: c.Nodes, Node: node}}}
+}
 
-// Cluster returns the cluster that c describes.
+// Cluster returns the cluster that c describes, or its first pool if it has several.
 func (c Config) Cluster() job.Cluster {
-	return job.Cluster{Nodes: c.Nodes, Node: job.Resources{CPUs: c.CPUsPerNode, GPUs: c.GPUsPerNode}}
+	return c.pools()[0].Cluster
+}
+
+// Settings returns the part of c that the scheduler knows.
+func (c Config) Settings() cluster.Settings {
+	s := cluster.Settings{
+		Slot:         float64(c.Slot),
+		Restart:      float64(c.Restart),
+		Rules:        c.rules(),
+		LengthsKnown: c.Lengths == Known,
+		Prior:        c.Prior,
+		Estimator:    c.Estimator,
+	}
+	for _, pool := range c.pools() {
+		for range pool.Nodes {
+			s.Nodes = append(s.Nodes, cluster.Node{Resources: pool.Node, GPUType: pool.GPUType})
+		}
+	}
+	return s
+}
+
+func (c Config) rules() cluster.Rules {
+	return cluster.Rules{MaxWait: float64(c.MaxWait), RestartsPerDay: c.RestartsPerDay, Quotas: c.Quotas}
 }
 
 // Validate reports the settings that are out of range.
 func (c Config) Validate() error {
+	return errors.Join(c.validatePools(), c.ValidateExceptNodes())
+}
+
+// ValidateExceptNodes is like [Config.Validate], for a cluster whose nodes come from a snapshot.
+func (c Config) ValidateExceptNodes() error {
 	const day = 86400
 	err := errors.Join(
-		fault.OutOfRange("nodes", c.Nodes, 1, MaxNodes),
-		fault.OutOfRange("gpus-per-node", c.GPUsPerNode, 1, maxGPUsPerNode),
-		fault.OutOfRange("cpus-per-node", c.CPUsPerNode, 1, maxCPUsPerNode),
+		c.validateQuotas(),
 		fault.OutOfRange("slot", c.Slot, 0.001, day),
 		fault.OutOfRange("restart", c.Restart, 0, day),
 		fault.OutOfRange("hold", c.Hold, 1, 100_000),
 		fault.OutOfRange("max-wait", c.MaxWait, 0, job.MaxSpan),
+		fault.OutOfRange("restarts-per-day", c.RestartsPerDay, 0, day),
 		fault.OutOfRange("gpu-price", c.GPUPrice, 0, 1e9),
 	)
 	if err != nil {
@@ -73,6 +126,29 @@ func (c Config) Validate() error {
 	}
 	if _, err := c.findObjective(); err != nil {
 		return fault.InSetting("objective", "%w", err)
+	}
+	return nil
+}
+
+func (c Config) validatePools() error {
+	seen := map[string]bool{}
+	for _, pool := range c.pools() {
+		if seen[pool.GPUType] {
+			return fmt.Errorf("two pools have the GPU type %q", pool.GPUType)
+		}
+		seen[pool.GPUType] = true
+		if err := cluster.CheckSize(pool.Cluster); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c Config) validateQuotas() error {
+	for _, account := range slices.Sorted(maps.Keys(c.Quotas)) {
+		if c.Quotas[account] < 0 {
+			return fmt.Errorf("the quota of the account %q is negative", account)
+		}
 	}
 	return nil
 }

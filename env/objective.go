@@ -33,10 +33,15 @@ type Scorer interface {
 
 // A Round is the time from one decision to the next.
 type Round struct {
-	Seconds    float64 // These passed while any job was in the cluster.
-	JobSeconds float64 // These are the seconds that each job spent in the cluster, summed over the jobs.
-	GPUSeconds float64
-	Finished   []*Result // These jobs finished in the round. The slice is valid until the next step.
+	// Seconds is the round's length. An episode's rounds reach from its first submission to its last finish.
+	Seconds float64
+
+	// JobSeconds is the time that each job spent in the cluster, summed over the jobs.
+	// GPUSeconds is the same for the GPUs that the jobs held.
+	JobSeconds, GPUSeconds float64
+
+	// Finished lists the jobs that finished in the round.
+	Finished []*Result
 }
 
 // Score returns an objective's score of the jobs of some episodes.

@@ -45,4 +45,5 @@ type Allocation struct {
 	Job        int // This is the job's position in its episode.
 	Start, End float64
 	Placement  job.Placement
+	Batch      int // Batch is 0 unless the scheduler chose the batch size.
 }

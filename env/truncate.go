@@ -1,6 +1,10 @@
 package env
 
-import "math"
+import (
+	"math"
+
+	"github.com/allot-sched/allot/cluster"
+)
 
 // An episode is truncated when nothing has progressed for this many held
 // decisions and no job is still to come, or when its clock passes maxClock.
@@ -11,45 +15,47 @@ const (
 
 // stuck reports whether the policy has stopped getting the remaining jobs done.
 func (e *Env) stuck() bool {
-	patience := maxIdleRounds*float64(e.config.Hold)*e.obs.Slot + e.obs.Restart
-	return e.arrived == len(e.jobs) && (e.obs.Now-e.progressed > patience || e.obs.Now > maxClock)
+	if e.arrived < len(e.jobs) {
+		return false
+	}
+	patience := maxIdleRounds*float64(e.config.Hold)*float64(e.config.Slot) + float64(e.config.Restart)
+	return e.state.Now()-e.progressed > patience || e.state.Now() > maxClock
 }
 
 // finishInOrder takes the cluster from the policy, and runs the jobs that are left
 // in order of arrival. Their results are thus those of a real schedule, so giving
-// up gains a policy nothing. It returns the job-seconds spent.
-func (e *Env) finishInOrder() (spent float64) {
+// up gains a policy nothing.
+func (e *Env) finishInOrder() error {
 	var unfinished []int
-	for _, j := range e.obs.Jobs {
-		unfinished = append(unfinished, j.seq)
+	for _, j := range e.active {
+		unfinished = append(unfinished, j.index)
 	}
-	config := e.config
-	e.config.MaxWait = 0
-	e.config.Hold = math.MaxInt32
-	for len(e.obs.Jobs) > 0 {
-		e.grantInOrder()
-		e.place()
-		e.plan.Clear()
-		spent += e.advance(e.nextDecision())
-		e.admit()
+	e.hold = math.MaxInt32
+	e.state.SetRules(cluster.Rules{})
+	e.state.Observe()
+	for len(e.active) > 0 {
+		grantInOrder(e.obs, e.Plan())
+		if err := e.place(); err != nil {
+			return err
+		}
+		e.runRound()
 	}
-	e.config = config
-	for _, seq := range unfinished {
-		e.results[seq].Finished = false
+	for _, index := range unfinished {
+		e.results[index].Finished = false
 	}
-	return spent
+	return nil
 }
 
 // grantInOrder lets running jobs keep what they hold, and gives waiting jobs their requests.
-func (e *Env) grantInOrder() {
-	for _, j := range e.obs.Jobs {
+func grantInOrder(obs *Observation, plan *Plan) {
+	for _, j := range obs.Jobs {
 		if j.Running() {
-			e.plan.Grant(j, j.Held.Shape)
+			plan.Grant(j, j.Held.Shape)
 		}
 	}
-	for _, j := range e.obs.Jobs {
+	for _, j := range obs.Jobs {
 		if !j.Running() {
-			e.plan.Grant(j, j.Class.Request.Shape)
+			plan.Grant(j, j.Class.Request.Shape)
 		}
 	}
 }

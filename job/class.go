@@ -1,34 +1,21 @@
 package job
 
 import (
-	"cmp"
-	"math"
 	"slices"
 	"sync/atomic"
 )
 
-// A Point is a shape with what it needs and what it gives.
-type Point struct {
-	Shape
-	Demand Resources
-	Cost   float64 // dominant share, counted in GPUs
-	Speed  float64 // packed on as few nodes as hold it
-
-	Rate float64 // Speed over the peak speed; not set by [Class.At]
-
-	// The rest is set on a frontier only.
-	LogRate  float64 // to base 2
-	Next     int     // the later point with the steepest gain for its cost; the frontier's length at its peak
-	Previous int     // the point before this one on the concave hull, or -1 if there is none or this one is not on it
-}
-
-// A Class is what like jobs share on one cluster: a model, the shapes that they
-// may take, and a request. It is read-only.
+// A Class is what like jobs share in one pool of nodes: a model, the shapes that
+// the jobs may take, and a request. A class is read-only once jobs use it.
 type Class struct {
-	Model     *Model
-	Assumed   bool // the trace named no model
-	Perturbed bool // Model's curve has been given an error
-	Min, Max  Shape
+	Model *Model
+
+	// Pool is the number of the pool that the speeds hold for. A cluster of like nodes has only pool 0.
+	Pool int
+
+	Assumed   bool  // Assumed tells that the trace named no model.
+	Perturbed bool  // Perturbed tells that the model's curve has been given an error.
+	Min, Max  Shape // Min and Max bound the shapes that the jobs may take.
 
 	// Request is the shape asked for, cut down if it is out of range or the
 	// cluster cannot hold it.
@@ -38,138 +25,141 @@ type Class struct {
 	// point is faster than the one before.
 	Frontier []Point
 
-	// Thriftiest is the frontier point with the most speed for its cost, and
-	// Knee the first within 90% of peak speed.
+	// Thriftiest is the index of the frontier point with the most speed for its cost.
+	// Knee is the index of the first point with at least 90% of the peak speed.
 	Thriftiest, Knee int
 
-	// Serial differs between classes. It lets a policy cache things by class cheaply.
+	// Serial differs between classes, and is the same in a class and its views.
+	// It lets a policy cache things by class cheaply.
 	Serial uint64
 
-	cluster Cluster
-	known   Shape     // speeds holds shapes up to this one
-	speeds  []float64 // by workers, then PS
+	cluster   Cluster
+	tabulated Shape     // The table of speeds holds the shapes up to this one.
+	speeds    []float64 // See [Class.speedIndex].
 }
 
 // everyUpTo is the shape up to which a frontier considers every count of tasks.
-// Beyond it counts grow by a sixteenth, which keeps huge jobs cheap.
-var everyUpTo = Shape{64, 32}
+// Beyond that shape, counts grow by a sixteenth, which keeps huge jobs cheap.
+var everyUpTo = Shape{Workers: 64, PS: 32}
 
-var serials atomic.Uint64
+var lastSerial atomic.Uint64
 
 // NewClass returns the class of jobs that may take shapes from least to most. A
 // zero request means the knee. The result is nil if no shape fits the cluster.
 func NewClass(m *Model, least, most, request Shape, cluster Cluster) *Class {
-	c := &Class{Model: m, Min: least, Max: most, Serial: serials.Add(1), cluster: cluster}
-	c.known = Shape{min(most.Workers, everyUpTo.Workers), min(most.PS, everyUpTo.PS)}
-	c.speeds = make([]float64, (c.known.Workers+1)*(c.known.PS+1))
-	var points []Point
-	for _, w := range counts(least.Workers, most.Workers, everyUpTo.Workers) {
-		for _, ps := range counts(least.PS, most.PS, everyUpTo.PS) {
-			s := Shape{w, ps}
-			speed := packedSpeed(m, s, cluster)
-			if c.known.Holds(s) {
-				c.speeds[w*(c.known.PS+1)+ps] = speed
-			}
-			if speed > 0 {
-				points = append(points, c.At(s))
-			}
-		}
-	}
+	c := &Class{Model: m, Min: least, Max: most, Serial: lastSerial.Add(1), cluster: cluster}
+	points := c.tabulateSpeeds()
 	if len(points) == 0 {
 		return nil
 	}
 	c.setFrontier(points)
-	if c.Request = c.At(request); request == (Shape{}) {
-		c.Request = c.Frontier[c.Knee]
-	} else if c.Request.Speed == 0 {
-		c.Request = c.Frontier[c.Within(c.Request.Cost)]
-	}
-	c.Request.Rate = c.Request.Speed / c.Peak().Speed
+	c.setRequest(request)
 	return c
 }
 
-func counts(least, most, every int) (list []int) {
+// tabulateSpeeds fills the table of speeds, and returns the points of the shapes that run.
+func (c *Class) tabulateSpeeds() []Point {
+	c.tabulated = Shape{Workers: min(c.Max.Workers, everyUpTo.Workers), PS: min(c.Max.PS, everyUpTo.PS)}
+	c.speeds = make([]float64, c.speedIndex(c.tabulated)+1)
+	var points []Point
+	for _, workers := range taskCounts(c.Min.Workers, c.Max.Workers, everyUpTo.Workers) {
+		for _, ps := range taskCounts(c.Min.PS, c.Max.PS, everyUpTo.PS) {
+			shape := Shape{Workers: workers, PS: ps}
+			speed := packedSpeed(c.Model, shape, c.cluster)
+			if c.tabulated.Holds(shape) {
+				c.speeds[c.speedIndex(shape)] = speed
+			}
+			if speed > 0 {
+				points = append(points, c.At(shape))
+			}
+		}
+	}
+	return points
+}
+
+// speedIndex returns the place of a shape in the table of speeds, which has a row for each count of workers.
+func (c *Class) speedIndex(s Shape) int {
+	return s.Workers*(c.tabulated.PS+1) + s.PS
+}
+
+// taskCounts returns the counts from least to most that a frontier considers. See [everyUpTo].
+func taskCounts(least, most, every int) []int {
+	var counts []int
 	for n := least; n < most; n++ {
-		if list = append(list, n); n >= every {
+		counts = append(counts, n)
+		if n >= every {
 			n += n / 16
 		}
 	}
-	return append(list, most)
+	return append(counts, most)
 }
 
+// packedSpeed returns the speed of a shape on as few nodes as hold it, or 0 if the shape cannot run.
 func packedSpeed(m *Model, s Shape, cluster Cluster) float64 {
 	if !m.Runs(s) || !cluster.Capacity().Holds(m.Demand(s)) {
 		return 0
 	}
-	p, fits := m.Pack(nil, s, cluster)
+	placement, fits := m.Pack(nil, s, cluster)
 	if !fits {
 		return 0
 	}
-	return m.Curve.Speed(p)
+	return m.Curve.Speed(placement)
 }
 
-func (c *Class) setFrontier(points []Point) {
-	slices.SortStableFunc(points, func(a, b Point) int {
-		return cmp.Or(cmp.Compare(a.Cost, b.Cost), cmp.Compare(b.Speed, a.Speed), a.Tasks()-b.Tasks())
-	})
-	peak := 0.0
-	for _, p := range points {
-		if p.Speed > peak*(1+1e-9) {
-			c.Frontier, peak = append(c.Frontier, p), p.Speed
-		}
+func (c *Class) setRequest(request Shape) {
+	c.Request = c.At(request)
+	switch {
+	case request == Shape{}:
+		c.Request = c.Frontier[c.Knee]
+	case c.Request.Speed == 0:
+		c.Request = c.Frontier[c.Within(c.Request.Cost)]
 	}
-	for i := range c.Frontier {
-		p := &c.Frontier[i]
-		p.Rate, p.LogRate, p.Next, p.Previous = p.Speed/peak, math.Log2(p.Speed/peak), c.steepest(i+1, *p), -1
-		if p.Rate < 0.9 {
-			c.Knee = i + 1
-		}
-	}
-	c.Thriftiest = c.steepest(0, Point{})
-	for i := c.Thriftiest; c.Frontier[i].Next < len(c.Frontier); i = c.Frontier[i].Next {
-		c.Frontier[c.Frontier[i].Next].Previous = i
-	}
+	c.Request.Rate = c.Request.Speed / c.Peak().Speed
 }
 
-// steepest returns the point, from first on, that gains most over p for its cost.
-func (c *Class) steepest(first int, p Point) int {
-	best, slope := len(c.Frontier), 0.0
-	for i := first; i < len(c.Frontier); i++ {
-		if s := (c.Frontier[i].Speed - p.Speed) / (c.Frontier[i].Cost - p.Cost); s > slope*(1+1e-9) {
-			best, slope = i, s
-		}
-	}
-	return best
+// Rigid returns the class of like jobs that run only at their request.
+func (c *Class) Rigid() *Class {
+	request := c.Request.Shape
+	rigid := NewClass(c.Model, request, request, request, c.cluster)
+	rigid.Pool = c.Pool
+	rigid.Assumed = c.Assumed
+	rigid.Perturbed = c.Perturbed
+	return rigid
 }
 
-// Peak returns the fastest point.
-func (c *Class) Peak() *Point { return &c.Frontier[len(c.Frontier)-1] }
+// View returns a copy of the class that is safe to hand to a policy. Writing to the
+// copy changes nothing else, and the copy does not say how much work a job has.
+func (c *Class) View() *Class {
+	model := *c.Model
+	model.Work = 0
+	model.Curve = seal(model.Curve)
 
-// Within returns the last frontier point that costs no more than cost, or else the first.
-func (c *Class) Within(cost float64) int {
-	i := 0
-	for i+1 < len(c.Frontier) && c.Frontier[i+1].Cost <= cost {
-		i++
-	}
-	return i
+	view := *c
+	view.Model = &model
+	view.Frontier = slices.Clone(c.Frontier)
+	return &view
 }
 
 // Allows reports whether a shape is in the class's range.
-func (c *Class) Allows(s Shape) bool { return s.Holds(c.Min) && c.Max.Holds(s) }
+func (c *Class) Allows(s Shape) bool {
+	return s.Holds(c.Min) && c.Max.Holds(s)
+}
 
 // Speed returns the speed of a shape that is packed on as few nodes as hold it.
-// It is 0 if the shape is out of range or does not fit the cluster.
+// The speed is 0 if the shape is out of range or does not fit the cluster.
 func (c *Class) Speed(s Shape) float64 {
 	switch {
 	case !c.Allows(s):
 		return 0
-	case c.known.Holds(s):
-		return c.speeds[s.Workers*(c.known.PS+1)+s.PS]
+	case c.tabulated.Holds(s):
+		return c.speeds[c.speedIndex(s)]
 	}
 	return packedSpeed(c.Model, s, c.cluster)
 }
 
-// Cost returns the dominant share of a demand, counted in GPUs.
+// Cost returns the dominant share of a demand, counted in GPUs:
+//
+//	max(GPUs, CPUs × GPUs of a node / CPUs of a node)
 func (c *Class) Cost(demand Resources) float64 {
 	node := c.cluster.Node
 	return max(float64(demand.GPUs), float64(demand.CPUs*node.GPUs)/float64(node.CPUs))
@@ -179,4 +169,24 @@ func (c *Class) Cost(demand Resources) float64 {
 func (c *Class) At(s Shape) Point {
 	demand := c.Model.Demand(s)
 	return Point{Shape: s, Demand: demand, Cost: c.Cost(demand), Speed: c.Speed(s)}
+}
+
+// Configuration returns a shape in the class's pool, with the best batch size for
+// that shape. The batch size is 0 if it is not the scheduler's to choose.
+func (c *Class) Configuration(s Shape) Configuration {
+	configuration := Configuration{Shape: s, Pool: c.Pool}
+	if adaptive, ok := c.Model.Curve.(BatchCurve); ok && c.Allows(s) {
+		configuration.Batch = adaptive.BestBatch(s)
+	}
+	return configuration
+}
+
+// AllowsBatch reports whether a shape in the class's range can run at a batch size other than 0.
+func (c *Class) AllowsBatch(s Shape, batch int) bool {
+	adaptive, ok := c.Model.Curve.(BatchCurve)
+	if !ok || batch < 1 || !c.Allows(s) {
+		return false
+	}
+	placement, fits := c.Model.Pack(nil, s, c.cluster)
+	return fits && adaptive.SpeedAt(placement, batch) > 0
 }

@@ -3,6 +3,7 @@
 package policy
 
 import (
+	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/job"
 )
@@ -18,34 +19,38 @@ type Policy interface {
 type Func func(obs *env.Observation, plan *env.Plan)
 
 // Decide calls f.
-func (f Func) Decide(obs *env.Observation, plan *env.Plan) { f(obs, plan) }
-
-// Play runs one episode, whose results e then holds. It returns the number of
-// job-decisions: one for each job in each round.
-func Play(e *env.Env, p Policy, jobs []job.Job) (decisions int, err error) {
-	obs := e.Reset(jobs)
-	for step := (env.Step{}); err == nil && !step.Done(); step, err = e.Step() {
-		decisions += len(obs.Jobs)
-		p.Decide(obs, e.Plan())
-	}
-	return decisions, err
+func (f Func) Decide(obs *env.Observation, plan *env.Plan) {
+	f(obs, plan)
 }
 
-// Answer returns a policy's decision for a snapshot of a cluster, placed on its
-// nodes by the simulator.
-func Answer(p Policy, c env.Config, z job.Sizer, s *env.Snapshot) (*env.Decision, error) {
-	e, obs, err := env.Restore(c, z, s)
+// Play runs one episode, whose results e then holds. It returns the number of
+// job-decisions, which is one for each job in each round.
+func Play(e *env.Env, p Policy, jobs []job.Job) (decisions int, err error) {
+	obs := e.Reset(jobs)
+	for {
+		decisions += len(obs.Jobs)
+		p.Decide(obs, e.Plan())
+		step, err := e.Step()
+		if err != nil || step.Done() {
+			return decisions, err
+		}
+	}
+}
+
+// Answer returns a policy's decision for a snapshot of a cluster, placed on the snapshot's nodes.
+func Answer(p Policy, c env.Config, sizer job.Sizer, snapshot *cluster.Snapshot) (*cluster.Decision, error) {
+	if err := c.ValidateExceptNodes(); err != nil {
+		return nil, err
+	}
+	state, err := cluster.Restore(c.Settings(), sizer, snapshot)
 	if err != nil {
 		return nil, err
 	}
-	if len(obs.Jobs) > 0 && obs.Capacity.GPUs > 0 {
-		p.Decide(obs, e.Plan())
-	} else { // Jobs that were set aside may hold every GPU.
-		for _, j := range obs.Jobs {
-			e.Plan().Grant(j, j.Held.Shape)
-		}
+	obs := state.Observe()
+	if len(obs.Jobs) > 0 {
+		p.Decide(obs, state.Plan())
 	}
-	if err := e.Place(); err != nil {
+	if _, err := state.Place(); err != nil {
 		return nil, err
 	}
 	return obs.Decision(), nil

@@ -1,4 +1,4 @@
-package env
+package cluster
 
 import (
 	"math"
@@ -31,8 +31,9 @@ type LengthCounts struct {
 	LogVariance float64 `json:"log_variance"`
 }
 
-func groupKey(r *job.Record) uint64 {
-	return seed.Mix(seed.Text(r.User), seed.Text(r.Model), uint64(r.Request.Workers), uint64(r.Request.PS))
+// groupKey is the same for jobs with the same user, model and request.
+func (d Description) groupKey() uint64 {
+	return seed.Mix(seed.Text(d.User), seed.Text(d.Model), uint64(d.Request.Workers), uint64(d.Request.PS))
 }
 
 // Add counts jobs in the prior.
@@ -41,7 +42,7 @@ func (p *Prior) Add(jobs []job.Job) {
 		p.Groups = map[uint64]*LengthCounts{}
 	}
 	for _, j := range jobs {
-		key := groupKey(j.Record)
+		key := Describe(j.Record).groupKey()
 		if p.Groups[key] == nil {
 			p.Groups[key] = &LengthCounts{}
 		}
@@ -75,10 +76,7 @@ func (c *LengthCounts) add(duration float64, unfinished bool) {
 	}
 	c.Finished = increment(c.Finished, stage)
 	c.Jobs++
-	weight := 1 / float64(c.Jobs)
-	deviation := math.Log(duration) - c.LogMean
-	c.LogMean += weight * deviation
-	c.LogVariance = (1 - weight) * (c.LogVariance + weight*deviation*deviation)
+	c.LogMean, c.LogVariance = updateMoments(c.LogMean, c.LogVariance, math.Log(duration), 1/float64(c.Jobs))
 }
 
 func increment(counts []int, i int) []int {
@@ -89,29 +87,33 @@ func increment(counts []int, i int) []int {
 	return counts
 }
 
-// record returns the counts as the start of an online estimate. They weigh as
-// much as memory jobs at most, so that the estimate can still follow a change.
-func (c *LengthCounts) record(memory float64) (r record) {
-	if c == nil {
-		return r
+// countAt returns an element of a histogram whose last zeros are left out.
+func countAt(counts []int, i int) float64 {
+	if i < len(counts) {
+		return float64(counts[i])
 	}
-	at := func(counts []int, stage int) float64 {
-		if stage < len(counts) {
-			return float64(counts[stage])
-		}
-		return 0
+	return 0
+}
+
+// distribution returns the counts, which may be nil, as the start of an online estimate.
+// They weigh as much as memory jobs at most, so that the estimate can still follow a change.
+func (c *LengthCounts) distribution(memory float64) distribution {
+	var d distribution
+	if c == nil {
+		return d
 	}
 	left := 0.0 // This counts the jobs that finished in the stage or outlived it.
 	for stage := stages - 1; stage >= 0; stage-- {
-		left += at(c.Finished, stage) + at(c.Unfinished, stage+1)
+		left += countAt(c.Finished, stage) + countAt(c.Unfinished, stage+1)
 		scale := memory / max(left, memory)
-		r.left[stage] = scale * left
-		r.finished[stage] = scale * at(c.Finished, stage)
+		d.left[stage] = scale * left
+		d.finished[stage] = scale * countAt(c.Finished, stage)
 	}
 	if c.Jobs > 0 {
-		r.Jobs = c.Jobs
-		r.mean, r.variance = c.LogMean, c.LogVariance
-		r.summarise()
+		d.Jobs = c.Jobs
+		d.logMean = c.LogMean
+		d.logVariance = c.LogVariance
+		d.setHistory()
 	}
-	return r
+	return d
 }

@@ -1,4 +1,4 @@
-package env
+package cluster
 
 import (
 	"bytes"
@@ -21,22 +21,15 @@ type Snapshot struct {
 	// the guess for each job that has no remaining_s.
 	Finished []FinishedJob `json:"finished,omitempty"`
 
-	// These inform other schedulers, and [Restore] ignores them.
+	// Slot and Restart inform other schedulers, and [Restore] ignores them.
 	Slot    float64 `json:"slot_s,omitempty"`
 	Restart float64 `json:"restart_s,omitempty"`
 
 	// Decision is what the simulator then chose, in a recorded snapshot.
 	Decision *Decision `json:"decision,omitempty"`
 
-	// KeepPlacements is for clusters that choose nodes themselves, as Kubernetes
-	// does. A job is then not restarted only to move it to better nodes.
+	// KeepPlacements turns on [Settings.KeepPlacements] for this snapshot.
 	KeepPlacements bool `json:"-"`
-}
-
-// A Node is a machine and its capacity.
-type Node struct {
-	Name string `json:"name"`
-	job.Resources
 }
 
 // A JobState is a job in a snapshot. The fields are those of [job.Record] and [Job].
@@ -66,7 +59,7 @@ type JobState struct {
 	Options  *Options        `json:"options,omitempty"`  // Only the simulator writes options.
 	Manifest json.RawMessage `json:"manifest,omitempty"` // The manifest describes a Kubernetes object.
 
-	// Those who read the manifest may set these; see [job.Record]. A pinned job is left as it is.
+	// The reader of the manifest may set these fields; see [job.Record]. A pinned job is left as it is.
 	PodSize       int32 `json:"-"`
 	FewestWorkers int32 `json:"-"`
 	Pinned        bool  `json:"-"`
@@ -77,7 +70,9 @@ type JobState struct {
 
 // Simulated reports whether the simulator wrote the job. Settings that only shape
 // a simulation, such as errors in the speeds, apply to such a job alone.
-func (s *JobState) Simulated() bool { return s.Options != nil }
+func (s *JobState) Simulated() bool {
+	return s.Options != nil
+}
 
 // UnmarshalJSON implements [json.Unmarshaler]. It records a field that is unknown,
 // missing or of the wrong type in Err, so that one job does not spoil a snapshot.
@@ -99,7 +94,7 @@ type FinishedJob struct {
 	Model    string    `json:"model,omitempty"`
 	User     string    `json:"user,omitempty"`
 	Request  job.Shape `json:"request,omitzero"`
-	Duration float64   `json:"duration_s"` // at its request
+	Duration float64   `json:"duration_s"` // Duration is at the job's request.
 }
 
 // Options tell another scheduler what a job can be given.
@@ -123,25 +118,55 @@ type Option struct {
 func (o *Observation) Snapshot() *Snapshot {
 	s := &Snapshot{Now: o.Now, Slot: o.Slot, Restart: o.Restart}
 	for node, capacity := range o.Nodes {
-		s.Nodes = append(s.Nodes, Node{o.nodeName(node), capacity})
+		s.Nodes = append(s.Nodes, Node{Name: o.state.nodes.name(node), Resources: capacity})
 	}
 	for _, j := range o.Jobs {
-		r, c, a := j.source.Record, j.Class, o.assignment(j)
-		m := c.Model
-		size := m.WorkersPerPod()
-		options := &Options{
-			Request: m.FromPods(c.Request.Shape), Min: m.FromPods(c.Min), Max: m.FromPods(c.Max),
-			WorkerNeeds: job.Resources{CPUs: m.Worker.CPUs / size, GPUs: m.Worker.GPUs / size}, PSNeeds: m.PS,
-		}
-		for _, p := range c.Frontier {
-			options.Frontier = append(options.Frontier, Option{m.FromPods(p.Shape), p.Demand, p.Speed})
-		}
-		s.Jobs = append(s.Jobs, JobState{
-			ID: j.ID, Model: r.Model, User: j.User, Request: r.Request, MinGPUs: r.MinGPUs, MaxGPUs: r.MaxGPUs,
-			Submit: j.Submit, Remaining: j.Remaining, Done: j.Done, Service: j.Service, RunTime: j.RunTime,
-			Progressed: j.Progressed, Ready: j.Ready, Starts: j.Starts, MostWorkers: j.MostWorkers, Similar: j.Similar,
-			WorkerNodes: a.WorkerNodes, PSNodes: a.PSNodes, Speed: j.Held.Speed, Options: options,
-		})
+		s.Jobs = append(s.Jobs, o.jobState(j))
 	}
 	return s
+}
+
+func (o *Observation) jobState(j *Job) JobState {
+	description := j.entry.description
+	workerNodes, psNodes := o.state.nodes.taskNodes(j.Class.Model, j.Placement)
+	return JobState{
+		ID:          j.ID,
+		Model:       description.Model,
+		User:        j.User,
+		Request:     description.Request,
+		MinGPUs:     description.MinGPUs,
+		MaxGPUs:     description.MaxGPUs,
+		Submit:      j.Submit,
+		Remaining:   j.Remaining,
+		Done:        j.Done,
+		Service:     j.Service,
+		RunTime:     j.RunTime,
+		Progressed:  j.Progressed,
+		Ready:       j.Ready,
+		Starts:      j.Starts,
+		MostWorkers: j.MostWorkers,
+		Similar:     j.Similar,
+		WorkerNodes: workerNodes,
+		PSNodes:     psNodes,
+		Speed:       j.Held.Speed,
+		Options:     optionsOf(j.Class),
+	}
+}
+
+// optionsOf returns the options of a class, with the workers of each pod counted singly.
+func optionsOf(c *job.Class) *Options {
+	m := c.Model
+	podSize := m.WorkersPerPod()
+	options := &Options{
+		Request:     m.FromPods(c.Request.Shape),
+		Min:         m.FromPods(c.Min),
+		Max:         m.FromPods(c.Max),
+		WorkerNeeds: job.Resources{CPUs: m.Worker.CPUs / podSize, GPUs: m.Worker.GPUs / podSize},
+		PSNeeds:     m.PS,
+	}
+	for _, p := range c.Frontier {
+		option := Option{Shape: m.FromPods(p.Shape), Resources: p.Demand, Speed: p.Speed}
+		options.Frontier = append(options.Frontier, option)
+	}
+	return options
 }

@@ -1,0 +1,194 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/allot-sched/allot/job"
+)
+
+// An Observation is all that a policy may know. It is valid until the plan is placed.
+// It is a copy of the state, so a policy that writes to it can mislead only itself.
+//
+// An observation shows only what is the policy's to decide. A job that the [Rules] or its
+// terms keep where it is, such as a pinned job, is left out with the resources that it holds.
+type Observation struct {
+	Now           float64
+	Slot, Restart float64 // See [Settings].
+	LengthsKnown  bool
+
+	Nodes    []job.Resources // Nodes has the capacity of each node.
+	Pools    []Pool
+	Capacity job.Resources // Capacity is that of all nodes together.
+
+	Jobs []*Job // Jobs lists the unfinished jobs in order of arrival.
+
+	state  *State
+	jobs   []*Job    // This is the memory behind Jobs, which a policy may have replaced.
+	sorted []sortKey // This is the order last asked for, which is usually close to the next.
+	result []*Job    // This is the memory behind what SortedBy returns.
+}
+
+// A Job is what a policy sees of an unfinished job.
+type Job struct {
+	// Class gives the job's shapes and speeds in the pool where the job is, or in its
+	// preferred pool if it holds nothing. It is one of the classes of Menu.
+	Class *job.Class
+
+	// Remaining and Done are work, counted in seconds at the request of Class. With unknown
+	// lengths, Remaining is a guess from Done and from the lengths of other jobs. See [LengthLearner].
+	Remaining, Done float64
+
+	// Stated tells that a real job's snapshot gave Remaining, so that it is no guess.
+	Stated bool
+
+	Submit     float64
+	Service    float64 // Service is the seconds of holding resources, times their cost in GPUs.
+	RunTime    float64 // RunTime is the seconds of holding resources.
+	Progressed float64 // Progressed is when the job last did any work, or else Submit.
+	Ready      float64 // Ready is when the job's latest restart ends.
+	Starts     int     // Starts counts the times that the job was started, resized or moved.
+
+	// Held is what the job has now, at the speed that the job really gets. Held.Next is
+	// the index of the first frontier point that costs more.
+	Held      job.Point
+	Placement job.Placement
+	Pool      int // Pool is that of Class.
+	Batch     int // Batch is 0 unless the job runs at a batch size that the scheduler chose.
+
+	// Luck is the speed that the job got when it last ran, over the speed that its
+	// class gives for that shape. It is at most 2.
+	Luck float64
+
+	// MostWorkers is the largest number of workers that the job has run with.
+	MostWorkers int
+
+	// Similar is set only with unknown lengths.
+	Similar History
+
+	// Index is the job's position in [Observation.Jobs].
+	Index int
+
+	Menu     Menu
+	Terms    job.Terms
+	ID, User string
+
+	entry *entry
+}
+
+// A Menu lists the configurations that a job can be given, with their estimated speeds.
+type Menu struct {
+	// Classes has the job's class in each pool where it may run, the preferred one first.
+	// [job.Class.Configuration] gives the configuration of each of a class's shapes.
+	Classes []*job.Class
+
+	// Version starts at 1, and rises whenever the estimator revises the speeds.
+	Version int
+}
+
+// Running reports whether the job holds enough to make progress.
+func (j *Job) Running() bool {
+	return j.Held.Speed > 0
+}
+
+// Configuration returns the configuration that the job holds.
+func (j *Job) Configuration() job.Configuration {
+	return job.Configuration{Shape: j.Held.Shape, Pool: j.Pool, Batch: j.Batch}
+}
+
+// TimeAt returns how long the job would still need at a speed.
+func (j *Job) TimeAt(speed float64) float64 {
+	return j.Remaining * j.Class.Request.Speed / speed
+}
+
+// Observe starts a round. It updates the estimates, empties the plan, and returns what the
+// policy is to see. The observation is the same object in every round.
+func (s *State) Observe() *Observation {
+	s.tidy()
+	s.plan.takeBack()
+	for _, e := range s.jobs {
+		belief := s.estimator.Estimate(e.handle, e.workDone)
+		e.believe(&belief)
+	}
+	s.applyRules()
+	s.plan.Clear()
+	s.observed = true
+	return s.Peek()
+}
+
+// Peek returns the last observation with the placements that the jobs have now. It is
+// for looking at a plan that has just been placed, and does not start a round.
+func (s *State) Peek() *Observation {
+	o := &s.obs
+	o.Now = s.now
+	o.Slot = s.settings.Slot
+	o.Restart = s.settings.Restart
+	o.LengthsKnown = s.settings.LengthsKnown
+	o.Nodes, o.Pools = s.nodes.show()
+	o.Capacity = s.nodes.offeredTotal
+	o.jobs = o.jobs[:0]
+	for _, e := range s.jobs {
+		if e.visible {
+			e.Index = len(o.jobs)
+			o.jobs = append(o.jobs, e.show())
+		}
+	}
+	o.Jobs = o.jobs
+	return o
+}
+
+// A sortKey is a job's place in a sorted order.
+type sortKey struct {
+	value   float64
+	arrival int
+	entry   *entry
+}
+
+func (a sortKey) before(b sortKey) bool {
+	return a.value < b.value || a.value == b.value && a.arrival < b.arrival
+}
+
+// addVisible notes a job that has entered the observation.
+func (o *Observation) addVisible(e *entry) {
+	o.sorted = append(o.sorted, sortKey{arrival: e.arrival, entry: e})
+}
+
+// dropInvisible forgets the jobs that have left the observation.
+func (o *Observation) dropInvisible() {
+	o.sorted = slices.DeleteFunc(o.sorted, func(k sortKey) bool { return !k.entry.visible })
+}
+
+// SortedBy returns the jobs by rising key, and by arrival where keys are equal.
+// The slice is valid until the next call.
+func (o *Observation) SortedBy(key func(*Job) float64) []*Job {
+	for i := range o.sorted {
+		o.sorted[i].value = key(&o.sorted[i].entry.shown)
+	}
+	if !sortNearlySorted(o.sorted) {
+		slices.SortFunc(o.sorted, func(a, b sortKey) int {
+			return cmp.Or(cmp.Compare(a.value, b.value), a.arrival-b.arrival)
+		})
+	}
+	o.result = o.result[:0]
+	for _, k := range o.sorted {
+		o.result = append(o.result, &k.entry.shown)
+	}
+	return o.result
+}
+
+// sortNearlySorted sorts by insertion, which takes linear time on the previous round's
+// order. If the keys need more than a few shifts each, it gives up and returns false.
+func sortNearlySorted(keys []sortKey) bool {
+	shiftsLeft := 8*len(keys) + 64
+	for i := 1; i < len(keys) && shiftsLeft > 0; i++ {
+		key := keys[i]
+		place := i
+		for place > 0 && key.before(keys[place-1]) {
+			keys[place] = keys[place-1]
+			place--
+		}
+		keys[place] = key
+		shiftsLeft -= i - place
+	}
+	return shiftsLeft > 0
+}

@@ -1,0 +1,137 @@
+package cluster
+
+import "github.com/allot-sched/allot/job"
+
+// A packer chooses nodes for tasks within one pool. It keeps the nodes that have the same
+// free resources in one bucket, so that finding a node costs the same on any size of
+// cluster. The buckets are in order of free GPUs, and then of free CPUs.
+type packer struct {
+	free     []job.Resources // This is indexed by node, and shared with the other pools' packers.
+	total    job.Resources   // This is what is free in the pool.
+	maxCPUs  int             // No node has more CPUs than this.
+	buckets  []bucket
+	occupied bitset // These buckets have a node.
+}
+
+// A bucket is the nodes on which the same resources are free.
+type bucket struct {
+	free  job.Resources
+	count int
+	nodes bitset
+}
+
+// newPacker returns a packer that has no nodes yet, for nodes up to a size.
+func newPacker(free []job.Resources, largest job.Resources) packer {
+	p := packer{free: free, maxCPUs: largest.CPUs}
+	p.buckets = make([]bucket, p.bucketOf(largest)+1)
+	p.occupied = newBitset(len(p.buckets))
+	return p
+}
+
+func (p *packer) bucketOf(free job.Resources) int {
+	return free.GPUs*(p.maxCPUs+1) + free.CPUs
+}
+
+// add puts a node, on which some resources are free, in its bucket.
+func (p *packer) add(node int, free job.Resources) {
+	i := p.bucketOf(free)
+	b := &p.buckets[i]
+	if b.count == 0 {
+		p.occupied.flip(i)
+		if b.nodes == nil {
+			b.free = free
+			b.nodes = newBitset(len(p.free))
+		}
+	}
+	b.count++
+	b.nodes.flip(node)
+	p.free[node] = free
+	p.total = p.total.Add(free)
+}
+
+// change adds an amount, which may be negative, to what is free on a node.
+func (p *packer) change(node int, by job.Resources) {
+	free := p.free[node]
+	i := p.bucketOf(free)
+	b := &p.buckets[i]
+	b.count--
+	if b.count == 0 {
+		p.occupied.flip(i)
+	}
+	b.nodes.flip(node)
+	p.total = p.total.Sub(free)
+	p.add(node, free.Add(by))
+}
+
+func (p *packer) take(m *job.Model, placement job.Placement) {
+	for _, part := range placement {
+		p.change(part.Node, m.Demand(part.Shape).Times(-1))
+	}
+}
+
+func (p *packer) release(m *job.Model, placement job.Placement) {
+	for _, part := range placement {
+		p.change(part.Node, m.Demand(part.Shape))
+	}
+}
+
+// pack takes room for a shape on few nodes. If the tasks fit on one node, they go to the
+// fullest such node, which keeps the emptier nodes for larger jobs. Otherwise pack fills
+// the node that holds the most tasks, and tries again with the tasks that are left.
+// The placement is written over dst, and is empty if the shape does not fit.
+func (p *packer) pack(dst job.Placement, m *job.Model, shape job.Shape) job.Placement {
+	dst = dst[:0]
+	if !p.total.Holds(m.Demand(shape)) {
+		return dst
+	}
+	for left := shape; left != (job.Shape{}); {
+		taken := left
+		b := p.fullest(m.Demand(left))
+		if b == nil {
+			b = p.roomiest(m, left)
+			if b == nil {
+				p.release(m, dst)
+				return dst[:0]
+			}
+			taken = m.Fill(b.free, left)
+		}
+		node := b.nodes.next(0)
+		p.change(node, m.Demand(taken).Times(-1))
+		dst = dst.With(node, taken)
+		left = left.Sub(taken)
+	}
+	return dst
+}
+
+// fullest returns the first bucket whose nodes hold a demand, or nil if there is none.
+func (p *packer) fullest(demand job.Resources) *bucket {
+	for i := p.occupied.next(p.bucketOf(demand)); i >= 0; i = p.occupied.next(i + 1) {
+		if p.buckets[i].free.Holds(demand) {
+			return &p.buckets[i]
+		}
+	}
+	return nil
+}
+
+// roomiest returns the bucket whose nodes hold the most of some tasks, or nil if no node holds any.
+func (p *packer) roomiest(m *job.Model, tasks job.Shape) *bucket {
+	var best *bucket
+	mostTasks := 0
+	for i := p.occupied.previous(len(p.buckets) - 1); i >= 0; i = p.occupied.previous(i - 1) {
+		// The buckets come by falling GPUs, so only one with more CPUs can beat the best so far.
+		b := &p.buckets[i]
+		if best != nil && best.free.CPUs >= b.free.CPUs {
+			continue
+		}
+		count := m.Fill(b.free, tasks).Tasks()
+		if count <= mostTasks {
+			continue
+		}
+		best = b
+		mostTasks = count
+		if b.free.CPUs == p.maxCPUs {
+			break
+		}
+	}
+	return best
+}

@@ -1,0 +1,220 @@
+package cluster
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/allot-sched/allot/job"
+)
+
+// A job is scattered if its placement runs below scatteredBelow times the speed that its
+// shape has when packed. A scattered job is moved if that speeds it up by regroupGain or more.
+const (
+	scatteredBelow = 0.9
+	regroupGain    = 1.05
+)
+
+// A Move tells that what a job holds has changed. [State.Job] says what the job holds now.
+type Move struct {
+	Job Handle
+
+	// From is the job's placement before the move.
+	From job.Placement
+
+	// BatchOnly tells that only the batch size changed, which needs no restart.
+	BatchOnly bool
+}
+
+// ErrStalePlan is the error of a plan that does not answer the latest state.
+var ErrStalePlan = errors.New("the plan has been placed already, or a job or node has come or gone since it was begun")
+
+// Place carries out the plan, and returns the changes that it made. They are valid until the
+// next plan or event of a node. A job that starts, resizes or moves is ready after the restart time.
+//
+// While Place works, a job that has let go of its placement is said to be moving, and its
+// new placement is in its entry's next.
+func (s *State) Place() ([]Move, error) {
+	if s.plan.err != nil {
+		return nil, s.plan.err
+	}
+	if !s.observed {
+		return nil, ErrStalePlan
+	}
+	s.observed = false
+	s.round++
+	s.moving = s.moving[:0]
+	s.moves = s.moves[:0]
+	if s.settings.KeepPlacements {
+		s.plan.forgetNodes()
+	}
+	for _, e := range s.jobs {
+		if !s.stays(e) {
+			s.lift(e)
+		}
+	}
+	s.placeGrants()
+	if !s.settings.KeepPlacements {
+		s.regroupScattered()
+	}
+	if s.settings.Rules.MaxWait > 0 {
+		s.serveOverdue()
+	}
+	s.finishMoves()
+	return s.moves, nil
+}
+
+// stays reports whether a job keeps its placement.
+func (s *State) stays(e *entry) bool {
+	switch {
+	case e.grant.shape != e.Held.Shape:
+		return false
+	case len(e.Placement) == 0 || !e.visible:
+		return true
+	case e.grant.option != e.option:
+		return false
+	case len(s.plan.nodeFree) == 0:
+		return true
+	case len(e.grant.named) > 0:
+		return slices.Equal(e.grant.named, e.Placement)
+	default:
+		// The policy has named nodes for other jobs, and those grants come first.
+		return takeIfFits(s.plan.nodeFree, e.class().Model, e.Placement)
+	}
+}
+
+// lift frees whatever a job has, and leaves the job moving with nothing.
+func (s *State) lift(e *entry) {
+	s.nodes.release(e.current())
+	if !e.moving {
+		e.moving = true
+		s.moving = append(s.moving, e)
+	}
+	e.next = e.next[:0]
+	e.nextOption = 0
+}
+
+// current returns a job's class and placement in the middle of placing.
+func (e *entry) current() (*job.Class, job.Placement) {
+	if e.moving {
+		return e.classes[e.nextOption], e.next
+	}
+	return e.class(), e.Placement
+}
+
+// placeGrants places the moving jobs: first those whose nodes the policy named, and then
+// the others in the order of their grants.
+func (s *State) placeGrants() {
+	for _, e := range s.moving {
+		if len(e.grant.named) > 0 {
+			e.next = append(e.next, e.grant.named...)
+			e.nextOption = e.grant.option
+			s.nodes.take(e.current())
+		}
+	}
+	for _, e := range s.plan.order {
+		if e.moving && len(e.grant.named) == 0 {
+			s.packGrant(e)
+		}
+	}
+}
+
+// packGrant places a lifted job at its granted shape. If the free resources are too
+// fragmented for that shape, the job gets the fastest smaller one that fits.
+func (s *State) packGrant(e *entry) {
+	g := &e.grant
+	if g.shape == (job.Shape{}) || s.pack(e, g.option, g.shape) {
+		return
+	}
+	frontier := e.classes[g.option].Frontier
+	for i := len(frontier) - 1; i >= 0; i-- {
+		point := &frontier[i]
+		if point.Shape != g.shape && g.demand.Holds(point.Demand) && s.pack(e, g.option, point.Shape) {
+			return
+		}
+	}
+}
+
+// pack places a lifted job at exactly a shape, and reports whether the shape fits.
+// The job goes back to its own nodes if it can, since that saves a restart.
+func (s *State) pack(e *entry, option int, shape job.Shape) bool {
+	class := e.classes[option]
+	e.nextOption = option
+	if option == e.option && shape == e.Held.Shape && fits(s.nodes.free, class.Model, e.Placement) {
+		e.next = append(e.next[:0], e.Placement...)
+		s.nodes.take(class, e.next)
+	} else {
+		e.next = s.nodes.packers[class.Pool].pack(e.next, class.Model, shape)
+	}
+	return len(e.next) > 0
+}
+
+// regroupScattered moves each scattered job that can now be packed on fewer nodes.
+func (s *State) regroupScattered() {
+	for _, e := range s.plan.order {
+		if !e.scattered || e.moving || len(e.grant.named) > 0 {
+			continue
+		}
+		model := e.class().Model
+		s.lift(e)
+		e.next = s.nodes.packers[e.class().Pool].pack(e.next, model, e.Held.Shape)
+		e.nextOption = e.option
+		if len(e.next) == 0 || model.Curve.Speed(e.next) < regroupGain*model.Curve.Speed(e.Placement) {
+			s.lift(e)
+			s.pack(e, e.option, e.Held.Shape)
+		}
+	}
+}
+
+// finishMoves gives each moving job its new placement, and each job its batch size.
+func (s *State) finishMoves() {
+	for _, e := range s.moving {
+		e.moving = false
+		if !slices.Equal(e.next, e.Placement) {
+			s.move(e)
+		}
+	}
+	for _, e := range s.plan.order {
+		if e.Batch == 0 {
+			continue
+		}
+		if batch := e.chooseBatch(); batch != e.Batch {
+			e.Batch = batch
+			e.measured = false
+			e.setHeld()
+			s.moves = append(s.moves, Move{Job: e.handle, From: e.Placement, BatchOnly: true})
+		}
+	}
+}
+
+// chooseBatch returns the batch size for a job's placement. That is the policy's choice
+// if the job got what the policy granted, and otherwise the best one for the job's shape.
+func (e *entry) chooseBatch() int {
+	shape := e.Placement.Shape()
+	if e.grant.batch != 0 && e.grant.shape == shape && e.grant.option == e.option {
+		return e.grant.batch
+	}
+	return e.class().Configuration(shape).Batch
+}
+
+// move gives a job its next placement, at the cost of a restart.
+func (s *State) move(e *entry) {
+	e.Placement, e.next = e.next, e.Placement
+	if len(e.Placement) == 0 {
+		e.nextOption = 0
+	}
+	e.setOption(e.nextOption)
+	e.Batch = e.chooseBatch()
+	e.measured = false
+	e.setHeld()
+	e.movedIn = s.round
+	s.moves = append(s.moves, Move{Job: e.handle, From: e.next})
+	if !e.Running() {
+		return
+	}
+	if e.Starts > 0 && s.settings.Rules.RestartsPerDay > 0 {
+		e.restartTimes = append(e.restartTimes, s.now)
+	}
+	e.Starts++
+	e.MostWorkers = max(e.MostWorkers, e.Held.Workers)
+	e.Ready = s.now + s.settings.Restart
+}

@@ -1,0 +1,229 @@
+package cluster
+
+import "github.com/allot-sched/allot/job"
+
+// A Plan is a policy's answer for one round. It starts empty, so a job that is granted
+// nothing stops. A plan refuses any grant that would exceed the cluster, or break a
+// job's terms or the cluster's [Rules].
+type Plan struct {
+	state *State
+	err   error
+
+	free     job.Resources   // This is what has not been granted, in all pools together.
+	poolFree []job.Resources // This is what has not been granted in each pool.
+	nodeFree []job.Resources // This is what GrantOn has left of each node. It is empty until it is needed.
+	quotas   quotaLedger
+
+	// order lists the jobs by their first grants, which is the order in which they are placed.
+	order []*entry
+}
+
+// A grant is one job's part of a plan.
+type grant struct {
+	shape  job.Shape
+	demand job.Resources
+	option int           // This is the index of the class, and so of the pool, in the job's menu.
+	batch  int           // This is 0 unless the policy chose the batch size.
+	named  job.Placement // This is empty unless the policy chose the nodes.
+	listed bool          // This tells that the job is in the plan's order.
+
+	account *account // This is nil unless the cluster has quotas.
+}
+
+// Plan returns the plan for a policy to fill in. It is the same object in every round.
+func (s *State) Plan() *Plan {
+	return &s.plan
+}
+
+// Clear takes back every grant.
+func (p *Plan) Clear() {
+	p.takeBack()
+	nodes := &p.state.nodes
+	p.free = nodes.offeredTotal
+	p.poolFree = p.poolFree[:0]
+	for _, pool := range nodes.offeredPools {
+		p.poolFree = append(p.poolFree, pool.Capacity)
+	}
+	p.nodeFree = p.nodeFree[:0]
+	p.quotas.clearGrants()
+}
+
+// takeBack blanks the grant of each job in the plan.
+func (p *Plan) takeBack() {
+	for _, e := range p.order {
+		e.grant = grant{named: e.grant.named[:0], account: e.grant.account}
+	}
+	p.order = p.order[:0]
+}
+
+// entryOf returns the entry of a job of this round's observation, and nil for any other job.
+func (p *Plan) entryOf(j *Job) *entry {
+	e := j.entry
+	if e == nil || !e.visible || e.state != p.state {
+		return nil
+	}
+	return e
+}
+
+// Grant gives a job a shape in place of any earlier grant, and reports whether the plan
+// accepted it. The shape must be in the job's range and fit in what is free.
+//
+// The job gets the best batch size for the shape, and the state chooses the nodes. The pool is
+// the job's present one if that has room, or else the first in the job's menu that has.
+// A job that was given nodes with [Plan.GrantOn] keeps those.
+func (p *Plan) Grant(j *Job, s job.Shape) bool {
+	e := p.entryOf(j)
+	if e == nil {
+		return false
+	}
+	if p.grantIn(e, e.option, s, 0) {
+		return true
+	}
+	for option := range e.classes {
+		if option != e.option && p.grantIn(e, option, s, 0) {
+			return true
+		}
+	}
+	return false
+}
+
+// GrantConfiguration is like [Plan.Grant], but the policy chooses the pool, and may choose the batch size.
+func (p *Plan) GrantConfiguration(j *Job, c job.Configuration) bool {
+	e := p.entryOf(j)
+	if e == nil {
+		return false
+	}
+	option := e.optionIn(c.Pool)
+	if option < 0 {
+		return false
+	}
+	if c.Batch != 0 && !e.classes[option].AllowsBatch(c.Shape, c.Batch) {
+		return false
+	}
+	return p.grantIn(e, option, c.Shape, c.Batch)
+}
+
+// grantIn gives a job a shape of one of its classes.
+func (p *Plan) grantIn(e *entry, option int, s job.Shape, batch int) bool {
+	class := e.classes[option]
+	if len(e.grant.named) > 0 || !class.Allows(s) && s != (job.Shape{}) {
+		return false
+	}
+	if !p.setDemand(e, option, class.Model.Demand(s)) {
+		return false
+	}
+	e.grant.shape = s
+	e.grant.batch = batch
+	return true
+}
+
+// GrantOn gives a job more tasks, on a node of the policy's choice, and reports whether
+// the plan accepted them. The tasks must fit on the node and within the job's largest shape,
+// and all of a job's nodes must be in one pool. A job that ends up with less than its
+// smallest shape holds its tasks and makes no progress.
+func (p *Plan) GrantOn(j *Job, node int, tasks job.Shape) bool {
+	e := p.entryOf(j)
+	if e == nil || !p.hasNode(node) || !tasks.Holds(job.Shape{}) || tasks == (job.Shape{}) {
+		return false
+	}
+	g := &e.grant
+	option := e.optionIn(p.state.nodes.poolOf[node])
+	if option < 0 {
+		return false
+	}
+	if g.shape != (job.Shape{}) && (len(g.named) == 0 || g.option != option) {
+		return false // The job has a grant without nodes, or nodes in another pool.
+	}
+	class := e.classes[option]
+	if !class.Max.Sub(g.shape).Holds(tasks) {
+		return false
+	}
+	demand := class.Model.Demand(tasks)
+	if !p.FreeOn(node).Holds(demand) || !p.setDemand(e, option, g.demand.Add(demand)) {
+		return false
+	}
+	p.nodeFree[node] = p.nodeFree[node].Sub(demand)
+	g.shape = g.shape.Add(tasks)
+	g.named = g.named.With(node, tasks)
+	return true
+}
+
+// setDemand replaces what a job's grant takes from the cluster, if the pool and the
+// quotas allow that. Every grant goes through it.
+func (p *Plan) setDemand(e *entry, option int, demand job.Resources) bool {
+	g := &e.grant
+	oldPool := e.classes[g.option].Pool
+	newPool := e.classes[option].Pool
+	room := p.poolFree[newPool]
+	if newPool == oldPool {
+		room = room.Add(g.demand)
+	}
+	if !room.Holds(demand) {
+		return false
+	}
+	free := p.free.Add(g.demand).Sub(demand)
+	if g.account != nil && !p.quotas.charge(g.account, demand.GPUs-g.demand.GPUs, free.GPUs) {
+		return false
+	}
+	p.free = free
+	p.poolFree[oldPool] = p.poolFree[oldPool].Add(g.demand)
+	p.poolFree[newPool] = room.Sub(demand)
+	g.demand = demand
+	g.option = option
+	if !g.listed {
+		g.listed = true
+		p.order = append(p.order, e)
+	}
+	return true
+}
+
+// Granted returns the shape that a job has been granted so far.
+func (p *Plan) Granted(j *Job) job.Shape {
+	e := p.entryOf(j)
+	if e == nil {
+		return job.Shape{}
+	}
+	return e.grant.shape
+}
+
+// Free returns what has not been granted, in all pools together.
+func (p *Plan) Free() job.Resources {
+	return p.free
+}
+
+// FreeIn returns what has not been granted in a pool, or nothing if there is no such pool.
+func (p *Plan) FreeIn(pool int) job.Resources {
+	if pool < 0 || pool >= len(p.poolFree) {
+		return job.Resources{}
+	}
+	return p.poolFree[pool]
+}
+
+// FreeOn returns what [Plan.GrantOn] has left of a node, or nothing if there is no such node.
+func (p *Plan) FreeOn(node int) job.Resources {
+	if len(p.nodeFree) == 0 {
+		p.nodeFree = append(p.nodeFree, p.state.nodes.offered...)
+	}
+	if !p.hasNode(node) {
+		return job.Resources{}
+	}
+	return p.nodeFree[node]
+}
+
+func (p *Plan) hasNode(node int) bool {
+	return node >= 0 && node < len(p.state.nodes.list)
+}
+
+// Abort makes the round fail with err. It is for policies that can break, such as
+// those in another process.
+func (p *Plan) Abort(err error) {
+	p.err = err
+}
+
+// forgetNodes leaves the choice of nodes to the state, even where the policy named them.
+func (p *Plan) forgetNodes() {
+	for _, e := range p.order {
+		e.grant.named = e.grant.named[:0]
+	}
+	p.nodeFree = p.nodeFree[:0]
+}

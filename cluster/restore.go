@@ -1,0 +1,98 @@
+package cluster
+
+import (
+	"slices"
+
+	"github.com/allot-sched/allot/job"
+)
+
+// Restore returns the state that a snapshot describes. The snapshot's nodes replace those
+// of the settings and of the sizer. Go on with [State.Observe], as in any round.
+//
+// A job that is pinned, or that has a fault, is set aside: the policy sees neither
+// the job nor the resources that the job holds, and the decision leaves the job as it is.
+// Only a fault in the snapshot as a whole is an error.
+func Restore(settings Settings, sizer job.Sizer, snapshot *Snapshot) (*State, error) {
+	checker, err := newChecker(snapshot, sizer, settings.LengthsKnown)
+	if err != nil {
+		return nil, err
+	}
+	jobs := checker.checkJobs()
+
+	estimator := &snapshotEstimator{LengthLearner: NewLengthLearner(settings.Prior)}
+	for _, f := range snapshot.Finished {
+		finished := estimator.track(Description{Model: f.Model, User: f.User, Request: f.Request})
+		estimator.finish(&finished, max(f.Duration, 1))
+	}
+	settings.Nodes = checker.nodes
+	settings.KeepPlacements = settings.KeepPlacements || snapshot.KeepPlacements
+	if !slices.ContainsFunc(jobs, func(j checkedJob) bool { return !j.state.statesLength() }) {
+		settings.LengthsKnown = true
+	}
+	s := newState(settings, estimator)
+	s.now = snapshot.Now
+	s.setAside = checker.setAside
+	for _, j := range jobs {
+		h := s.restoreJob(j)
+		estimator.add(h, j.state)
+	}
+	return s, nil
+}
+
+// statesLength reports whether a job is a real one whose remaining work is given.
+func (s *JobState) statesLength() bool {
+	return s.Remaining > 0 && !s.Simulated()
+}
+
+// restoreJob submits a job of a snapshot, and gives it its past and its placement.
+func (s *State) restoreJob(j checkedJob) Handle {
+	h := s.Submit(&Spec{
+		Description: Describe(j.sized.Record),
+		Terms:       j.sized.Terms,
+		Submit:      j.state.Submit,
+		Classes:     []*job.Class{j.sized.Class},
+	})
+	e := s.byHandle[h]
+	e.Service = j.state.Service
+	e.RunTime = j.state.RunTime
+	e.Ready = j.state.Ready
+	e.Starts = j.state.Starts
+	e.MostWorkers = j.state.MostWorkers / e.class().Model.WorkersPerPod()
+	e.Placement = j.placement
+	s.nodes.take(e.class(), e.Placement)
+	e.Batch = e.chooseBatch()
+	e.setHeld()
+
+	progressed := max(j.state.Progressed, j.state.Submit)
+	if e.Running() && j.state.Progressed == 0 && j.state.Ready == 0 {
+		progressed = s.now // A running job that says nothing of its progress is taken to be working.
+	}
+	s.ReportProgress(h, progressed, j.state.Done)
+	s.ReportSpeed(h, j.state.Speed)
+	return h
+}
+
+// A snapshotEstimator believes the remaining work that a snapshot gives, and guesses it for the other jobs.
+type snapshotEstimator struct {
+	*LengthLearner
+	given []Belief // This is indexed by handle.
+}
+
+// add notes what a snapshot says of a job that has been submitted. The learner hears of the
+// job's progress at once, so that all jobs inform the guess for each.
+func (e *snapshotEstimator) add(h Handle, s *JobState) {
+	e.given = setAt(e.given, h, Belief{Remaining: s.Remaining, Stated: s.statesLength(), Similar: s.Similar})
+	e.progress(&e.jobs[h], s.Done)
+}
+
+func (e *snapshotEstimator) Submitted(h Handle, spec *Spec) {
+	e.given = setAt(e.given, h, Belief{})
+	e.LengthLearner.Submitted(h, spec)
+}
+
+func (e *snapshotEstimator) Estimate(h Handle, done float64) Belief {
+	if e.given[h].Remaining > 0 {
+		return e.given[h]
+	}
+	return e.LengthLearner.Estimate(h, done)
+}

@@ -1,0 +1,204 @@
+package env
+
+import (
+	"math"
+	"slices"
+
+	"github.com/allot-sched/allot/cluster"
+	"github.com/allot-sched/allot/job"
+)
+
+// An activeJob is the truth about a job that has arrived and not finished.
+// Its work is counted in seconds at its request, as in package cluster.
+type activeJob struct {
+	source *job.Job // This is nil once the job has finished.
+	handle cluster.Handle
+	index  int // This is the job's position in the episode.
+
+	length float64
+	done   float64
+
+	// These fields describe what the job holds now.
+	running    bool
+	gpus       float64
+	batch      int
+	placedAt   float64
+	ready      float64 // This is when the job's restart ends.
+	pace       float64 // This is the work that the job does in a second.
+	finish     float64 // This is when the job will finish, if its placement lasts.
+	finishSlot int64   // This is the boundary at which the scheduler will hear of that.
+
+	waitingSince float64
+}
+
+// never is the finishSlot of a job that is not running.
+const never = math.MaxInt64
+
+// admit submits the jobs that have arrived. If the cluster is idle, it first skips to the next arrival.
+func (e *Env) admit() {
+	if len(e.active) == 0 && e.arrived < len(e.jobs) {
+		e.slot = max(e.slot, e.boundary(e.jobs[e.arrived].Submit))
+	}
+	now := e.timeOf(e.slot)
+	e.state.Advance(now)
+	waited := 0.0
+	for e.arrived < len(e.jobs) && e.boundary(e.jobs[e.arrived].Submit) <= e.slot {
+		waited += now - e.jobs[e.arrived].Submit
+		e.submit(e.arrived)
+		e.arrived++
+		e.progressed = now
+	}
+	e.round.JobSeconds += waited
+}
+
+// submit tells the state of one job of the episode.
+func (e *Env) submit(index int) {
+	source := &e.jobs[index]
+	length := source.Work / source.Class.Request.Speed
+	if limit := source.Terms.TimeLimit; limit > 0 {
+		length = min(length, limit)
+	}
+	e.spec = cluster.Spec{
+		Description: cluster.Describe(source.Record),
+		Terms:       source.Terms,
+		Submit:      source.Submit,
+		Classes:     append(e.spec.Classes[:0], source.Class),
+	}
+	for _, alternative := range source.Alternatives {
+		e.spec.Classes = append(e.spec.Classes, alternative.Class)
+	}
+	if e.config.Lengths == Known {
+		e.spec.Length = length * (1 + source.Misjudged)
+	}
+	handle := e.state.Submit(&e.spec)
+
+	for len(e.byHandle) <= int(handle) {
+		e.byHandle = append(e.byHandle, &activeJob{})
+	}
+	j := e.byHandle[handle]
+	*j = activeJob{
+		source:       source,
+		handle:       handle,
+		index:        index,
+		length:       length,
+		finishSlot:   never,
+		waitingSince: source.Submit,
+	}
+	e.active = append(e.active, j)
+	e.results[index] = Result{
+		Record: source.Record,
+		Submit: source.Submit,
+		Alone:  max(source.Duration, float64(e.config.Slot)),
+	}
+}
+
+// place has the state place the plan, and makes the moves happen.
+func (e *Env) place() error {
+	moves, err := e.state.Place()
+	for _, move := range moves {
+		e.carryOut(move)
+	}
+	return err
+}
+
+// carryOut starts, stops or moves a job, and works out when the job will finish.
+func (e *Env) carryOut(move cluster.Move) {
+	now := e.state.Now()
+	j := e.byHandle[move.Job]
+	placed := e.state.Job(move.Job)
+	e.closeAllocation(j, move.From, now)
+	e.recordMove(j, placed, now)
+
+	j.running = placed.Running()
+	j.gpus = float64(placed.Held.Demand.GPUs)
+	j.batch = placed.Batch
+	j.ready = placed.Ready
+	j.finishSlot = never
+	if !j.running {
+		return
+	}
+	speed := job.SpeedAt(j.source.CurveIn(placed.Pool), placed.Placement, placed.Batch)
+	e.state.ReportSpeed(move.Job, speed)
+	j.pace = speed / j.source.Class.Request.Speed
+	j.finish = max(j.ready, now) + (j.length-j.done)/j.pace
+	j.finishSlot = max(e.boundary(j.finish), e.slot+1)
+}
+
+// recordMove notes in a job's result that the job has started or stopped.
+func (e *Env) recordMove(j *activeJob, placed *cluster.Job, now float64) {
+	result := &e.results[j.index]
+	switch {
+	case j.running && !placed.Running():
+		j.waitingSince = now
+	case !j.running && placed.Running():
+		result.LongestWait = max(result.LongestWait, now-j.waitingSince)
+		if placed.Starts == 1 {
+			result.Start = now
+		}
+	}
+}
+
+// closeAllocation ends the stretch for which a job has held a placement.
+func (e *Env) closeAllocation(j *activeJob, placement job.Placement, end float64) {
+	e.results[j.index].GPUSeconds += j.gpus * (end - j.placedAt)
+	if e.OnAllocation != nil && len(placement) > 0 {
+		e.OnAllocation(Allocation{
+			Job:       j.index,
+			Start:     j.placedAt,
+			End:       end,
+			Placement: slices.Clone(placement),
+			Batch:     j.batch,
+		})
+	}
+	j.placedAt = end
+}
+
+// advance runs the jobs up to a slot boundary, and reports their progress to the state.
+func (e *Env) advance(slot int64) {
+	now := e.state.Now()
+	end := e.timeOf(slot)
+	jobSeconds := 0.0
+	gpuSeconds := 0.0
+	anyFinished := false
+	for _, j := range e.active {
+		finishes := j.finishSlot <= slot
+		until := end
+		if finishes {
+			until = min(j.finish, end)
+		}
+		jobSeconds += until - now
+		gpuSeconds += (until - now) * j.gpus
+		if j.running && until > j.ready {
+			j.done += (until - max(now, j.ready)) * j.pace
+			e.state.ReportProgress(j.handle, until, j.done)
+			e.progressed = end
+		}
+		if finishes {
+			e.finish(j, until)
+			anyFinished = true
+		}
+	}
+	if anyFinished {
+		e.active = slices.DeleteFunc(e.active, func(j *activeJob) bool { return j.source == nil })
+	}
+	e.round.JobSeconds += jobSeconds
+	e.round.GPUSeconds += gpuSeconds
+	e.slot = slot
+}
+
+// finish completes a job's result, and tells the state that the job has ended.
+func (e *Env) finish(j *activeJob, at float64) {
+	placed := e.state.Job(j.handle)
+	e.closeAllocation(j, placed.Placement, at)
+	result := &e.results[j.index]
+	result.Finish = at
+	result.Finished = true
+	result.Restarts = placed.Starts - 1
+
+	if len(e.round.Finished) == 0 || at > e.lastFinish {
+		e.lastFinish = at
+	}
+	e.round.Finished = append(e.round.Finished, result)
+	e.state.Finish(j.handle, j.length)
+	j.source = nil
+}

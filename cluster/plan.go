@@ -22,7 +22,8 @@ type Plan struct {
 type grant struct {
 	shape  job.Shape
 	demand job.Resources
-	option int           // This is the index of the class, and so of the pool, in the job's menu.
+	option int           // This is the index of the class in the job's menu.
+	pool   int           // This is the pool of that class.
 	batch  int           // This is 0 unless the policy chose the batch size.
 	named  job.Placement // This is empty unless the policy chose the nodes.
 	listed bool          // This tells that the job is in the plan's order.
@@ -76,15 +77,31 @@ func (p *Plan) Grant(j *Job, s job.Shape) bool {
 	if e == nil {
 		return false
 	}
-	if p.grantIn(e, e.option, s, 0) {
-		return true
+	option := p.findOption(e, s)
+	if option < 0 {
+		return false
+	}
+	p.setShape(e, option, s, 0)
+	return true
+}
+
+// Accepts reports whether [Plan.Grant] would accept a shape for a job.
+func (p *Plan) Accepts(j *Job, s job.Shape) bool {
+	e := p.entryOf(j)
+	return e != nil && p.findOption(e, s) >= 0
+}
+
+// findOption returns the index of the class in which a job can be granted a shape, or -1 if there is none.
+func (p *Plan) findOption(e *entry, s job.Shape) int {
+	if p.acceptsShape(e, e.option, s) {
+		return e.option
 	}
 	for option := range e.classes {
-		if option != e.option && p.grantIn(e, option, s, 0) {
-			return true
+		if option != e.option && p.acceptsShape(e, option, s) {
+			return option
 		}
 	}
-	return false
+	return -1
 }
 
 // GrantConfiguration is like [Plan.Grant], but the policy chooses the pool, and may choose the batch size.
@@ -94,27 +111,23 @@ func (p *Plan) GrantConfiguration(j *Job, c job.Configuration) bool {
 		return false
 	}
 	option := e.optionIn(c.Pool)
-	if option < 0 {
+	if option < 0 || !p.acceptsShape(e, option, c.Shape) {
 		return false
 	}
 	if c.Batch != 0 && !e.classes[option].AllowsBatch(c.Shape, c.Batch) {
 		return false
 	}
-	return p.grantIn(e, option, c.Shape, c.Batch)
+	p.setShape(e, option, c.Shape, c.Batch)
+	return true
 }
 
-// grantIn gives a job a shape of one of its classes.
-func (p *Plan) grantIn(e *entry, option int, s job.Shape, batch int) bool {
+// acceptsShape reports whether a job can be granted a shape of one of its classes.
+func (p *Plan) acceptsShape(e *entry, option int, s job.Shape) bool {
 	class := e.classes[option]
 	if len(e.grant.named) > 0 || !class.Allows(s) && s != (job.Shape{}) {
 		return false
 	}
-	if !p.setDemand(e, option, class.Model.Demand(s)) {
-		return false
-	}
-	e.grant.shape = s
-	e.grant.batch = batch
-	return true
+	return p.acceptsDemand(&e.grant, class.Pool, class.Model.Demand(s))
 }
 
 // GrantOn gives a job more tasks, on a node of the policy's choice, and reports whether
@@ -139,42 +152,49 @@ func (p *Plan) GrantOn(j *Job, node int, tasks job.Shape) bool {
 		return false
 	}
 	demand := class.Model.Demand(tasks)
-	if !p.FreeOn(node).Holds(demand) || !p.setDemand(e, option, g.demand.Add(demand)) {
+	if !p.FreeOn(node).Holds(demand) || !p.acceptsDemand(g, class.Pool, g.demand.Add(demand)) {
 		return false
 	}
 	p.nodeFree[node] = p.nodeFree[node].Sub(demand)
-	g.shape = g.shape.Add(tasks)
+	p.setShape(e, option, g.shape.Add(tasks), 0)
 	g.named = g.named.With(node, tasks)
 	return true
 }
 
-// setDemand replaces what a job's grant takes from the cluster, if the pool and the
-// quotas allow that. Every grant goes through it.
-func (p *Plan) setDemand(e *entry, option int, demand job.Resources) bool {
-	g := &e.grant
-	oldPool := e.classes[g.option].Pool
-	newPool := e.classes[option].Pool
-	room := p.poolFree[newPool]
-	if newPool == oldPool {
+// acceptsDemand reports whether a pool and the quotas allow a job's grant to be replaced
+// by one with another demand. Every grant has to pass this check.
+func (p *Plan) acceptsDemand(g *grant, pool int, demand job.Resources) bool {
+	room := p.poolFree[pool]
+	if pool == g.pool {
 		room = room.Add(g.demand)
 	}
 	if !room.Holds(demand) {
 		return false
 	}
-	free := p.free.Add(g.demand).Sub(demand)
-	if g.account != nil && !p.quotas.charge(g.account, demand.GPUs-g.demand.GPUs, free.GPUs) {
-		return false
+	moreGPUs := demand.GPUs - g.demand.GPUs
+	return g.account == nil || p.quotas.allows(g.account, moreGPUs, p.free.GPUs-moreGPUs)
+}
+
+// setShape replaces a job's grant by one that the plan accepts.
+func (p *Plan) setShape(e *entry, option int, s job.Shape, batch int) {
+	g := &e.grant
+	class := e.classes[option]
+	demand := class.Model.Demand(s)
+	if g.account != nil {
+		p.quotas.charge(g.account, demand.GPUs-g.demand.GPUs)
 	}
-	p.free = free
-	p.poolFree[oldPool] = p.poolFree[oldPool].Add(g.demand)
-	p.poolFree[newPool] = room.Sub(demand)
+	p.free = p.free.Add(g.demand).Sub(demand)
+	p.poolFree[g.pool] = p.poolFree[g.pool].Add(g.demand)
+	p.poolFree[class.Pool] = p.poolFree[class.Pool].Sub(demand)
+	g.shape = s
 	g.demand = demand
 	g.option = option
+	g.pool = class.Pool
+	g.batch = batch
 	if !g.listed {
 		g.listed = true
 		p.order = append(p.order, e)
 	}
-	return true
 }
 
 // Granted returns the shape that a job has been granted so far.

@@ -81,17 +81,23 @@ func (l *quotaLedger) clearGrants() {
 	}
 }
 
-// charge adds GPUs, which may be a negative number, to an account's grants, and reports
-// whether the quotas allow that. The cluster would then have so many GPUs free.
-func (l *quotaLedger) charge(a *account, gpus, free int) bool {
+// allows reports whether an account may be granted more GPUs, which may be a negative
+// number. The cluster would then have so many GPUs free.
+func (l *quotaLedger) allows(a *account, gpus, free int) bool {
+	borrowed, unmet := l.totalsAfter(a, gpus)
+	return borrowed == 0 || free >= unmet
+}
+
+// charge adds GPUs to an account's grants.
+func (l *quotaLedger) charge(a *account, gpus int) {
+	l.borrowed, l.unmet = l.totalsAfter(a, gpus)
+	a.granted += gpus
+}
+
+// totalsAfter returns what the ledger's totals would be if an account were granted more GPUs.
+func (l *quotaLedger) totalsAfter(a *account, gpus int) (borrowed, unmet int) {
 	granted := a.granted + gpus
-	borrowed := l.borrowed - max(a.granted-a.quota, 0) + max(granted-a.quota, 0)
-	unmet := l.unmet - max(a.claim-a.granted, 0) + max(a.claim-granted, 0)
-	if borrowed > 0 && free < unmet {
-		return false
-	}
-	a.granted = granted
-	l.borrowed = borrowed
-	l.unmet = unmet
-	return true
+	borrowed = l.borrowed - max(a.granted-a.quota, 0) + max(granted-a.quota, 0)
+	unmet = l.unmet - max(a.claim-a.granted, 0) + max(a.claim-granted, 0)
+	return borrowed, unmet
 }

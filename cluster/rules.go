@@ -67,6 +67,7 @@ func (e *entry) hide(shape job.Shape) {
 		shape:  shape,
 		demand: e.class().Model.Demand(shape),
 		option: e.option,
+		pool:   e.Pool,
 		named:  e.grant.named[:0],
 	}
 }

@@ -26,18 +26,19 @@ func (r *Run) begin(ctx context.Context, spec nn.Spec) error {
 		return err
 	}
 	first := Policy{
-		Agent:     r.options.Agent,
-		Spec:      spec,
-		Features:  r.options.Features,
-		Objective: p.Config.Measure,
-		GPUPrice:  p.Config.GPUPrice,
-		Seed:      r.options.Seed,
-		Scenario:  p.Scenario,
-		Constants: constants,
-		Inputs:    p.Fingerprints(),
-		Build:     build.ID(),
-		Prior:     p.Config.Prior,
-		Speeds:    p.Speeds,
+		Agent:           r.options.Agent,
+		Spec:            spec,
+		Features:        r.options.Features,
+		Objective:       p.Config.Measure,
+		GPUPrice:        p.Config.GPUPrice,
+		Seed:            r.options.Seed,
+		Hyperparameters: hashWithoutSeed(r.options.Learning),
+		Scenario:        p.Scenario,
+		Constants:       constants,
+		Inputs:          p.Fingerprints(),
+		Build:           build.ID(),
+		Prior:           p.Config.Prior,
+		Speeds:          p.Speeds,
 	}
 	r.setStartingWeights(&first)
 	first.addTrainedJobs(p)

@@ -107,3 +107,9 @@ func (f Fingerprints) changeIn(p *Problem) string {
 	}
 	return ""
 }
+
+// hashWithoutSeed returns a hash that two runs share if their learning differs only in its seed.
+func hashWithoutSeed(l Learning) uint64 {
+	l.Seed = 0
+	return newHasher(false).hash(l)
+}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/output"
 	"github.com/allot-sched/allot/internal/tensorfile"
@@ -37,6 +38,9 @@ type Policy struct {
 	Validation float64 `json:"validation_score"`
 	Scenario   string  `json:"scenario"` // The scenario is the text of a YAML file.
 
+	// Hyperparameters is a hash of the run's [Learning] without the seed. It is 0 in format version 1.
+	Hyperparameters uint64 `json:"hyperparameters,string,omitempty"`
+
 	// Constants holds the constants of each heuristic, fitted to the same training jobs.
 	// Inputs holds the fingerprints of those jobs and their settings.
 	Constants map[string]heuristic.Constants `json:"constants"`
@@ -47,8 +51,8 @@ type Policy struct {
 
 	// Prior is what the training jobs tell of lengths. NoPrior marks a policy of format
 	// version 1 that learned to guess lengths without a prior, and must play without one.
-	Prior   *env.Prior `json:"prior,omitempty"`
-	NoPrior bool       `json:"no_prior,omitempty"`
+	Prior   *cluster.Prior `json:"prior,omitempty"`
+	NoPrior bool           `json:"no_prior,omitempty"`
 
 	// Speeds holds the measured speeds of the scenario, if any, for [job.DecodeSpeeds].
 	Speeds json.RawMessage `json:"speeds,omitempty"`

@@ -125,7 +125,7 @@ func version1Fingerprints(p *Problem) Fingerprints {
 				classes[j.Class] = version1ClassFingerprint(j.Class)
 			}
 			user := seed.Text(j.Record.User)
-			f.Jobs = seed.Mix(f.Jobs, traces.Fingerprint(j), roundedBits(j.Submit), roundedBits(j.Misjudged), user)
+			f.Jobs = seed.Mix(f.Jobs, traces.Fingerprint(j), roundedBits(j.Submit), roundedBits(j.LengthError), user)
 			f.Speeds = seed.Mix(f.Speeds, classes[j.Class], roundedBits(j.Work))
 		}
 	}

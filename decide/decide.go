@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/decide/kube"
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/job"
@@ -29,37 +30,42 @@ type Decider struct {
 
 // An Answer is a decision and its patches, or the reason why a snapshot has none.
 type Answer struct {
-	*env.Decision
+	*cluster.Decision
 	Patches []kube.Patch `json:"patches,omitzero"`
 	Error   string       `json:"error,omitempty"`
 }
 
 // Answer decides for one snapshot. A job with a fault gets an error of its own in
 // the decision, and is left as it is.
-func (d *Decider) Answer(s *env.Snapshot) (a Answer, err error) {
+func (d *Decider) Answer(s *cluster.Snapshot) (Answer, error) {
 	var objects kube.Objects
 	if d.Emit != "" {
 		objects = kube.Prepare(s, d.Emit, &d.Sizer)
 	}
-	if a.Decision, err = policy.Answer(d.Policy, d.Config, d.Sizer, s); err != nil {
+	decision, err := policy.Answer(d.Policy, d.Config, d.Sizer, s)
+	if err != nil {
 		return Answer{}, err
 	}
+	answer := Answer{Decision: decision}
 	if d.Emit != "" {
-		a.Patches = objects.Patches(a.Decision)
+		answer.Patches = objects.Patches(decision)
 	}
-	return a, nil
+	return answer, nil
 }
 
 // Stream writes a line of JSON for each snapshot that it reads. It goes on after a
 // snapshot that cannot be answered, and then returns an error at the end.
 func (d *Decider) Stream(answers io.Writer, snapshots io.Reader) error {
-	reader, encoder := newSnapshotReader(snapshots), json.NewEncoder(answers)
-	count, failed := 0, 0
+	reader := newSnapshotReader(snapshots)
+	encoder := json.NewEncoder(answers)
+	count := 0
+	failed := 0
 	for {
 		snapshot, fault, err := reader.next()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		var answer Answer

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/decide"
-	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/internal/fixture"
 	"github.com/allot-sched/allot/policy"
@@ -41,8 +41,8 @@ func answers(d *decide.Decider, snapshots string) (all []decide.Answer, err erro
 	return all, err
 }
 
-func byID(d *decide.Decider, snapshot string) map[string]env.Assignment {
-	jobs := map[string]env.Assignment{}
+func byID(d *decide.Decider, snapshot string) map[string]cluster.Assignment {
+	jobs := map[string]cluster.Assignment{}
 	for _, a := range fixture.Must(answers(d, snapshot))[0].Jobs {
 		jobs[a.ID] = a
 	}
@@ -52,12 +52,17 @@ func byID(d *decide.Decider, snapshot string) map[string]env.Assignment {
 func ExampleDecider() {
 	d := builtin()
 	d.Policy = policy.Func(heuristic.FIFO)
-	text := snapshot(`{"id":"x","submit_s":0,"request":{"workers":2}}`, `{"id":"y","request":{"workers":2}}`)
-	if err := d.Stream(os.Stdout, strings.NewReader(text)); err != nil {
+	snapshots := strings.NewReader(`
+		{"now_s": 60, "nodes": [{"name": "a", "cpus": 32, "gpus": 4}],
+		 "jobs": [{"id": "x", "submit_s": 0, "request": {"workers": 2}}]}
+		{"now_s": 120, "nodes": [{"name": "a", "cpus": 32, "gpus": 4}],
+		 "jobs": [{"id": "y", "request": {"workers": 2}}]}`)
+	if err := d.Stream(os.Stdout, snapshots); err != nil {
 		fmt.Println(err)
 	}
 	// Output:
-	// {"jobs":[{"id":"x","workers":2,"ps":0,"worker_nodes":["a","a"],"changed":true},{"id":"y","workers":0,"ps":0,"error":"it has no submit_s, which is required"}]}
+	// {"jobs":[{"id":"x","workers":2,"ps":0,"worker_nodes":["a","a"],"changed":true}]}
+	// {"jobs":[{"id":"y","workers":0,"ps":0,"error":"it has no submit_s, which is required"}]}
 }
 
 const greedy = `{"id":"good","submit_s":0,"request":{"workers":8}}`
@@ -78,7 +83,8 @@ func TestOneBadJobGetsItsOwnError(t *testing.T) {
 		`"submit_s":0,"request":{"workers":2,"ps":0,"extra":1}`: "unknown field",
 	} {
 		jobs := byID(builtin(), snapshot(`{"id":"bad",`+fields+`,"worker_nodes":["a","a","a"]}`, greedy))
-		bad, good := jobs["bad"], jobs["good"]
+		bad := jobs["bad"]
+		good := jobs["good"]
 		if !strings.Contains(bad.Error, says) || bad.Changed || bad.Workers != 3 {
 			t.Errorf("%s: the bad job got %+v, want it left as it is, with an error that says %q", fields, bad, says)
 		}
@@ -103,7 +109,10 @@ func TestStreamGoesOn(t *testing.T) {
 	} {
 		all, err := answers(builtin(), good+broken+good+broken+good)
 		fixture.Refused(t, err, "2 of 5 snapshots")
-		if len(all) != 5 || !strings.Contains(all[1].Error, says) || !reflect.DeepEqual(all[4], all[0]) || all[0].Error != "" {
+		if len(all) != 5 {
+			t.Fatalf("around %q there are %d answers", broken, len(all))
+		}
+		if !strings.Contains(all[1].Error, says) || !reflect.DeepEqual(all[4], all[0]) || all[0].Error != "" {
 			t.Errorf("around %q the answers are %+v", broken, all)
 		}
 	}
@@ -124,7 +133,8 @@ func TestStatedLengthsPutShortJobsFirst(t *testing.T) {
 
 func TestSimulationSettingsNeverReachRealJobs(t *testing.T) {
 	shapes := func(d *decide.Decider, key int) string {
-		first, second := fmt.Sprint("x", key), fmt.Sprint("y", key)
+		first := fmt.Sprint("x", key)
+		second := fmt.Sprint("y", key)
 		jobs := byID(d, snapshot(
 			`{"id":"`+first+`","submit_s":0,"request":{"workers":2},"min_gpus":1,"max_gpus":8}`,
 			`{"id":"`+second+`","submit_s":1,"request":{"workers":1},"done_s":5000}`))
@@ -133,7 +143,9 @@ func TestSimulationSettingsNeverReachRealJobs(t *testing.T) {
 	want := shapes(builtin(), 0)
 	for key := range 20 {
 		d := builtin()
-		d.Sizer.ElasticShare, d.Sizer.SpeedError, d.Sizer.WorkloadSeed = 0.3, 0.5, uint64(key)
+		d.Sizer.ElasticShare = 0.3
+		d.Sizer.SpeedError = 0.5
+		d.Sizer.WorkloadSeed = uint64(key)
 		if got := shapes(d, key); got != want {
 			t.Errorf("with other ids and settings the jobs got %s, want %s", got, want)
 		}
@@ -141,7 +153,8 @@ func TestSimulationSettingsNeverReachRealJobs(t *testing.T) {
 }
 
 func FuzzStream(f *testing.F) {
-	f.Add(snapshot(greedy, `{"id":"p","submit_s":0,"request":{"workers":4},"manifest":{"leaders":1,"gpus_per_pod":2}}`))
+	const inPods = `{"id":"p","submit_s":0,"request":{"workers":4},"manifest":{"leaders":1,"gpus_per_pod":2}}`
+	f.Add(snapshot(greedy, inPods))
 	d := builtin()
 	d.Emit = "pytorchjob"
 	f.Fuzz(func(t *testing.T, text string) {

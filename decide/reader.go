@@ -9,7 +9,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/fault"
 )
 
@@ -34,14 +34,14 @@ func strictDecoder(r io.Reader) *json.Decoder {
 }
 
 // next returns a snapshot or its fault. An error ends the stream; at its end that is [io.EOF].
-func (r *snapshotReader) next() (s *env.Snapshot, fault, err error) {
+func (r *snapshotReader) next() (s *cluster.Snapshot, fault, err error) {
 	if r.lost {
 		if err := r.skipBroken(); err != nil {
 			return nil, nil, err
 		}
 	}
 	r.source.allowance = maxSnapshotBytes
-	s = &env.Snapshot{Now: math.NaN()}
+	s = &cluster.Snapshot{Now: math.NaN()}
 	fault = r.decoder.Decode(s)
 	_, invalid := errors.AsType[*json.SyntaxError](fault)
 	switch {
@@ -84,7 +84,10 @@ type rewindReader struct {
 	err       error // This is the failure of rest, if any.
 }
 
-func (r *rewindReader) rewind(data []byte) { r.again = append(data, r.again...) }
+// rewind makes data the next bytes to be read.
+func (r *rewindReader) rewind(data []byte) {
+	r.again = append(data, r.again...)
+}
 
 func (r *rewindReader) Read(p []byte) (n int, err error) {
 	if len(r.again) > 0 {

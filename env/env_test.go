@@ -148,7 +148,7 @@ func TestJobsOverrunTheirStatedLengths(t *testing.T) {
 	c := newCase(small, record(0, 6000, 1))
 	c.Config.Restart = 0
 	for lengthError, want := range map[float64][2]float64{-0.5: {3000, 2460}, 0.5: {9000, 3600}} {
-		c.Jobs[0].Misjudged = lengthError
+		c.Jobs[0].LengthError = lengthError
 		var seen []float64
 		play(t, c, func(obs *env.Observation, plan *env.Plan) {
 			seen = append(seen, math.Round(obs.Jobs[0].Remaining))

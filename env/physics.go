@@ -68,7 +68,7 @@ func (e *Env) submit(index int) {
 		e.spec.Classes = append(e.spec.Classes, alternative.Class)
 	}
 	if e.config.Lengths == Known {
-		e.spec.Length = length * (1 + source.Misjudged)
+		e.spec.Length = length * (1 + source.LengthError)
 	}
 	handle := e.state.Submit(&e.spec)
 

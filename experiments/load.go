@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/traces"
@@ -100,7 +100,7 @@ func (w *Workload) readTraces() error {
 // sizeCluster picks enough nodes for the training traces' load and for their largest request.
 func (w *Workload) sizeCluster() error {
 	sizer := w.sizer
-	sizer.Cluster.Nodes = env.MaxNodes
+	sizer.Cluster.Nodes = cluster.MaxNodes
 	episodes, err := episodesOf(w.trainTraces, sizer)
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func (w *Workload) sizeCluster() error {
 	// The load is infinite if all jobs arrive at once, and then it says nothing of the cluster.
 	nodesForLoad := traces.Load(sizer.Cluster.Node, episodes...) / sizedLoad
 	if !math.IsInf(nodesForLoad, 0) && nodesForLoad > float64(nodes) {
-		nodes = int(math.Ceil(min(nodesForLoad, env.MaxNodes)))
+		nodes = int(math.Ceil(min(nodesForLoad, cluster.MaxNodes)))
 		reason = fmt.Sprintf("a load of %g", sizedLoad)
 	}
 	w.Scenario.Nodes = nodes

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/policy"
 )
@@ -57,8 +58,8 @@ type watchedPolicy struct {
 	ctx    context.Context
 	policy policy.Policy
 
-	encoder  *json.Encoder // The encoder is nil unless snapshots are wanted.
-	snapshot *env.Snapshot // The snapshot is what the policy saw in this round.
+	encoder  *json.Encoder     // The encoder is nil unless snapshots are wanted.
+	snapshot *cluster.Snapshot // The snapshot is what the policy saw in this round.
 	writeErr error
 }
 

@@ -120,8 +120,8 @@ func groupBySeed(rows []*Row) [][]*Row {
 // isAnotherSeed reports whether a policy was trained like those of a group, with a seed that the group lacks.
 func isAnotherSeed(group []*Row, p *agent.Policy) bool {
 	first := group[0].Learned
-	sameNetwork := p.Spec == first.Spec && slices.Equal(p.Features, first.Features)
-	if !sameNetwork || p.Inputs != first.Inputs || p.Build != first.Build {
+	sameLearning := p.Spec == first.Spec && p.Hyperparameters == first.Hyperparameters
+	if !sameLearning || p.Inputs != first.Inputs || p.Build != first.Build {
 		return false
 	}
 	return !slices.ContainsFunc(group, func(row *Row) bool { return row.Learned.Seed == p.Seed })

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/allot-sched/allot/agent"
+	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/traces"
@@ -100,8 +101,8 @@ func (w *Workload) allJobsStateWork() bool {
 }
 
 // trainingPrior returns what the training jobs tell of lengths.
-func (w *Workload) trainingPrior() *env.Prior {
-	prior := &env.Prior{}
+func (w *Workload) trainingPrior() *cluster.Prior {
+	prior := &cluster.Prior{}
 	for _, e := range w.Train {
 		prior.Add(e.Jobs)
 	}

@@ -62,8 +62,8 @@ type Job struct {
 	Work     float64
 	Duration float64 // Duration is how long the job takes by itself, at its request.
 
-	// Misjudged is the relative error in the length that the scheduler is told.
-	Misjudged float64
+	// LengthError is the relative error in the length that the scheduler is told.
+	LengthError float64
 }
 
 // An Alternative is a job's class and true curve in one more pool.

@@ -108,13 +108,14 @@ func (z *Sizer) Size(r *Record) (Job, error) {
 	}
 	work := cmp.Or(r.Work, r.Duration*sized.askedSpeed, model.Work)
 	return Job{
-		Record:    r,
-		Class:     sized.class,
-		Curve:     sized.curve,
-		Submit:    r.Submit,
-		Work:      work,
-		Duration:  work / sized.usedSpeed,
-		Misjudged: seed.LogNormal(z.LengthError, jobSeed, lengthErrorDraw) - 1,
+		Record:      r,
+		Class:       sized.class,
+		Curve:       sized.curve,
+		Terms:       Terms{Account: r.Account},
+		Submit:      r.Submit,
+		Work:        work,
+		Duration:    work / sized.usedSpeed,
+		LengthError: seed.LogNormal(z.LengthError, jobSeed, lengthErrorDraw) - 1,
 	}, nil
 }
 

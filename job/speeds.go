@@ -23,13 +23,16 @@ type SpeedOptions struct {
 
 // A DecimalMark is the character between the whole part of a number and its fraction.
 // The zero value leaves a file to show its own mark.
-type DecimalMark = string
+type DecimalMark string
 
 // The values of [DecimalMark].
 const (
 	DecimalPoint DecimalMark = "point"
 	DecimalComma DecimalMark = "comma"
 )
+
+// Choices lists the values that the setting may have.
+func (DecimalMark) Choices() []string { return []string{string(DecimalPoint), string(DecimalComma)} }
 
 // Check returns a [*fault.SettingError] if an option has a value that it cannot have.
 func (o SpeedOptions) Check() error {
@@ -41,7 +44,7 @@ func (o SpeedOptions) Check() error {
 }
 
 func (o SpeedOptions) locale() table.Locale {
-	return table.Locale{Decimal: o.Decimal}
+	return table.Locale{Decimal: table.DecimalMark(o.Decimal)}
 }
 
 // ReadSpeeds reads measured speeds and returns their models, with the number of

@@ -87,7 +87,7 @@ func TestLogs(t *testing.T) {
 		{paiFolder, pai},
 	} {
 		trace := fixture.Must(traces.Read(c.path, traces.Options{}))
-		got := outcome{format: traces.Format(trace.Format), jobs: summary(trace), skipped: trace.SkippedRows()}
+		got := outcome{format: trace.Format, jobs: summary(trace), skipped: trace.SkippedRows()}
 		if got != c.want {
 			t.Errorf("%s gave %q, want %q", c.path, got, c.want)
 		}

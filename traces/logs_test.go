@@ -46,7 +46,7 @@ func advisedOptions(refusal error) traces.Options {
 		case "time-unit":
 			o.TimeUnit = traces.TimeUnit(value)
 		case "decimal":
-			o.Decimal = value
+			o.Decimal = traces.DecimalMark(value)
 		}
 	}
 	return o

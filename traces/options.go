@@ -23,7 +23,7 @@ type Options struct {
 	Where []string `yaml:"where" help:"keep only rows with COLUMN=VALUE or COLUMN!=VALUE; repeat it for more of either"`
 
 	// Decimal settles how to read numbers such as 1.234 and 1,234.
-	Decimal DecimalMark `yaml:"decimal" help:"decimal mark, if a file leaves it ambiguous" choices:"point|comma"`
+	Decimal DecimalMark `yaml:"decimal" help:"decimal mark, if a file leaves it ambiguous"`
 
 	// DateOrder settles how to read dates such as 03/04/2024.
 	DateOrder DateOrder `yaml:"date-order" help:"order of day and month, if a file leaves it ambiguous"`
@@ -42,7 +42,7 @@ type Options struct {
 func (o Options) validate() error {
 	return cmp.Or(
 		checkChoice("format", o.Format, o.Format.Choices()),
-		checkChoice("decimal", o.Decimal, choices(DecimalPoint, DecimalComma)),
+		checkChoice("decimal", o.Decimal, o.Decimal.Choices()),
 		checkChoice("date-order", o.DateOrder, o.DateOrder.Choices()),
 		checkChoice("time-unit", o.TimeUnit, o.TimeUnit.Choices()),
 	)
@@ -54,7 +54,7 @@ func (o Options) allows(f Format) bool {
 }
 
 func (o Options) locale() table.Locale {
-	return table.Locale{Decimal: o.Decimal, DateOrder: table.DateOrder(o.DateOrder)}
+	return table.Locale{Decimal: table.DecimalMark(o.Decimal), DateOrder: table.DateOrder(o.DateOrder)}
 }
 
 // A Format is a kind of trace. In [Options], the zero value means that the format is to be recognised.

@@ -39,7 +39,7 @@ type parser struct {
 
 // readRows reads all the rows of a table into a trace.
 func (tr *traceReader) readRows(t *Trace, rows *table.Reader, format *formatSpec) error {
-	t.Format = string(format.name)
+	t.Format = format.name
 	p := &parser{
 		cellReader:   cellReader{rows: rows, format: format, timeUnit: tr.TimeUnit},
 		trace:        t,

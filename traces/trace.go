@@ -20,7 +20,7 @@ type Trace struct {
 	Path string
 
 	// Format is the format in which the file was read.
-	Format string
+	Format Format
 
 	// Records holds the jobs in order of submission, and then of id.
 	Records []job.Record

@@ -46,7 +46,7 @@ func (f *profileFlags) bind(c *cobra.Command) {
 	flags.StringVar(&s.Speeds, "speeds", "", "`PATH` of speeds measured earlier, to add to the runs")
 	flags.StringVar(&s.SpeedOptions.GPUType, "gpu-type", "",
 		"which GPU's speeds to take from Gavel's file (default v100)")
-	flags.StringVar(&s.SpeedOptions.Decimal, "decimal", "",
+	flags.StringVar((*string)(&s.SpeedOptions.Decimal), "decimal", "",
 		"decimal mark, if the speeds leave it ambiguous: `point|comma`")
 	flags.IntVar(&s.Max.Workers, "max-workers", 0, "fit shapes up to so many workers (default the most measured)")
 	flags.IntVar(&s.Max.PS, "max-ps", 0, "and so many PS")

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/traces"
 )
@@ -67,7 +67,7 @@ func describeFile(t *traces.Trace) [][]string {
 
 // sizeWithoutLimit makes an episode of a trace on the largest cluster, so that no job is refused for its size.
 func sizeWithoutLimit(s experiments.Scenario, t *traces.Trace) (traces.Episode, error) {
-	s.Nodes = env.MaxNodes
+	s.Nodes = cluster.MaxNodes
 	if err := s.Validate(); err != nil {
 		return traces.Episode{}, err
 	}

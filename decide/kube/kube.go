@@ -8,7 +8,7 @@ package kube
 import (
 	"fmt"
 
-	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/job"
 )
 
@@ -60,7 +60,7 @@ type jobObject struct {
 // Prepare reads the manifests of a snapshot's jobs, and narrows each job's range to
 // what its object allows. A manifest that cannot be used becomes the job's error.
 // A job whose manifest names no kind gets defaultKind.
-func Prepare(s *env.Snapshot, defaultKind Kind, sizer *job.Sizer) Objects {
+func Prepare(s *cluster.Snapshot, defaultKind Kind, sizer *job.Sizer) Objects {
 	s.KeepPlacements = true
 	objects := Objects{byID: map[string]*jobObject{}}
 	for i := range s.Jobs {
@@ -85,7 +85,7 @@ func Prepare(s *env.Snapshot, defaultKind Kind, sizer *job.Sizer) Objects {
 
 // Patches returns the patches that carry out a decision. Patches that remove pods come
 // first. The result is never nil, so that no patches are encoded as an empty list.
-func (o Objects) Patches(d *env.Decision) []Patch {
+func (o Objects) Patches(d *cluster.Decision) []Patch {
 	removing := []Patch{}
 	var adding []Patch
 	for _, assignment := range d.Jobs {
@@ -108,7 +108,7 @@ func (o *jobObject) running() bool { return o.shape != job.Shape{} }
 // patches returns the patches for one job. The operators only add and delete pods,
 // and the pods that stay keep their old idea of the job's size. So a job that is not
 // elastic is first stopped, and then started at its new size.
-func (o *jobObject) patches(a env.Assignment) []Patch {
+func (o *jobObject) patches(a cluster.Assignment) []Patch {
 	if o.running() && !a.Changed {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/decide"
 	"github.com/allot-sched/allot/decide/kube"
 	"github.com/allot-sched/allot/env"
@@ -26,7 +27,7 @@ func newDecider(heuristicName string) *decide.Decider {
 	}
 }
 
-var nodes = []env.Node{
+var nodes = []cluster.Node{
 	{Name: "a", Resources: job.Resources{CPUs: 32, GPUs: 5}},
 	{Name: "b", Resources: job.Resources{CPUs: 32, GPUs: 4}},
 }
@@ -48,12 +49,12 @@ func TestPatchesAreAcceptedAndDoWhatWasDecided(t *testing.T) {
 	fixture.Property(t, func(r *rapid.T) {
 		decider := newDecider(rapid.SampledFrom([]string{"tuned", "tetris", "srtf", "optimus"}).Draw(r, "policy"))
 		operators := map[string]*operator{}
-		var states []env.JobState
+		var states []cluster.JobState
 		for round := range 5 {
 			id := fmt.Sprint("job-", round)
 			added := drawOperator(r)
 			operators[id] = added
-			states = append(states, env.JobState{
+			states = append(states, cluster.JobState{
 				ID:       id,
 				Request:  job.Shape{Workers: added.pods() * added.GPUsPerPod},
 				Manifest: fixture.Must(json.Marshal(added.Manifest)),
@@ -62,7 +63,7 @@ func TestPatchesAreAcceptedAndDoWhatWasDecided(t *testing.T) {
 				states[i].Remaining = rapid.SampledFrom([]float64{100, 1e4, 1e6}).Draw(r, "remaining")
 			}
 
-			answer := fixture.Must(decider.Answer(&env.Snapshot{Now: 600, Nodes: nodes, Jobs: slices.Clone(states)}))
+			answer := fixture.Must(decider.Answer(&cluster.Snapshot{Now: 600, Nodes: nodes, Jobs: slices.Clone(states)}))
 			applyPatches(r, operators, answer.Patches)
 			for i, assignment := range answer.Jobs {
 				o := operators[assignment.ID]
@@ -88,12 +89,12 @@ func TestPatchesAsText(t *testing.T) {
 			`{"op":"add","path":"/spec/tasks/1/minAvailable","value":2},` +
 			`{"op":"add","path":"/spec/minAvailable","value":5}]`,
 	}
-	running := env.JobState{ID: "x", Model: "vgg-16", WorkerNodes: []string{"a"}, PSNodes: []string{"a"}}
-	grown := env.Assignment{ID: "x", Shape: job.Shape{Workers: 2, PS: 3}, Changed: true}
+	running := cluster.JobState{ID: "x", Model: "vgg-16", WorkerNodes: []string{"a"}, PSNodes: []string{"a"}}
+	grown := cluster.Assignment{ID: "x", Shape: job.Shape{Workers: 2, PS: 3}, Changed: true}
 	for kind, want := range tests {
-		snapshot := &env.Snapshot{Nodes: nodes, Jobs: []env.JobState{running}}
+		snapshot := &cluster.Snapshot{Nodes: nodes, Jobs: []cluster.JobState{running}}
 		objects := kube.Prepare(snapshot, kind, &newDecider("fifo").Sizer)
-		patches := objects.Patches(&env.Decision{Jobs: []env.Assignment{grown}})
+		patches := objects.Patches(&cluster.Decision{Jobs: []cluster.Assignment{grown}})
 		stop, start := patches[0], patches[1]
 		got := start.Kind + " " + string(fixture.Must(json.Marshal(start.Patch)))
 		if got != want || !stop.Wait || !start.Restart {
@@ -112,15 +113,15 @@ func TestJobsThatMustBeLeftAlone(t *testing.T) {
 		{`{"kind":"volcano","retries_left":1}`, ""},
 	}
 	for _, test := range tests {
-		long := env.JobState{
+		long := cluster.JobState{
 			ID:          "long",
 			Request:     job.Shape{Workers: 4},
 			Remaining:   1e6,
 			WorkerNodes: []string{"b", "b", "b", "b"},
 			Manifest:    []byte(test.manifest),
 		}
-		short := env.JobState{ID: "short", Request: job.Shape{Workers: 8}, Remaining: 100}
-		snapshot := &env.Snapshot{Now: 600, Nodes: nodes, Jobs: []env.JobState{long, short}}
+		short := cluster.JobState{ID: "short", Request: job.Shape{Workers: 8}, Remaining: 100}
+		snapshot := &cluster.Snapshot{Now: 600, Nodes: nodes, Jobs: []cluster.JobState{long, short}}
 		answer := fixture.Must(newDecider("tuned").Answer(snapshot))
 
 		if slices.ContainsFunc(answer.Patches, func(p kube.Patch) bool { return p.ID == "long" }) {

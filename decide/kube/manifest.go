@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/job"
 )
 
@@ -81,7 +81,7 @@ const (
 var objectName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$`)
 
 // readManifest returns a job's manifest with its defaults filled in.
-func readManifest(s *env.JobState, defaultKind Kind, hasPS bool) (Manifest, error) {
+func readManifest(s *cluster.JobState, defaultKind Kind, hasPS bool) (Manifest, error) {
 	var m Manifest
 	if len(s.Manifest) > 0 {
 		decoder := json.NewDecoder(bytes.NewReader(s.Manifest))
@@ -127,7 +127,7 @@ func (m *Manifest) check(hasPS bool) error {
 }
 
 // constrain narrows a job's range to the sizes that its object can have.
-func (m *Manifest) constrain(s *env.JobState) {
+func (m *Manifest) constrain(s *cluster.JobState) {
 	s.PodSize = int32(m.GPUsPerPod)
 	fewestPods := m.Leaders
 	switch {

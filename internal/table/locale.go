@@ -13,7 +13,7 @@ type Locale struct {
 }
 
 // A DecimalMark is the character that stands between the whole part of a number and its fraction.
-type DecimalMark = string
+type DecimalMark string
 
 // These are the values of a [DecimalMark].
 const (

@@ -1,8 +1,11 @@
 version: "2"
 linters:
   default: standard
-  enable: [errorlint, gocritic, nolintlint, revive, unconvert, unparam]
+  enable: [errorlint, gocritic, lll, nolintlint, revive, unconvert, unparam]
   settings:
+    lll:
+      line-length: 120
+      tab-width: 4
     errcheck:
       # Files that were only read, and locks. Writes go through internal/output, which checks.
       exclude-functions:

@@ -29,7 +29,7 @@ func (r *Run) openDevice(spec nn.Spec) (device nn.Device, description string, er
 	case name == nn.CPU, name == nn.Auto && custom:
 		return host, host.Name(), nil
 	case custom:
-		return nil, "", fault.InSetting("device", "the network %s runs only on the CPU", spec.Architecture)
+		return nil, "", spec.RequireBuiltin(name)
 	case name == nn.Auto:
 		return r.openFasterDevice(host, spec)
 	}

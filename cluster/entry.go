@@ -142,7 +142,7 @@ func (e *entry) setSpeed(speed float64) {
 	e.Held.Speed = speed
 	e.Held.Rate = speed / e.class().Peak().Speed
 	e.Held.LogRate = approx.Log2(e.Held.Rate)
-	e.Luck = min(speed/e.plannedSpeed, maxSpeedRatio)
+	e.SpeedRatio = min(speed/e.plannedSpeed, maxSpeedRatio)
 }
 
 // show brings the policy's copy of the job up to date, and returns that copy.

@@ -56,9 +56,9 @@ type Job struct {
 	Pool      int // Pool is that of Class.
 	Batch     int // Batch is 0 unless the job runs at a batch size that the scheduler chose.
 
-	// Luck is the speed that the job got when it last ran, over the speed that its
+	// SpeedRatio is the speed that the job got when it last ran, over the speed that its
 	// class gives for that shape. It is at most 2.
-	Luck float64
+	SpeedRatio float64
 
 	// MostWorkers is the largest number of workers that the job has run with.
 	MostWorkers int

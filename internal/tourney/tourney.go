@@ -23,7 +23,7 @@ const (
 
 // A Tree is a tournament among items numbered from 0. Scores must not be negative, and
 // of two items with equal scores the one with the lower number wins. Between calls of
-// [Tree.Reset], a tree must be given scores by only one of [Tree.Highest] and [Tree.Lowest].
+// [Tree.Reset], a tree must be given scores by only one of [Tree.SetHighWins] and [Tree.SetLowWins].
 type Tree struct {
 	// The second half of nodes holds the key of each item. In the first half, node i
 	// holds the larger of nodes 2i and 2i+1, so the root holds the largest key of all.
@@ -46,16 +46,16 @@ func (t *Tree) set(item int, key uint64) {
 	}
 }
 
-// Highest adds an item or changes its score, in a tree where the highest score wins.
-func (t *Tree) Highest(item int, score float64) {
+// SetHighWins adds an item or changes its score, in a tree where the highest score wins.
+func (t *Tree) SetHighWins(item int, score float64) {
 	// Without the sign, the bits of numbers that are not negative have the same order as the numbers.
 	rank := math.Float64bits(score) << 1
 	t.set(item, rank&^itemMask|uint64(itemMask-item))
 }
 
-// Lowest adds an item or changes its score, in a tree where the lowest score wins.
-func (t *Tree) Lowest(item int, score float64) {
-	// Inverting the bits reverses the order that Highest uses.
+// SetLowWins adds an item or changes its score, in a tree where the lowest score wins.
+func (t *Tree) SetLowWins(item int, score float64) {
+	// Inverting the bits reverses the order that SetHighWins uses.
 	rank := ^(math.Float64bits(score) << 1)
 	t.set(item, rank&^itemMask|uint64(itemMask-item))
 }

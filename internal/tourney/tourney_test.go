@@ -44,8 +44,8 @@ func TestWinnerIsTheFirstBest(t *testing.T) {
 				low.Remove(item)
 			} else {
 				scores[item] = score
-				high.Highest(item, score)
-				low.Lowest(item, score)
+				high.SetHighWins(item, score)
+				low.SetLowWins(item, score)
 			}
 
 			highest, lowest := scan(scores, items)

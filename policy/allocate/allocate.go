@@ -59,7 +59,7 @@ func (a *Allocator) Allocate(jobs []Job, free []job.Resources) {
 		j := &jobs[i]
 		j.start()
 		if slope := j.propose(free); slope > 0 {
-			a.steepest.Highest(i, j.weigh(slope))
+			a.steepest.SetHighWins(i, j.weigh(slope))
 		}
 	}
 	if anyHolds(free, a.MinFree) {
@@ -92,7 +92,7 @@ func (a *Allocator) takeSteps(jobs []Job, free []job.Resources) {
 			slope = j.proposeAnother(free)
 		}
 		if slope > 0 {
-			a.steepest.Highest(i, j.weigh(slope))
+			a.steepest.SetHighWins(i, j.weigh(slope))
 		} else {
 			a.steepest.Remove(i)
 		}
@@ -117,7 +117,7 @@ func (a *Allocator) release(jobs []Job, free []job.Resources, left *Option) {
 		}
 		j.refusedBy = 0
 		if slope := j.propose(free); slope > 0 {
-			a.steepest.Highest(i, j.weigh(slope))
+			a.steepest.SetHighWins(i, j.weigh(slope))
 		}
 	}
 }

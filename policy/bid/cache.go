@@ -23,7 +23,8 @@ func levelCurvature(level int) float64 {
 
 // A cachedClass holds what a policy has computed for a job class.
 type cachedClass struct {
-	class       *job.Class
+	serial      uint64
+	frontier    []job.Point
 	features    classFeatures
 	thriftyCost float32
 	kneeCost    float32
@@ -33,7 +34,8 @@ type cachedClass struct {
 
 func newCachedClass(c *job.Class) *cachedClass {
 	return &cachedClass{
-		class:       c,
+		serial:      c.Serial,
+		frontier:    c.Frontier,
 		features:    newClassFeatures(c),
 		thriftyCost: float32(c.Frontier[c.Thriftiest].Cost),
 		kneeCost:    float32(c.Frontier[c.Knee].Cost),
@@ -44,7 +46,7 @@ func newCachedClass(c *job.Class) *cachedClass {
 // menu returns the class's menu at a level of curvature.
 func (c *cachedClass) menu(level int) *allocate.Menu {
 	if c.menus[level] == nil {
-		c.menus[level] = newMenu(c.class.Frontier, levelCurvature(level))
+		c.menus[level] = newMenu(c.frontier, levelCurvature(level))
 	}
 	return c.menus[level]
 }
@@ -66,12 +68,13 @@ func newMenu(frontier []job.Point, curvature float64) *allocate.Menu {
 	return menu
 }
 
-// A classCache maps a job class to its precomputed features and menus.
+// A classCache maps a job class to its precomputed features and menus. Each simulator shows its
+// own copy of a class, so the cache goes by serial numbers, which the copies share.
 type classCache struct {
 	// recent is indexed by the low byte of a class's serial number, which spares most
 	// look-ups the cost of hashing.
 	recent [256]*cachedClass
-	all    map[*job.Class]*cachedClass
+	all    map[uint64]*cachedClass
 }
 
 // maxCachedClasses bounds the memory of a long-lived policy, which meets new classes in every snapshot.
@@ -80,7 +83,7 @@ const maxCachedClasses = 4096
 // find returns what is cached for a class, and computes it if need be.
 func (cache *classCache) find(c *job.Class) *cachedClass {
 	recent := &cache.recent[uint8(c.Serial)]
-	if *recent == nil || (*recent).class != c {
+	if *recent == nil || (*recent).serial != c.Serial {
 		*recent = cache.findInAll(c)
 	}
 	return *recent
@@ -88,10 +91,10 @@ func (cache *classCache) find(c *job.Class) *cachedClass {
 
 func (cache *classCache) findInAll(c *job.Class) *cachedClass {
 	if cache.all == nil || len(cache.all) > maxCachedClasses {
-		cache.all = map[*job.Class]*cachedClass{}
+		cache.all = map[uint64]*cachedClass{}
 	}
-	if cache.all[c] == nil {
-		cache.all[c] = newCachedClass(c)
+	if cache.all[c.Serial] == nil {
+		cache.all[c.Serial] = newCachedClass(c)
 	}
-	return cache.all[c]
+	return cache.all[c.Serial]
 }

@@ -138,7 +138,7 @@ func (l *rowLayout) writeBuiltin(rows []float32, obs *env.Observation, classes *
 		if j.Running() {
 			row[featureRunning] = 0.5
 			row[featureRate] = float32(j.Held.Rate)
-			row[featureSpeedRatio] = 2 * float32(j.Luck-1)
+			row[featureSpeedRatio] = 2 * float32(j.SpeedRatio-1)
 			row[featureTimeInState] = logTime(math.Abs(obs.Now-j.Ready), perSlot)
 		} else {
 			row[featureRunning] = -0.5

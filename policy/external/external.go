@@ -1,8 +1,8 @@
 // Package external runs a scheduler that is written in any language.
 //
 // The scheduler is a process that lives for many rounds. For each it reads one
-// line from its standard input, an [env.Snapshot] as JSON, and writes one line to
-// its standard output, an [env.Decision]. Its standard error is passed through.
+// line from its standard input, an [cluster.Snapshot] as JSON, and writes one line to
+// its standard output, an [cluster.Decision]. Its standard error is passed through.
 package external
 
 import (
@@ -18,6 +18,7 @@ import (
 
 	"github.com/mattn/go-shellwords"
 
+	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/env"
 )
 
@@ -93,7 +94,7 @@ func (p *Policy) start() error {
 }
 
 // ask sends a snapshot to the process, and returns the line that the process answers.
-func (p *Policy) ask(s *env.Snapshot) ([]byte, error) {
+func (p *Policy) ask(s *cluster.Snapshot) ([]byte, error) {
 	// A pipe to a stuck process blocks, so another goroutine does the writing and reading.
 	// That goroutine may outlive a timeout, and so must not use the fields of p.
 	stdin, answers := p.stdin, p.answers
@@ -117,10 +118,10 @@ func (p *Policy) ask(s *env.Snapshot) ([]byte, error) {
 }
 
 // parseAnswer reads a decision from a line of JSON.
-func parseAnswer(line []byte) (*env.Decision, error) {
+func parseAnswer(line []byte) (*cluster.Decision, error) {
 	decoder := json.NewDecoder(bytes.NewReader(line))
 	decoder.DisallowUnknownFields()
-	var decision env.Decision
+	var decision cluster.Decision
 	if err := decoder.Decode(&decision); err != nil || decision.Jobs == nil {
 		return nil, errors.Join(fmt.Errorf("it answered %.200q; %s", line, answerAdvice), err)
 	}

@@ -30,7 +30,7 @@ func (p *dl2Placer) reset(obs *env.Observation, plan *env.Plan) {
 	p.plan = plan
 	p.loads.Reset(len(obs.Nodes))
 	for node := range obs.Nodes {
-		p.loads.Lowest(node, 0)
+		p.loads.SetLowWins(node, 0)
 	}
 }
 
@@ -41,7 +41,7 @@ func (p *dl2Placer) grant(j *env.Job, tasks job.Shape) bool {
 		return false
 	}
 	used := p.obs.Nodes[node].Sub(p.plan.FreeOn(node))
-	p.loads.Lowest(node, float64(used.CPUs+cpusPerGPU*used.GPUs))
+	p.loads.SetLowWins(node, float64(used.CPUs+cpusPerGPU*used.GPUs))
 	return true
 }
 
@@ -83,7 +83,7 @@ func (d *dl2DRF) Decide(obs *env.Observation, plan *env.Plan) {
 	d.reset(obs, plan)
 	d.shares.Reset(len(obs.Jobs))
 	for i := range obs.Jobs {
-		d.shares.Lowest(i, 0)
+		d.shares.SetLowWins(i, 0)
 	}
 	for i := d.shares.Winner(); i >= 0; i = d.shares.Winner() {
 		j := obs.Jobs[i]
@@ -95,7 +95,7 @@ func (d *dl2DRF) Decide(obs *env.Observation, plan *env.Plan) {
 		if !d.grant(j, pair) {
 			return
 		}
-		d.shares.Lowest(i, j.Class.Cost(j.Class.Model.Demand(plan.Granted(j))))
+		d.shares.SetLowWins(i, j.Class.Cost(j.Class.Model.Demand(plan.Granted(j))))
 	}
 }
 
@@ -138,7 +138,7 @@ func (o *dl2Optimus) propose(j *env.Job) {
 	task, gain := o.bestTask(j)
 	o.tasks[j.Index] = task
 	if gain > 0 {
-		o.gains.Highest(j.Index, gain)
+		o.gains.SetHighWins(j.Index, gain)
 	} else {
 		o.gains.Remove(j.Index)
 	}

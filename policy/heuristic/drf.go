@@ -38,12 +38,12 @@ func (d *drf) Decide(obs *env.Observation, plan *env.Plan) {
 	d.shares.Reset(len(obs.Jobs))
 	for i, j := range obs.Jobs {
 		if d.start(plan, j) {
-			d.shares.Lowest(i, d.share(j))
+			d.shares.SetLowWins(i, d.share(j))
 		}
 	}
 	for i := d.shares.Winner(); i >= 0; i = d.shares.Winner() {
 		if j := obs.Jobs[i]; d.grow(plan, j) {
-			d.shares.Lowest(i, d.share(j))
+			d.shares.SetLowWins(i, d.share(j))
 		} else {
 			d.shares.Remove(i)
 		}

@@ -14,10 +14,10 @@ var ErrIllegal = errors.New("not legal in this state")
 
 // An Env is the simulator with one discrete action a step.
 //
-// A round's reward is the simulator's plus the progress that the jobs make, counted in time
-// at their peak speeds, and its unit is the slot. When the objective is JCT, that is minus
-// the slots that jobs lose against their peak speeds. Over an episode the progress adds up
-// to a constant, so it changes no policy's rank, but it rewards a good decision much sooner.
+// A round's reward is minus the slots that jobs lose against their peak speeds, whatever the
+// objective is. That is the reward for JCT plus the progress that the jobs make, counted in
+// time at their peak speeds. Over an episode the progress adds up to a constant, so it
+// changes no policy's rank, but it rewards a good decision much sooner.
 // Each action is rewarded at once for the speed that it adds, and the action that ends the
 // round gets the rest of the round's reward.
 type Env struct {
@@ -56,6 +56,8 @@ type Step struct {
 
 // NewEnv returns an environment with the simulator's settings.
 func NewEnv(c env.Config) *Env {
+	c.Measure = env.JCT
+	c.GPUPrice = 0
 	e := &Env{sim: env.New(c)}
 	e.sim.OnPlaced = e.recordPlaced
 	return e

@@ -60,18 +60,17 @@ func (r *round) shapeAfter(action int) (s job.Shape, allowed bool) {
 	return s, j.Class.Allows(s)
 }
 
-// markLegal marks the actions that are allowed and fit in what is free.
+// markLegal marks the actions that the plan would accept.
 func (r *round) markLegal() {
-	free := r.plan.Free()
 	canAdd := false
 	for action := range kinds * len(r.window) {
 		j := r.jobOf(action)
 		s, allowed := r.shapeAfter(action)
-		r.Legal[action] = allowed && free.Holds(j.Class.Model.Demand(s.Sub(r.plan.Granted(j))))
+		r.Legal[action] = allowed && r.plan.Accepts(j, s)
 		canAdd = canAdd || r.Legal[action]
 	}
 	// To stop with nothing granted would leave the cluster idle for ever.
-	r.Legal[Stop] = free != r.obs.Capacity || !canAdd
+	r.Legal[Stop] = r.plan.Free() != r.obs.Capacity || !canAdd
 }
 
 // act takes a legal action, and reports whether the action ends the round.

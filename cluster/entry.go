@@ -16,10 +16,12 @@ type entry struct {
 	scattered bool // This tells that the job is slow because of where its tasks are.
 	measured  bool // This tells that Held.Speed was reported by the job.
 
-	state    *State
-	handle   Handle
-	arrival  int     // This is the job's place in the order of submission.
-	workDone float64 // This is as reported, while Job.Done is counted at the request of Job.Class.
+	state  *State
+	handle Handle
+
+	// These are the job's last report and the estimator's last belief. [entry.show] puts them in the policy's copy.
+	workDone float64
+	belief   Belief
 
 	// classes is the job's menu, of which Job.Menu has the views. The job is placed in
 	// the pool of classes[option]. The option is 0 while the job holds nothing.
@@ -86,6 +88,7 @@ func (e *entry) setMenu(classes []*job.Class, cache classCache) {
 		e.classes = append(e.classes, cached.class)
 		e.Menu.Classes = append(e.Menu.Classes, cached.view)
 	}
+	e.shownClasses = copyInto(e.shownClasses, e.Menu.Classes)
 	e.Menu.Version++
 	e.setOption(e.option)
 }
@@ -96,31 +99,28 @@ func (e *entry) setOption(option int) {
 	e.Pool = e.class().Pool
 }
 
-// believe takes over an estimator's belief about the job.
-func (e *entry) believe(b *Belief) {
-	if b.Classes != nil {
-		measuredSpeed := e.Held.Speed
-		e.setMenu(b.Classes, nil)
-		e.setHeld()
-		if e.measured {
-			e.setSpeed(measuredSpeed)
-		}
+// revise replaces a job's menu with an estimator's new one.
+func (e *entry) revise(classes []*job.Class) {
+	measuredSpeed := e.Held.Speed
+	e.setMenu(classes, nil)
+	e.setHeld()
+	if e.measured {
+		e.setSpeed(measuredSpeed)
 	}
-	e.Remaining = b.Remaining
-	e.Done = e.workDone
-	e.Similar = b.Similar
-	e.Stated = b.Stated
-	if e.option != 0 {
-		// A policy sees work in seconds at the request in the pool where the job is.
-		scale := e.classes[0].Request.Speed / e.class().Request.Speed
-		e.Remaining *= scale
-		e.Done *= scale
-	}
+}
+
+// charge adds some seconds of holding its resources to a job's totals.
+func (e *entry) charge(seconds float64) {
+	// A job that holds nothing has no tasks. To multiply is faster than a branch that is hard to predict.
+	holding := float64(min(e.Held.Tasks(), 1))
+	e.RunTime += seconds * holding
+	e.Service += seconds * e.Held.Cost
 }
 
 // setHeld sets what follows from the job's placement and batch size.
 func (e *entry) setHeld() {
 	class := e.class()
+	e.shownPlacement = copyInto(e.shownPlacement, e.Placement)
 	e.Held = class.At(e.Placement.Shape())
 	e.scattered = false
 	if !class.Allows(e.Held.Shape) {
@@ -146,13 +146,31 @@ func (e *entry) setSpeed(speed float64) {
 }
 
 // show brings the policy's copy of the job up to date, and returns that copy.
-func (e *entry) show() *Job {
-	e.shownPlacement = copyInto(e.shownPlacement, e.Placement)
-	e.shownClasses = copyInto(e.shownClasses, e.Menu.Classes)
-	e.shown = e.Job
-	e.shown.Placement = e.shownPlacement
-	e.shown.Menu.Classes = e.shownClasses
-	return &e.shown
+func (e *entry) show(index int) *Job {
+	j := &e.shown
+	*j = e.Job
+	j.Index = index
+	j.Placement = e.shownPlacement
+	j.Menu.Classes = e.shownClasses
+	j.Remaining = e.belief.Remaining
+	j.Done = e.workDone
+	j.Stated = e.belief.Stated
+	j.Similar = e.belief.Similar
+	if e.option != 0 {
+		// A policy sees work in seconds at the request in the pool where the job is.
+		scale := e.classes[0].Request.Speed / e.class().Request.Speed
+		j.Remaining *= scale
+		j.Done *= scale
+	}
+	return j
+}
+
+// reveal puts a job in the observation, with an empty grant.
+func (s *State) reveal(e *entry) {
+	e.visible = true
+	e.grant = grant{named: e.grant.named[:0]}
+	e.shown.entry = e
+	s.obs.sorted = append(s.obs.sorted, &e.shown)
 }
 
 // copyInto returns a copy of src in dst's memory. For the one or two elements that a

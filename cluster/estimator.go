@@ -20,9 +20,9 @@ type Estimator interface {
 	// Finished is told that a job has ended after so much work.
 	Finished(h Handle, length float64)
 
-	// Estimate returns the belief about a job that has done so much work.
-	// It is called for every job in every round, in order of arrival.
-	Estimate(h Handle, done float64) Belief
+	// Estimate updates the belief about a job that has done so much work. It is called for every
+	// job in every round, in order of arrival. A new job's belief starts as the zero value.
+	Estimate(h Handle, done float64, b *Belief)
 }
 
 // A Belief is what an estimator says about a job. See [Job] for Remaining, Stated and Similar.
@@ -31,8 +31,9 @@ type Belief struct {
 	Stated    bool
 	Similar   History
 
-	// Classes, unless it is nil, becomes the next version of the job's [Menu]. The classes
-	// must have the same pools, order, ranges and demands as those of the job's spec.
+	// Classes, if the estimator sets it, becomes the next version of the job's [Menu], and is
+	// nil again in the next round. The classes must have the same pools, order, ranges and
+	// demands as those of the job's spec.
 	Classes []*job.Class
 }
 
@@ -59,14 +60,13 @@ func (o *Oracle) Measured(Handle, job.Configuration, job.Placement, float64) {}
 // Finished implements [Estimator].
 func (o *Oracle) Finished(Handle, float64) {}
 
-// Estimate returns what is left of the job's length. A job that has overrun that length
+// Estimate believes what is left of the job's length. A job that has overrun that length
 // is expected to go on for as long as it has overrun, and for one slot more.
-func (o *Oracle) Estimate(h Handle, done float64) Belief {
-	left := o.lengths[h] - done
-	if left <= 0 {
-		return Belief{Remaining: o.Slot - left}
+func (o *Oracle) Estimate(h Handle, done float64, b *Belief) {
+	b.Remaining = o.lengths[h] - done
+	if b.Remaining <= 0 {
+		b.Remaining = o.Slot - b.Remaining
 	}
-	return Belief{Remaining: left}
 }
 
 // setAt stores a value in a slice that is indexed by handle, and grows the slice if it must.

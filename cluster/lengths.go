@@ -74,7 +74,7 @@ func (l *LengthLearner) Finished(h Handle, length float64) {
 }
 
 // Estimate implements [Estimator].
-func (l *LengthLearner) Estimate(h Handle, done float64) Belief {
+func (l *LengthLearner) Estimate(h Handle, done float64, b *Belief) {
 	j := &l.jobs[h]
 	l.progress(j, done)
 	group := &l.groups[j.group]
@@ -84,11 +84,12 @@ func (l *LengthLearner) Estimate(h Handle, done float64) Belief {
 	}
 	// The index holds at the start of a stage. Work within the stage lowers it, by half at most.
 	index := group.index[j.stage]
-	belief := Belief{Remaining: max(index-(done-stageStart[j.stage]), index/2), Similar: group.History}
+	b.Remaining = max(index-(done-stageStart[j.stage]), index/2)
+	b.Similar = group.History
 	if group.Jobs == 0 {
-		belief.Similar = History{Typical: l.all.Typical, Spread: l.all.Spread}
+		b.Similar = l.all.History
+		b.Similar.Jobs = 0
 	}
-	return belief
 }
 
 // track returns a new job of the group that a description belongs to.

@@ -48,7 +48,9 @@ func jobsOf(user string, count int, duration float64, unfinished bool) []job.Job
 
 func guessFor(l *LengthLearner, user string, done float64) float64 {
 	l.Submitted(0, &Spec{Description: Description{User: user}})
-	return l.Estimate(0, done).Remaining
+	var belief Belief
+	l.Estimate(0, done, &belief)
+	return belief.Remaining
 }
 
 func TestGuessesFollowEachUsersJobs(t *testing.T) {

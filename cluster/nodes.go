@@ -66,6 +66,11 @@ func (s *State) resize(node int) []Move {
 	s.tidy()
 	s.observed = false
 	s.moves = s.moves[:0]
+	for _, e := range s.jobs {
+		e.charge(s.uncharged)
+	}
+	s.uncharged = 0
+
 	t := &s.nodes
 	capacity := t.list[node].Sub(t.reserved[node])
 	if t.down[node] {

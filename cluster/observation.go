@@ -24,9 +24,8 @@ type Observation struct {
 	Jobs []*Job // Jobs lists the unfinished jobs in order of arrival.
 
 	state  *State
-	jobs   []*Job    // This is the memory behind Jobs, which a policy may have replaced.
-	sorted []sortKey // This is the order last asked for, which is usually close to the next.
-	result []*Job    // This is the memory behind what SortedBy returns.
+	jobs   []*Job // This is the memory behind Jobs, which a policy may have replaced.
+	sorted []*Job // This is the order last asked for, which is usually close to the next.
 }
 
 // A Job is what a policy sees of an unfinished job.
@@ -73,7 +72,8 @@ type Job struct {
 	Terms    job.Terms
 	ID, User string
 
-	entry *entry
+	entry   *entry
+	sortKey float64
 }
 
 // A Menu lists the configurations that a job can be given, with their estimated speeds.
@@ -106,13 +106,19 @@ func (j *Job) TimeAt(speed float64) float64 {
 func (s *State) Observe() *Observation {
 	s.tidy()
 	s.plan.takeBack()
-	for _, e := range s.jobs {
-		belief := s.estimator.Estimate(e.handle, e.workDone)
-		e.believe(&belief)
-	}
 	s.applyRules()
 	s.plan.Clear()
 	s.observed = true
+
+	for _, e := range s.jobs {
+		e.charge(s.uncharged)
+		s.estimator.Estimate(e.handle, e.workDone, &e.belief)
+		if e.belief.Classes != nil {
+			e.revise(e.belief.Classes)
+			e.belief.Classes = nil
+		}
+	}
+	s.uncharged = 0
 	return s.Peek()
 }
 
@@ -129,65 +135,54 @@ func (s *State) Peek() *Observation {
 	o.jobs = o.jobs[:0]
 	for _, e := range s.jobs {
 		if e.visible {
-			e.Index = len(o.jobs)
-			o.jobs = append(o.jobs, e.show())
+			o.jobs = append(o.jobs, e.show(len(o.jobs)))
 		}
 	}
 	o.Jobs = o.jobs
 	return o
 }
 
-// A sortKey is a job's place in a sorted order.
-type sortKey struct {
-	value   float64
-	arrival int
-	entry   *entry
-}
-
-func (a sortKey) before(b sortKey) bool {
-	return a.value < b.value || a.value == b.value && a.arrival < b.arrival
-}
-
-// addVisible notes a job that has entered the observation.
-func (o *Observation) addVisible(e *entry) {
-	o.sorted = append(o.sorted, sortKey{arrival: e.arrival, entry: e})
-}
-
 // dropInvisible forgets the jobs that have left the observation.
 func (o *Observation) dropInvisible() {
-	o.sorted = slices.DeleteFunc(o.sorted, func(k sortKey) bool { return !k.entry.visible })
+	kept := o.sorted[:0]
+	for _, j := range o.sorted {
+		if j.entry.visible {
+			kept = append(kept, j)
+		}
+	}
+	o.sorted = kept
 }
 
 // SortedBy returns the jobs by rising key, and by arrival where keys are equal.
 // The slice is valid until the next call.
 func (o *Observation) SortedBy(key func(*Job) float64) []*Job {
-	for i := range o.sorted {
-		o.sorted[i].value = key(&o.sorted[i].entry.shown)
+	for _, j := range o.sorted {
+		j.sortKey = key(j)
 	}
 	if !sortNearlySorted(o.sorted) {
-		slices.SortFunc(o.sorted, func(a, b sortKey) int {
-			return cmp.Or(cmp.Compare(a.value, b.value), a.arrival-b.arrival)
+		slices.SortFunc(o.sorted, func(a, b *Job) int {
+			return cmp.Or(cmp.Compare(a.sortKey, b.sortKey), a.Index-b.Index)
 		})
 	}
-	o.result = o.result[:0]
-	for _, k := range o.sorted {
-		o.result = append(o.result, &k.entry.shown)
-	}
-	return o.result
+	return o.sorted
+}
+
+func (j *Job) sortsBefore(other *Job) bool {
+	return j.sortKey < other.sortKey || j.sortKey == other.sortKey && j.Index < other.Index
 }
 
 // sortNearlySorted sorts by insertion, which takes linear time on the previous round's
-// order. If the keys need more than a few shifts each, it gives up and returns false.
-func sortNearlySorted(keys []sortKey) bool {
-	shiftsLeft := 8*len(keys) + 64
-	for i := 1; i < len(keys) && shiftsLeft > 0; i++ {
-		key := keys[i]
+// order. If the jobs need more than a few shifts each, it gives up and returns false.
+func sortNearlySorted(jobs []*Job) bool {
+	shiftsLeft := 8*len(jobs) + 64
+	for i := 1; i < len(jobs) && shiftsLeft > 0; i++ {
+		j := jobs[i]
 		place := i
-		for place > 0 && key.before(keys[place-1]) {
-			keys[place] = keys[place-1]
+		for place > 0 && j.sortsBefore(jobs[place-1]) {
+			jobs[place] = jobs[place-1]
 			place--
 		}
-		keys[place] = key
+		jobs[place] = j
 		shiftsLeft -= i - place
 	}
 	return shiftsLeft > 0

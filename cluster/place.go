@@ -26,7 +26,7 @@ type Move struct {
 }
 
 // ErrStalePlan is the error of a plan that does not answer the latest state.
-var ErrStalePlan = errors.New("the plan has been placed already, or a job or node has come or gone since it was begun")
+var ErrStalePlan = errors.New("the plan has been placed already, or the cluster has changed since it was observed")
 
 // Place carries out the plan, and returns the changes that it made. They are valid until the
 // next plan or event of a node. A job that starts, resizes or moves is ready after the restart time.

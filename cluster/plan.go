@@ -77,31 +77,39 @@ func (p *Plan) Grant(j *Job, s job.Shape) bool {
 	if e == nil {
 		return false
 	}
-	option := p.findOption(e, s)
+	option, demand := p.findOption(e, s)
 	if option < 0 {
 		return false
 	}
-	p.setShape(e, option, s, 0)
+	p.setGrant(e, option, s, demand)
 	return true
 }
 
 // Accepts reports whether [Plan.Grant] would accept a shape for a job.
 func (p *Plan) Accepts(j *Job, s job.Shape) bool {
 	e := p.entryOf(j)
-	return e != nil && p.findOption(e, s) >= 0
+	if e == nil {
+		return false
+	}
+	option, _ := p.findOption(e, s)
+	return option >= 0
 }
 
-// findOption returns the index of the class in which a job can be granted a shape, or -1 if there is none.
-func (p *Plan) findOption(e *entry, s job.Shape) int {
-	if p.acceptsShape(e, e.option, s) {
-		return e.option
+// findOption returns the index of the class in which a job can be granted a shape, and the
+// shape's demand there. The index is -1 if there is no such class.
+func (p *Plan) findOption(e *entry, s job.Shape) (option int, demand job.Resources) {
+	if demand, ok := p.acceptsShape(e, e.option, s); ok {
+		return e.option, demand
 	}
 	for option := range e.classes {
-		if option != e.option && p.acceptsShape(e, option, s) {
-			return option
+		if option == e.option {
+			continue
+		}
+		if demand, ok := p.acceptsShape(e, option, s); ok {
+			return option, demand
 		}
 	}
-	return -1
+	return -1, job.Resources{}
 }
 
 // GrantConfiguration is like [Plan.Grant], but the policy chooses the pool, and may choose the batch size.
@@ -111,23 +119,24 @@ func (p *Plan) GrantConfiguration(j *Job, c job.Configuration) bool {
 		return false
 	}
 	option := e.optionIn(c.Pool)
-	if option < 0 || !p.acceptsShape(e, option, c.Shape) {
+	if option < 0 {
 		return false
 	}
-	if c.Batch != 0 && !e.classes[option].AllowsBatch(c.Shape, c.Batch) {
+	demand, ok := p.acceptsShape(e, option, c.Shape)
+	if !ok || c.Batch != 0 && !e.classes[option].AllowsBatch(c.Shape, c.Batch) {
 		return false
 	}
-	p.setShape(e, option, c.Shape, c.Batch)
+	p.setGrant(e, option, c.Shape, demand)
+	e.grant.batch = c.Batch
 	return true
 }
 
-// acceptsShape reports whether a job can be granted a shape of one of its classes.
-func (p *Plan) acceptsShape(e *entry, option int, s job.Shape) bool {
+// acceptsShape returns the demand of a shape of one of a job's classes, and whether the job can be granted that shape.
+func (p *Plan) acceptsShape(e *entry, option int, s job.Shape) (demand job.Resources, ok bool) {
 	class := e.classes[option]
-	if len(e.grant.named) > 0 || !class.Allows(s) && s != (job.Shape{}) {
-		return false
-	}
-	return p.acceptsDemand(&e.grant, class.Pool, class.Model.Demand(s))
+	demand = class.Model.Demand(s)
+	inRange := class.Allows(s) || s == job.Shape{}
+	return demand, inRange && len(e.grant.named) == 0 && p.acceptsDemand(&e.grant, class.Pool, demand)
 }
 
 // GrantOn gives a job more tasks, on a node of the policy's choice, and reports whether
@@ -156,7 +165,7 @@ func (p *Plan) GrantOn(j *Job, node int, tasks job.Shape) bool {
 		return false
 	}
 	p.nodeFree[node] = p.nodeFree[node].Sub(demand)
-	p.setShape(e, option, g.shape.Add(tasks), 0)
+	p.setGrant(e, option, g.shape.Add(tasks), g.demand.Add(demand))
 	g.named = g.named.With(node, tasks)
 	return true
 }
@@ -175,22 +184,21 @@ func (p *Plan) acceptsDemand(g *grant, pool int, demand job.Resources) bool {
 	return g.account == nil || p.quotas.allows(g.account, moreGPUs, p.free.GPUs-moreGPUs)
 }
 
-// setShape replaces a job's grant by one that the plan accepts.
-func (p *Plan) setShape(e *entry, option int, s job.Shape, batch int) {
+// setGrant replaces a job's grant by one that the plan accepts.
+func (p *Plan) setGrant(e *entry, option int, s job.Shape, demand job.Resources) {
 	g := &e.grant
-	class := e.classes[option]
-	demand := class.Model.Demand(s)
+	pool := e.classes[option].Pool
 	if g.account != nil {
 		p.quotas.charge(g.account, demand.GPUs-g.demand.GPUs)
 	}
 	p.free = p.free.Add(g.demand).Sub(demand)
 	p.poolFree[g.pool] = p.poolFree[g.pool].Add(g.demand)
-	p.poolFree[class.Pool] = p.poolFree[class.Pool].Sub(demand)
+	p.poolFree[pool] = p.poolFree[pool].Sub(demand)
 	g.shape = s
 	g.demand = demand
 	g.option = option
-	g.pool = class.Pool
-	g.batch = batch
+	g.pool = pool
+	g.batch = 0
 	if !g.listed {
 		g.listed = true
 		p.order = append(p.order, e)

@@ -90,9 +90,10 @@ func (e *snapshotEstimator) Submitted(h Handle, spec *Spec) {
 	e.LengthLearner.Submitted(h, spec)
 }
 
-func (e *snapshotEstimator) Estimate(h Handle, done float64) Belief {
+func (e *snapshotEstimator) Estimate(h Handle, done float64, b *Belief) {
 	if e.given[h].Remaining > 0 {
-		return e.given[h]
+		*b = e.given[h]
+		return
 	}
-	return e.LengthLearner.Estimate(h, done)
+	e.LengthLearner.Estimate(h, done, b)
 }

@@ -33,31 +33,40 @@ func (s *State) SetRules(rules Rules) {
 // applyRules decides which jobs and resources are the policy's in this round.
 func (s *State) applyRules() {
 	s.nodes.offerAll()
+	mayHide := s.withTerms > 0 || s.settings.Rules.RestartsPerDay > 0 || s.nodes.offeredTotal.GPUs == 0
+	if mayHide || s.anyHidden {
+		s.hideFixedJobs()
+	}
+	s.plan.quotas.open(s.settings.Rules.Quotas, s.jobs)
+}
+
+// hideFixedJobs leaves in the observation only the jobs on which a policy can decide.
+// If the jobs that must stay hold every GPU, there are none.
+func (s *State) hideFixedJobs() {
 	for _, e := range s.jobs {
 		if s.mustStay(e) {
 			s.nodes.withhold(e.class(), e.Placement)
 		}
 	}
 	noGPUs := s.nodes.offeredTotal.GPUs == 0
-	anyHidden := false
+	s.anyHidden = false
 	for _, e := range s.jobs {
 		switch {
 		case e.outOfTime():
 			e.hide(job.Shape{})
-			anyHidden = true
 		case noGPUs || s.mustStay(e):
 			e.hide(e.Held.Shape)
-			anyHidden = true
 		case !e.visible:
-			e.visible = true
-			e.grant = grant{named: e.grant.named[:0]}
-			s.obs.addVisible(e)
+			s.reveal(e)
 		}
+		s.anyHidden = s.anyHidden || !e.visible
 	}
-	if anyHidden {
-		s.obs.dropInvisible()
-	}
-	s.plan.quotas.open(s.settings.Rules.Quotas, s.jobs)
+	s.obs.dropInvisible()
+}
+
+// hasTerms reports whether a job's terms can ever take it out of the observation.
+func (e *entry) hasTerms() bool {
+	return e.Terms.Elasticity == job.Pinned || e.Terms.TimeLimit > 0
 }
 
 // hide takes a job out of the observation, and grants it a shape in the policy's stead.
@@ -74,9 +83,6 @@ func (e *entry) hide(shape job.Shape) {
 
 // mustStay reports whether a job has to keep what it holds.
 func (s *State) mustStay(e *entry) bool {
-	if e.Terms.Elasticity != job.Pinned && len(e.restartTimes) == 0 {
-		return false
-	}
 	if !e.Running() || e.outOfTime() {
 		return false
 	}

@@ -61,7 +61,8 @@ type State struct {
 	settings  Settings
 	estimator Estimator
 	now       float64
-	round     int // This counts the plans that have been placed.
+	uncharged float64 // The jobs have not yet been charged for this much time. Observe does that.
+	round     int     // This counts the plans that have been placed.
 
 	nodes   nodeTable
 	classes classCache
@@ -69,12 +70,13 @@ type State struct {
 	jobs      []*entry // These are the unfinished jobs, in order of arrival.
 	byHandle  []*entry
 	unused    []*entry // These entries are free for the next jobs.
-	submitted int      // This counts the jobs since the last reset.
+	withTerms int      // This counts the unfinished jobs that are pinned or have a time limit.
+	anyHidden bool     // This tells that the last observation left out a job.
 	untidy    bool     // This tells that jobs still holds entries that have finished.
 
 	obs      Observation
 	plan     Plan
-	observed bool // This tells that no job or node has come or gone since the observation.
+	observed bool // This tells that the state has not changed since the observation.
 
 	moving []*entry // These jobs have let go of their placements while a plan is placed.
 	moves  []Move
@@ -147,7 +149,7 @@ func (s *State) Reset() {
 	s.tidy()
 	s.estimator.Reset()
 	s.now = 0
-	s.submitted = 0
+	s.uncharged = 0
 	s.plan.err = nil
 }
 
@@ -157,22 +159,16 @@ func (s *State) Now() float64 {
 }
 
 // Job returns what the state knows of a job, for the source of the events to read.
-// The estimates in it are those of the last observation.
+// It has what the job holds, but neither estimates nor the work done.
 func (s *State) Job(h Handle) *Job {
 	return &s.byHandle[h].Job
 }
 
 // Advance moves the time forward. Jobs are charged for what they held meanwhile.
 func (s *State) Advance(now float64) {
-	s.tidy()
-	elapsed := now - s.now
+	s.uncharged += now - s.now
 	s.now = now
-	for _, e := range s.jobs {
-		if len(e.Placement) > 0 {
-			e.RunTime += elapsed
-			e.Service += elapsed * e.Held.Cost
-		}
-	}
+	s.observed = false
 }
 
 // Submit adds a job, which holds nothing until a plan gives it something.
@@ -181,7 +177,6 @@ func (s *State) Submit(spec *Spec) Handle {
 	s.tidy()
 	e := s.newEntry()
 	e.description = spec.Description
-	e.arrival = s.submitted
 	e.ID = spec.ID
 	e.User = spec.User
 	e.Terms = spec.Terms
@@ -189,7 +184,10 @@ func (s *State) Submit(spec *Spec) Handle {
 	e.Progressed = spec.Submit
 	e.setMenu(spec.Classes, s.classes)
 
-	s.submitted++
+	if e.hasTerms() {
+		s.withTerms++
+	}
+	s.reveal(e)
 	s.jobs = append(s.jobs, e)
 	s.observed = false
 	s.estimator.Submitted(e.handle, spec)
@@ -228,6 +226,9 @@ func (s *State) Finish(h Handle, length float64) {
 
 func (s *State) remove(e *entry) {
 	s.nodes.release(e.class(), e.Placement)
+	if e.hasTerms() {
+		s.withTerms--
+	}
 	e.finished = true
 	e.visible = false
 	s.unused = append(s.unused, e)
@@ -240,7 +241,13 @@ func (s *State) tidy() {
 	if !s.untidy {
 		return
 	}
-	s.jobs = slices.DeleteFunc(s.jobs, func(e *entry) bool { return e.finished })
+	unfinished := s.jobs[:0]
+	for _, e := range s.jobs {
+		if !e.finished {
+			unfinished = append(unfinished, e)
+		}
+	}
+	s.jobs = unfinished
 	s.obs.dropInvisible()
 	s.untidy = false
 }

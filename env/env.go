@@ -22,7 +22,6 @@
 package env
 
 import (
-	"math"
 	"slices"
 
 	"github.com/allot-sched/allot/cluster"
@@ -181,16 +180,10 @@ func (e *Env) nextDecision() int64 {
 	if e.arrived < len(e.jobs) {
 		event = min(event, e.boundary(e.jobs[e.arrived].Submit))
 	}
-	latestReady := math.Inf(-1)
+	expiry := e.slot + e.hold
 	for _, j := range e.active {
 		event = min(event, j.finishSlot)
-		if j.running && j.ready > latestReady {
-			latestReady = j.ready
-		}
-	}
-	expiry := e.slot + e.hold
-	if settled := latestReady + float64(e.config.Restart); settled > e.state.Now() {
-		expiry = max(expiry, e.boundary(settled))
+		expiry = max(expiry, j.settledSlot)
 	}
 	return min(event, expiry)
 }

@@ -11,7 +11,7 @@ import (
 // An activeJob is the truth about a job that has arrived and not finished.
 // Its work is counted in seconds at its request, as in package cluster.
 type activeJob struct {
-	source *job.Job // This is nil once the job has finished.
+	source *job.Job
 	handle cluster.Handle
 	index  int // This is the job's position in the episode.
 
@@ -27,6 +27,10 @@ type activeJob struct {
 	pace       float64 // This is the work that the job does in a second.
 	finish     float64 // This is when the job will finish, if its placement lasts.
 	finishSlot int64   // This is the boundary at which the scheduler will hear of that.
+
+	// settledSlot is the boundary by which the job has run for as long as its restart took.
+	// It is 0 if the job is not running.
+	settledSlot int64
 
 	waitingSince float64
 }
@@ -114,6 +118,7 @@ func (e *Env) carryOut(move cluster.Move) {
 	j.batch = placed.Batch
 	j.ready = placed.Ready
 	j.finishSlot = never
+	j.settledSlot = 0
 	if !j.running {
 		return
 	}
@@ -122,6 +127,7 @@ func (e *Env) carryOut(move cluster.Move) {
 	j.pace = speed / j.source.Class.Request.Speed
 	j.finish = max(j.ready, now) + (j.length-j.done)/j.pace
 	j.finishSlot = max(e.boundary(j.finish), e.slot+1)
+	j.settledSlot = e.boundary(j.ready + float64(e.config.Restart))
 }
 
 // recordMove notes in a job's result that the job has started or stopped.
@@ -159,7 +165,7 @@ func (e *Env) advance(slot int64) {
 	end := e.timeOf(slot)
 	jobSeconds := 0.0
 	gpuSeconds := 0.0
-	anyFinished := false
+	unfinished := e.active[:0]
 	for _, j := range e.active {
 		finishes := j.finishSlot <= slot
 		until := end
@@ -175,12 +181,11 @@ func (e *Env) advance(slot int64) {
 		}
 		if finishes {
 			e.finish(j, until)
-			anyFinished = true
+		} else {
+			unfinished = append(unfinished, j)
 		}
 	}
-	if anyFinished {
-		e.active = slices.DeleteFunc(e.active, func(j *activeJob) bool { return j.source == nil })
-	}
+	e.active = unfinished
 	e.round.JobSeconds += jobSeconds
 	e.round.GPUSeconds += gpuSeconds
 	e.slot = slot
@@ -200,5 +205,4 @@ func (e *Env) finish(j *activeJob, at float64) {
 	}
 	e.round.Finished = append(e.round.Finished, result)
 	e.state.Finish(j.handle, j.length)
-	j.source = nil
 }

@@ -176,13 +176,12 @@ func (l speedLearner) Measured(h cluster.Handle, c job.Configuration, _ job.Plac
 	l.revised[h] = classOf(linear(speed/float64(c.Shape.Workers)), c.Pool)
 }
 
-func (l speedLearner) Estimate(h cluster.Handle, done float64) cluster.Belief {
-	belief := l.Estimator.Estimate(h, done)
+func (l speedLearner) Estimate(h cluster.Handle, done float64, b *cluster.Belief) {
+	l.Estimator.Estimate(h, done, b)
 	if class := l.revised[h]; class != nil {
-		belief.Classes = []*job.Class{class}
+		b.Classes = []*job.Class{class}
 		delete(l.revised, h)
 	}
-	return belief
 }
 
 func TestAnEstimatorRevisesTheMenu(t *testing.T) {

@@ -63,7 +63,8 @@ func TestPatchesAreAcceptedAndDoWhatWasDecided(t *testing.T) {
 				states[i].Remaining = rapid.SampledFrom([]float64{100, 1e4, 1e6}).Draw(r, "remaining")
 			}
 
-			answer := fixture.Must(decider.Answer(&cluster.Snapshot{Now: 600, Nodes: nodes, Jobs: slices.Clone(states)}))
+			snapshot := &cluster.Snapshot{Now: 600, Nodes: nodes, Jobs: slices.Clone(states)}
+			answer := fixture.Must(decider.Answer(snapshot))
 			applyPatches(r, operators, answer.Patches)
 			for i, assignment := range answer.Jobs {
 				o := operators[assignment.ID]

@@ -10,9 +10,13 @@ func newBitset(n int) bitset {
 	return make(bitset, n/64+1)
 }
 
-// flip adds i if the set lacks it, and removes it otherwise.
-func (b bitset) flip(i int) {
-	b[i>>6] ^= 1 << (i & 63)
+// set adds i to the set or removes it. It compiles to no branch.
+func (b bitset) set(i int, member bool) {
+	var bit uint64
+	if member {
+		bit = 1
+	}
+	b[i>>6] = b[i>>6]&^(1<<(i&63)) | bit<<(i&63)
 }
 
 // next returns the least member from i on, or -1 if there is none.

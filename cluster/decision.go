@@ -32,7 +32,7 @@ func (o *Observation) Decision() *Decision {
 	s.tidy()
 	d := &Decision{Jobs: make([]Assignment, 0, len(s.jobs)+len(s.setAside))}
 	for _, e := range s.jobs {
-		model := e.class().Model
+		model := e.class.Model
 		a := Assignment{ID: e.ID, Shape: model.FromPods(e.Held.Shape), Changed: e.movedIn == s.round}
 		a.WorkerNodes, a.PSNodes = s.nodes.taskNodes(model, e.Placement)
 		d.Jobs = append(d.Jobs, a)

@@ -5,30 +5,41 @@ import (
 	"github.com/allot-sched/allot/job"
 )
 
-// An entry is the state's own record of a job. A policy gets only a copy of the
-// embedded Job, so nothing that a policy writes can change what happens to the job.
+// An entry is the state's own record of a job. When the job has finished, a later one reuses the entry.
 type entry struct {
-	Job
+	state  *State
+	handle Handle
 
+	// shown is the policy's copy of the embedded Job. The state never reads it, so
+	// nothing that a policy writes can change what happens to the job.
+	shown   Job
+	changed bool // This tells that shown is out of date, and that the entry is in the state's list of such entries.
+
+	grant grant
+	jobRecord
+}
+
+// A jobRecord is the part of an entry that starts blank for each job.
+type jobRecord struct {
 	visible   bool // This tells that the job is in the observation, and so is the policy's to decide on.
 	finished  bool
 	moving    bool // See [State.Place].
 	scattered bool // This tells that the job is slow because of where its tasks are.
 	measured  bool // This tells that Held.Speed was reported by the job.
 
-	state  *State
-	handle Handle
-
-	// These are the job's last report and the estimator's last belief. [entry.show] puts them in the policy's copy.
-	workDone float64
-	belief   Belief
-
-	// classes is the job's menu, of which Job.Menu has the views. The job is placed in
-	// the pool of classes[option]. The option is 0 while the job holds nothing.
-	classes []*job.Class
+	// class is the job's class in the pool where it is, and option is the index of that class
+	// in classes. The option is 0 while the job holds nothing. Job.Menu has the classes' views.
+	class   *job.Class
 	option  int
+	classes []*job.Class
 
-	grant grant
+	// These are the job's last report and the estimator's last belief. workScale turns their work
+	// into seconds at the request of the job's present class, which is what a policy sees.
+	workDone  float64
+	workScale float64
+	belief    Belief
+
+	Job
 
 	// next and nextOption are the placement and the class that a moving job is getting.
 	next       job.Placement
@@ -38,35 +49,21 @@ type entry struct {
 	movedIn      int       // This is the round of the job's latest move.
 	restartTimes []float64 // These are the restarts of the last day, if they are limited.
 	description  Description
-
-	shown          Job // This is the policy's copy, with a placement and a menu of its own.
-	shownPlacement job.Placement
-	shownClasses   []*job.Class
 }
 
-// reset blanks an entry, keeping its handle and its buffers.
-func (e *entry) reset(s *State) {
-	*e = entry{
+// reset blanks an entry for a new job, keeping its handle and its buffers.
+func (e *entry) reset() {
+	e.jobRecord = jobRecord{
 		Job: Job{
 			Placement: e.Placement[:0],
 			Menu:      Menu{Classes: e.Menu.Classes[:0]},
 			entry:     e,
 		},
-		state:          s,
-		handle:         e.handle,
-		classes:        e.classes[:0],
-		grant:          grant{named: e.grant.named[:0]},
-		next:           e.next[:0],
-		movedIn:        -1,
-		restartTimes:   e.restartTimes[:0],
-		shownPlacement: e.shownPlacement[:0],
-		shownClasses:   e.shownClasses[:0],
+		classes:      e.classes[:0],
+		next:         e.next[:0],
+		movedIn:      -1,
+		restartTimes: e.restartTimes[:0],
 	}
-}
-
-// class returns the job's class in the pool where the job is.
-func (e *entry) class() *job.Class {
-	return e.classes[e.option]
 }
 
 // optionIn returns the index of the job's class in a pool, or -1 if the job cannot run there.
@@ -88,15 +85,20 @@ func (e *entry) setMenu(classes []*job.Class, cache classCache) {
 		e.classes = append(e.classes, cached.class)
 		e.Menu.Classes = append(e.Menu.Classes, cached.view)
 	}
-	e.shownClasses = copyInto(e.shownClasses, e.Menu.Classes)
+	e.markChanged()
 	e.Menu.Version++
 	e.setOption(e.option)
 }
 
 func (e *entry) setOption(option int) {
 	e.option = option
+	e.class = e.classes[option]
 	e.Class = e.Menu.Classes[option]
-	e.Pool = e.class().Pool
+	e.Pool = e.class.Pool
+	e.workScale = 1
+	if option != 0 {
+		e.workScale = e.classes[0].Request.Speed / e.class.Request.Speed
+	}
 }
 
 // revise replaces a job's menu with an estimator's new one.
@@ -119,8 +121,8 @@ func (e *entry) charge(seconds float64) {
 
 // setHeld sets what follows from the job's placement and batch size.
 func (e *entry) setHeld() {
-	class := e.class()
-	e.shownPlacement = copyInto(e.shownPlacement, e.Placement)
+	class := e.class
+	e.markChanged()
 	e.Held = class.At(e.Placement.Shape())
 	e.scattered = false
 	if !class.Allows(e.Held.Shape) {
@@ -128,7 +130,10 @@ func (e *entry) setHeld() {
 	}
 	e.plannedSpeed = e.Held.Speed
 	e.Held.Next = class.Within(e.Held.Cost) + 1
-	speed := class.Model.Curve.Speed(e.Placement)
+	speed := e.plannedSpeed
+	if len(e.Placement) > 1 || speed == 0 {
+		speed = class.Model.Curve.Speed(e.Placement)
+	}
 	e.scattered = speed < scatteredBelow*e.plannedSpeed
 	if e.Batch != 0 {
 		speed = job.SpeedAt(class.Model.Curve, e.Placement, e.Batch)
@@ -139,29 +144,42 @@ func (e *entry) setHeld() {
 // setSpeed sets the speed of a running job, and what follows from that speed.
 func (e *entry) setSpeed(speed float64) {
 	const maxSpeedRatio = 2
+	e.markChanged()
 	e.Held.Speed = speed
-	e.Held.Rate = speed / e.class().Peak().Speed
+	e.Held.Rate = speed / e.class.Peak().Speed
 	e.Held.LogRate = approx.Log2(e.Held.Rate)
 	e.SpeedRatio = min(speed/e.plannedSpeed, maxSpeedRatio)
 }
 
-// show brings the policy's copy of the job up to date, and returns that copy.
+// markChanged notes that the policy's copy of a job must be made again.
+func (e *entry) markChanged() {
+	if !e.changed {
+		e.changed = true
+		e.state.changed = append(e.state.changed, e)
+	}
+}
+
+// copyForPolicy makes the policy's copy of the job, with a placement and a menu of its own.
+func (e *entry) copyForPolicy() {
+	placement := copyInto(e.shown.Placement, e.Placement)
+	classes := copyInto(e.shown.Menu.Classes, e.Menu.Classes)
+	e.shown = e.Job
+	e.shown.Placement = placement
+	e.shown.Menu.Classes = classes
+	e.changed = false
+}
+
+// show sets those fields of the policy's copy that change in every round, and returns that copy.
 func (e *entry) show(index int) *Job {
 	j := &e.shown
-	*j = e.Job
 	j.Index = index
-	j.Placement = e.shownPlacement
-	j.Menu.Classes = e.shownClasses
-	j.Remaining = e.belief.Remaining
-	j.Done = e.workDone
+	j.Progressed = e.Progressed
+	j.RunTime = e.RunTime
+	j.Service = e.Service
+	j.Remaining = e.belief.Remaining * e.workScale
+	j.Done = e.workDone * e.workScale
 	j.Stated = e.belief.Stated
 	j.Similar = e.belief.Similar
-	if e.option != 0 {
-		// A policy sees work in seconds at the request in the pool where the job is.
-		scale := e.classes[0].Request.Speed / e.class().Request.Speed
-		j.Remaining *= scale
-		j.Done *= scale
-	}
 	return j
 }
 
@@ -170,6 +188,7 @@ func (s *State) reveal(e *entry) {
 	e.visible = true
 	e.grant = grant{named: e.grant.named[:0]}
 	e.shown.entry = e
+	e.markChanged()
 	s.obs.sorted = append(s.obs.sorted, &e.shown)
 }
 

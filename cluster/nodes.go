@@ -82,7 +82,7 @@ func (s *State) resize(node int) []Move {
 			break
 		}
 		if slices.ContainsFunc(e.Placement, func(part job.Part) bool { return part.Node == node }) {
-			t.release(e.class(), e.Placement)
+			t.release(e.class, e.Placement)
 			e.next = e.next[:0]
 			s.move(e)
 		}

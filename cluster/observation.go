@@ -132,6 +132,10 @@ func (s *State) Peek() *Observation {
 	o.LengthsKnown = s.settings.LengthsKnown
 	o.Nodes, o.Pools = s.nodes.show()
 	o.Capacity = s.nodes.offeredTotal
+	for _, e := range s.changed {
+		e.copyForPolicy()
+	}
+	s.changed = s.changed[:0]
 	o.jobs = o.jobs[:0]
 	for _, e := range s.jobs {
 		if e.visible {

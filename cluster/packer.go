@@ -36,15 +36,13 @@ func (p *packer) bucketOf(free job.Resources) int {
 func (p *packer) add(node int, free job.Resources) {
 	i := p.bucketOf(free)
 	b := &p.buckets[i]
-	if b.count == 0 {
-		p.occupied.flip(i)
-		if b.nodes == nil {
-			b.free = free
-			b.nodes = newBitset(len(p.free))
-		}
+	if b.nodes == nil {
+		b.free = free
+		b.nodes = newBitset(len(p.free))
 	}
 	b.count++
-	b.nodes.flip(node)
+	p.occupied.set(i, true)
+	b.nodes.set(node, true)
 	p.free[node] = free
 	p.total = p.total.Add(free)
 }
@@ -55,10 +53,8 @@ func (p *packer) change(node int, by job.Resources) {
 	i := p.bucketOf(free)
 	b := &p.buckets[i]
 	b.count--
-	if b.count == 0 {
-		p.occupied.flip(i)
-	}
-	b.nodes.flip(node)
+	p.occupied.set(i, b.count > 0)
+	b.nodes.set(node, false)
 	p.total = p.total.Sub(free)
 	p.add(node, free.Add(by))
 }
@@ -88,12 +84,11 @@ func (p *packer) pack(dst job.Placement, m *job.Model, shape job.Shape) job.Plac
 		taken := left
 		b := p.fullest(m.Demand(left))
 		if b == nil {
-			b = p.roomiest(m, left)
+			b, taken = p.roomiest(m, left)
 			if b == nil {
 				p.release(m, dst)
 				return dst[:0]
 			}
-			taken = m.Fill(b.free, left)
 		}
 		node := b.nodes.next(0)
 		p.change(node, m.Demand(taken).Times(-1))
@@ -113,25 +108,24 @@ func (p *packer) fullest(demand job.Resources) *bucket {
 	return nil
 }
 
-// roomiest returns the bucket whose nodes hold the most of some tasks, or nil if no node holds any.
-func (p *packer) roomiest(m *job.Model, tasks job.Shape) *bucket {
-	var best *bucket
-	mostTasks := 0
+// roomiest returns the bucket whose nodes hold the most of some tasks, and the tasks that
+// such a node holds. The bucket is nil if no node holds any.
+func (p *packer) roomiest(m *job.Model, tasks job.Shape) (best *bucket, held job.Shape) {
 	for i := p.occupied.previous(len(p.buckets) - 1); i >= 0; i = p.occupied.previous(i - 1) {
 		// The buckets come by falling GPUs, so only one with more CPUs can beat the best so far.
 		b := &p.buckets[i]
 		if best != nil && best.free.CPUs >= b.free.CPUs {
 			continue
 		}
-		count := m.Fill(b.free, tasks).Tasks()
-		if count <= mostTasks {
+		fitting := m.Fill(b.free, tasks)
+		if fitting.Tasks() <= held.Tasks() {
 			continue
 		}
 		best = b
-		mostTasks = count
+		held = fitting
 		if b.free.CPUs == p.maxCPUs {
 			break
 		}
 	}
-	return best
+	return best, held
 }

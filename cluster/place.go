@@ -70,7 +70,7 @@ func (s *State) stays(e *entry) bool {
 		return false
 	case len(e.Placement) == 0 || !e.visible:
 		return true
-	case e.grant.option != e.option:
+	case e.grant.pool != e.Pool:
 		return false
 	case len(s.plan.nodeFree) == 0:
 		return true
@@ -78,7 +78,7 @@ func (s *State) stays(e *entry) bool {
 		return slices.Equal(e.grant.named, e.Placement)
 	default:
 		// The policy has named nodes for other jobs, and those grants come first.
-		return takeIfFits(s.plan.nodeFree, e.class().Model, e.Placement)
+		return takeIfFits(s.plan.nodeFree, e.class.Model, e.Placement)
 	}
 }
 
@@ -98,7 +98,7 @@ func (e *entry) current() (*job.Class, job.Placement) {
 	if e.moving {
 		return e.classes[e.nextOption], e.next
 	}
-	return e.class(), e.Placement
+	return e.class, e.Placement
 }
 
 // placeGrants places the moving jobs: first those whose nodes the policy named, and then
@@ -107,7 +107,7 @@ func (s *State) placeGrants() {
 	for _, e := range s.moving {
 		if len(e.grant.named) > 0 {
 			e.next = append(e.next, e.grant.named...)
-			e.nextOption = e.grant.option
+			e.nextOption = e.optionIn(e.grant.pool)
 			s.nodes.take(e.current())
 		}
 	}
@@ -122,13 +122,17 @@ func (s *State) placeGrants() {
 // fragmented for that shape, the job gets the fastest smaller one that fits.
 func (s *State) packGrant(e *entry) {
 	g := &e.grant
-	if g.shape == (job.Shape{}) || s.pack(e, g.option, g.shape) {
+	if g.shape == (job.Shape{}) {
 		return
 	}
-	frontier := e.classes[g.option].Frontier
+	option := e.optionIn(g.pool)
+	if s.pack(e, option, g.shape) {
+		return
+	}
+	frontier := e.classes[option].Frontier
 	for i := len(frontier) - 1; i >= 0; i-- {
 		point := &frontier[i]
-		if point.Shape != g.shape && g.demand.Holds(point.Demand) && s.pack(e, g.option, point.Shape) {
+		if point.Shape != g.shape && g.demand.Holds(point.Demand) && s.pack(e, option, point.Shape) {
 			return
 		}
 	}
@@ -154,9 +158,9 @@ func (s *State) regroupScattered() {
 		if !e.scattered || e.moving || len(e.grant.named) > 0 {
 			continue
 		}
-		model := e.class().Model
+		model := e.class.Model
 		s.lift(e)
-		e.next = s.nodes.packers[e.class().Pool].pack(e.next, model, e.Held.Shape)
+		e.next = s.nodes.packers[e.class.Pool].pack(e.next, model, e.Held.Shape)
 		e.nextOption = e.option
 		if len(e.next) == 0 || model.Curve.Speed(e.next) < regroupGain*model.Curve.Speed(e.Placement) {
 			s.lift(e)
@@ -190,10 +194,10 @@ func (s *State) finishMoves() {
 // if the job got what the policy granted, and otherwise the best one for the job's shape.
 func (e *entry) chooseBatch() int {
 	shape := e.Placement.Shape()
-	if e.grant.batch != 0 && e.grant.shape == shape && e.grant.option == e.option {
+	if e.grant.batch != 0 && e.grant.shape == shape && e.grant.pool == e.Pool {
 		return e.grant.batch
 	}
-	return e.class().Configuration(shape).Batch
+	return e.class.Configuration(shape).Batch
 }
 
 // move gives a job its next placement, at the cost of a restart.

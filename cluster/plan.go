@@ -22,8 +22,7 @@ type Plan struct {
 type grant struct {
 	shape  job.Shape
 	demand job.Resources
-	option int           // This is the index of the class in the job's menu.
-	pool   int           // This is the pool of that class.
+	pool   int
 	batch  int           // This is 0 unless the policy chose the batch size.
 	named  job.Placement // This is empty unless the policy chose the nodes.
 	listed bool          // This tells that the job is in the plan's order.
@@ -77,11 +76,11 @@ func (p *Plan) Grant(j *Job, s job.Shape) bool {
 	if e == nil {
 		return false
 	}
-	option, demand := p.findOption(e, s)
-	if option < 0 {
+	class, demand := p.findClass(e, s)
+	if class == nil {
 		return false
 	}
-	p.setGrant(e, option, s, demand)
+	p.setGrant(e, class.Pool, s, demand)
 	return true
 }
 
@@ -91,25 +90,25 @@ func (p *Plan) Accepts(j *Job, s job.Shape) bool {
 	if e == nil {
 		return false
 	}
-	option, _ := p.findOption(e, s)
-	return option >= 0
+	class, _ := p.findClass(e, s)
+	return class != nil
 }
 
-// findOption returns the index of the class in which a job can be granted a shape, and the
-// shape's demand there. The index is -1 if there is no such class.
-func (p *Plan) findOption(e *entry, s job.Shape) (option int, demand job.Resources) {
-	if demand, ok := p.acceptsShape(e, e.option, s); ok {
-		return e.option, demand
+// findClass returns the class in which a job can be granted a shape, and the shape's
+// demand there. The class is nil if there is none.
+func (p *Plan) findClass(e *entry, s job.Shape) (*job.Class, job.Resources) {
+	if demand, ok := p.acceptsShape(&e.grant, e.class, s); ok {
+		return e.class, demand
 	}
-	for option := range e.classes {
-		if option == e.option {
+	for _, class := range e.classes {
+		if class == e.class {
 			continue
 		}
-		if demand, ok := p.acceptsShape(e, option, s); ok {
-			return option, demand
+		if demand, ok := p.acceptsShape(&e.grant, class, s); ok {
+			return class, demand
 		}
 	}
-	return -1, job.Resources{}
+	return nil, job.Resources{}
 }
 
 // GrantConfiguration is like [Plan.Grant], but the policy chooses the pool, and may choose the batch size.
@@ -122,21 +121,20 @@ func (p *Plan) GrantConfiguration(j *Job, c job.Configuration) bool {
 	if option < 0 {
 		return false
 	}
-	demand, ok := p.acceptsShape(e, option, c.Shape)
+	demand, ok := p.acceptsShape(&e.grant, e.classes[option], c.Shape)
 	if !ok || c.Batch != 0 && !e.classes[option].AllowsBatch(c.Shape, c.Batch) {
 		return false
 	}
-	p.setGrant(e, option, c.Shape, demand)
+	p.setGrant(e, c.Pool, c.Shape, demand)
 	e.grant.batch = c.Batch
 	return true
 }
 
-// acceptsShape returns the demand of a shape of one of a job's classes, and whether the job can be granted that shape.
-func (p *Plan) acceptsShape(e *entry, option int, s job.Shape) (demand job.Resources, ok bool) {
-	class := e.classes[option]
+// acceptsShape returns the demand of a shape of a class, and whether a grant can be replaced by that shape.
+func (p *Plan) acceptsShape(g *grant, class *job.Class, s job.Shape) (demand job.Resources, ok bool) {
 	demand = class.Model.Demand(s)
 	inRange := class.Allows(s) || s == job.Shape{}
-	return demand, inRange && len(e.grant.named) == 0 && p.acceptsDemand(&e.grant, class.Pool, demand)
+	return demand, inRange && len(g.named) == 0 && p.acceptsDemand(g, class.Pool, demand)
 }
 
 // GrantOn gives a job more tasks, on a node of the policy's choice, and reports whether
@@ -149,11 +147,12 @@ func (p *Plan) GrantOn(j *Job, node int, tasks job.Shape) bool {
 		return false
 	}
 	g := &e.grant
-	option := e.optionIn(p.state.nodes.poolOf[node])
+	pool := p.state.nodes.poolOf[node]
+	option := e.optionIn(pool)
 	if option < 0 {
 		return false
 	}
-	if g.shape != (job.Shape{}) && (len(g.named) == 0 || g.option != option) {
+	if g.shape != (job.Shape{}) && (len(g.named) == 0 || g.pool != pool) {
 		return false // The job has a grant without nodes, or nodes in another pool.
 	}
 	class := e.classes[option]
@@ -165,7 +164,7 @@ func (p *Plan) GrantOn(j *Job, node int, tasks job.Shape) bool {
 		return false
 	}
 	p.nodeFree[node] = p.nodeFree[node].Sub(demand)
-	p.setGrant(e, option, g.shape.Add(tasks), g.demand.Add(demand))
+	p.setGrant(e, pool, g.shape.Add(tasks), g.demand.Add(demand))
 	g.named = g.named.With(node, tasks)
 	return true
 }
@@ -185,9 +184,8 @@ func (p *Plan) acceptsDemand(g *grant, pool int, demand job.Resources) bool {
 }
 
 // setGrant replaces a job's grant by one that the plan accepts.
-func (p *Plan) setGrant(e *entry, option int, s job.Shape, demand job.Resources) {
+func (p *Plan) setGrant(e *entry, pool int, s job.Shape, demand job.Resources) {
 	g := &e.grant
-	pool := e.classes[option].Pool
 	if g.account != nil {
 		p.quotas.charge(g.account, demand.GPUs-g.demand.GPUs)
 	}
@@ -196,7 +194,6 @@ func (p *Plan) setGrant(e *entry, option int, s job.Shape, demand job.Resources)
 	p.poolFree[pool] = p.poolFree[pool].Sub(demand)
 	g.shape = s
 	g.demand = demand
-	g.option = option
 	g.pool = pool
 	g.batch = 0
 	if !g.listed {

@@ -64,7 +64,7 @@ func quotaOf(quotas map[string]int, name string) int {
 // could not run on that much claims nothing. Otherwise two accounts that each had to
 // borrow could block each other for ever.
 func (a *account) addClaim(e *entry) {
-	class := e.class()
+	class := e.class
 	gpus := min(class.Request.Demand.GPUs, a.quota-a.claim)
 	if gpus >= class.Model.Demand(class.Min).GPUs {
 		a.claim += gpus

@@ -57,9 +57,9 @@ func (s *State) restoreJob(j checkedJob) Handle {
 	e.RunTime = j.state.RunTime
 	e.Ready = j.state.Ready
 	e.Starts = j.state.Starts
-	e.MostWorkers = j.state.MostWorkers / e.class().Model.WorkersPerPod()
+	e.MostWorkers = j.state.MostWorkers / e.class.Model.WorkersPerPod()
 	e.Placement = j.placement
-	s.nodes.take(e.class(), e.Placement)
+	s.nodes.take(e.class, e.Placement)
 	e.Batch = e.chooseBatch()
 	e.setHeld()
 

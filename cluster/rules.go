@@ -45,7 +45,7 @@ func (s *State) applyRules() {
 func (s *State) hideFixedJobs() {
 	for _, e := range s.jobs {
 		if s.mustStay(e) {
-			s.nodes.withhold(e.class(), e.Placement)
+			s.nodes.withhold(e.class, e.Placement)
 		}
 	}
 	noGPUs := s.nodes.offeredTotal.GPUs == 0
@@ -74,8 +74,7 @@ func (e *entry) hide(shape job.Shape) {
 	e.visible = false
 	e.grant = grant{
 		shape:  shape,
-		demand: e.class().Model.Demand(shape),
-		option: e.option,
+		demand: e.class.Model.Demand(shape),
 		pool:   e.Pool,
 		named:  e.grant.named[:0],
 	}
@@ -146,7 +145,7 @@ func (s *State) serveOverdue() {
 		}
 	}
 	for _, e := range s.jobs[kept:] {
-		if e.moving && len(e.next) == 0 && e.classes[e.grant.option].Allows(e.grant.shape) {
+		if e.moving && len(e.next) == 0 && e.grantCanRun() {
 			s.packGrant(e)
 		}
 	}
@@ -170,4 +169,10 @@ func (s *State) packOverdue(e *entry) bool {
 		}
 	}
 	return false
+}
+
+// grantCanRun reports whether a job's grant is enough to make progress.
+func (e *entry) grantCanRun() bool {
+	option := e.optionIn(e.grant.pool)
+	return option >= 0 && e.classes[option].Allows(e.grant.shape)
 }

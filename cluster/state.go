@@ -68,6 +68,7 @@ type State struct {
 	classes classCache
 
 	jobs      []*entry // These are the unfinished jobs, in order of arrival.
+	changed   []*entry // The policy's copies of these jobs are out of date.
 	byHandle  []*entry
 	unused    []*entry // These entries are free for the next jobs.
 	withTerms int      // This counts the unfinished jobs that are pinned or have a time limit.
@@ -225,7 +226,7 @@ func (s *State) Finish(h Handle, length float64) {
 }
 
 func (s *State) remove(e *entry) {
-	s.nodes.release(e.class(), e.Placement)
+	s.nodes.release(e.class, e.Placement)
 	if e.hasTerms() {
 		s.withTerms--
 	}
@@ -258,6 +259,7 @@ func (s *State) newEntry() *entry {
 		// Entries are made in blocks, since neighbours in memory are read faster.
 		block := make([]entry, 16)
 		for i := range block {
+			block[i].state = s
 			block[i].handle = Handle(len(s.byHandle))
 			s.byHandle = append(s.byHandle, &block[i])
 		}
@@ -267,6 +269,6 @@ func (s *State) newEntry() *entry {
 	}
 	e := s.unused[len(s.unused)-1]
 	s.unused = s.unused[:len(s.unused)-1]
-	e.reset(s)
+	e.reset()
 	return e
 }

@@ -122,8 +122,11 @@ func (e *Env) carryOut(move cluster.Move) {
 	if !j.running {
 		return
 	}
-	speed := job.SpeedAt(j.source.CurveIn(placed.Pool), placed.Placement, placed.Batch)
-	e.state.ReportSpeed(move.Job, speed)
+	speed := placed.Held.Speed
+	if j.source.Class.Perturbed || e.config.Estimator != nil {
+		speed = job.SpeedAt(j.source.CurveIn(placed.Pool), placed.Placement, placed.Batch)
+		e.state.ReportSpeed(move.Job, speed)
+	}
 	j.pace = speed / j.source.Class.Request.Speed
 	j.finish = max(j.ready, now) + (j.length-j.done)/j.pace
 	j.finishSlot = max(e.boundary(j.finish), e.slot+1)

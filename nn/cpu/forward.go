@@ -20,12 +20,22 @@ type network struct {
 	activations []gemm.Matrix
 	maxRows     int
 
+	// plans holds the products of each layer, but for what depends on the chunk. To build
+	// them anew would take a tenth of the time of a small chunk.
+	plans []layerPlan
+
 	// These matrices have a row for each group of the chunk.
 	groupMeans  gemm.Matrix // A row is the mean of the group's inputs to the layer with mean pooling.
 	groupBiases gemm.Matrix // A row is that layer's bias + mean*Pooling.
 
 	zeros  gemm.Matrix // Every row of zeros is the same memory.
 	factor [1]float32  // sumRows keeps its factor here, so that it does not allocate.
+}
+
+// A layerPlan is the products that one layer computes.
+type layerPlan struct {
+	main gemm.Product // This computes out = in*Weight + Bias, and a hidden layer's ReLU.
+	skip gemm.Product // This adds x*Skip.
 }
 
 func (d Device) newNetwork(s nn.Spec) *network {
@@ -63,6 +73,16 @@ func (n *network) reserve(rows int) {
 	n.groupMeans = newMatrix(chunkRows, widest)
 	n.groupBiases = newMatrix(chunkRows, widest)
 	n.zeros = newMatrix(1, widest).Row(0)
+
+	n.plans = make([]layerPlan, len(n.weights.layers))
+	for i, out := range n.activations {
+		l := &n.weights.layers[i]
+		cols := padded(l.outputs())
+		n.plans[i] = layerPlan{
+			main: gemm.Product{C: out, Init: l.bias.Row(0), B: l.weight, N: cols, K: l.inputs(), ReLU: i < n.spec.Depth},
+			skip: gemm.Product{C: out, Init: out, B: l.skip, N: cols, K: n.spec.Inputs},
+		}
+	}
 }
 
 // widestLayer returns the largest number of outputs of any layer.
@@ -79,30 +99,22 @@ func (n *network) forward(x gemm.Matrix, chunk nn.Chunk) gemm.Matrix {
 	in := x
 	for i := range n.weights.layers {
 		l := &n.weights.layers[i]
-		out := n.activations[i]
-		cols := padded(l.outputs())
-
-		// The layer computes out = in*Weight + Bias, and a hidden layer then applies a ReLU.
-		product := gemm.Product{
-			C: out, Init: l.bias.Row(0), A: in, B: l.weight,
-			M: chunk.Rows, N: cols, K: l.inputs(),
-			ReLU: i < n.spec.Depth,
-		}
+		plan := &n.plans[i]
+		plan.main.A = in
+		plan.main.M = chunk.Rows
 		if l.shape.Pooling.Exists() {
 			n.computeGroupBiases(l, in, chunk.Groups)
-			n.runByGroup(&product, n.groupBiases, chunk.Groups)
+			n.runByGroup(&plan.main, n.groupBiases, chunk.Groups)
+			plan.main.C = n.activations[i] // runByGroup has moved it.
 		} else {
-			n.kernel.Run(&product)
+			n.kernel.Run(&plan.main)
 		}
-
-		// The skip connection adds x*Skip.
 		if l.shape.Skip.Exists() {
-			n.kernel.Run(&gemm.Product{
-				C: out, Init: out, A: x, B: l.skip,
-				M: chunk.Rows, N: cols, K: n.spec.Inputs,
-			})
+			plan.skip.A = x
+			plan.skip.M = chunk.Rows
+			n.kernel.Run(&plan.skip)
 		}
-		in = out
+		in = n.activations[i]
 	}
 	return in
 }

@@ -25,6 +25,7 @@ type jobRecord struct {
 	finished  bool
 	moving    bool // See [State.Place].
 	scattered bool // This tells that the job is slow because of where its tasks are.
+	adaptive  bool // This tells that the batch size is the scheduler's to choose.
 	measured  bool // This tells that Held.Speed was reported by the job.
 
 	// class is the job's class in the pool where it is, and option is the index of that class
@@ -95,20 +96,23 @@ func (e *entry) setOption(option int) {
 	e.class = e.classes[option]
 	e.Class = e.Menu.Classes[option]
 	e.Pool = e.class.Pool
+	_, e.adaptive = e.class.Model.Curve.(job.BatchCurve)
 	e.workScale = 1
 	if option != 0 {
 		e.workScale = e.classes[0].Request.Speed / e.class.Request.Speed
 	}
 }
 
-// revise replaces a job's menu with an estimator's new one.
-func (e *entry) revise(classes []*job.Class) {
+// revise replaces a job's menu with the one in the estimator's belief.
+func (e *entry) revise() {
 	measuredSpeed := e.Held.Speed
-	e.setMenu(classes, nil)
+	e.setMenu(e.belief.Classes, nil)
+	e.belief.Classes = nil
 	e.setHeld()
 	if e.measured {
 		e.setSpeed(measuredSpeed)
 	}
+	e.copyForPolicy()
 }
 
 // charge adds some seconds of holding its resources to a job's totals.
@@ -123,13 +127,23 @@ func (e *entry) charge(seconds float64) {
 func (e *entry) setHeld() {
 	class := e.class
 	e.markChanged()
-	e.Held = class.At(e.Placement.Shape())
 	e.scattered = false
-	if !class.Allows(e.Held.Shape) {
+
+	// This equals class.At, but building a point and then copying it would stall the processor.
+	shape := e.Placement.Shape()
+	demand := class.Model.Demand(shape)
+	e.Held = job.Point{}
+	e.Held.Shape = shape
+	e.Held.Demand = demand
+	e.Held.Cost = class.Cost(demand)
+	e.Held.Speed = class.Speed(shape)
+	if !class.Allows(shape) {
 		return
 	}
 	e.plannedSpeed = e.Held.Speed
 	e.Held.Next = class.Within(e.Held.Cost) + 1
+
+	// On one node, a shape has just the placement that its planned speed is for.
 	speed := e.plannedSpeed
 	if len(e.Placement) > 1 || speed == 0 {
 		speed = class.Model.Curve.Speed(e.Placement)

@@ -110,21 +110,40 @@ func (s *State) Observe() *Observation {
 	s.plan.Clear()
 	s.observed = true
 
+	o := s.showCluster()
+	jobs := o.jobs[:0]
 	for _, e := range s.jobs {
 		e.charge(s.uncharged)
 		s.estimator.Estimate(e.handle, e.workDone, &e.belief)
 		if e.belief.Classes != nil {
-			e.revise(e.belief.Classes)
-			e.belief.Classes = nil
+			e.revise()
+		}
+		if e.visible {
+			jobs = append(jobs, e.show(len(jobs)))
 		}
 	}
 	s.uncharged = 0
-	return s.Peek()
+	o.jobs = jobs
+	o.Jobs = jobs
+	return o
 }
 
 // Peek returns the last observation with the placements that the jobs have now. It is
 // for looking at a plan that has just been placed, and does not start a round.
 func (s *State) Peek() *Observation {
+	o := s.showCluster()
+	o.jobs = o.jobs[:0]
+	for _, e := range s.jobs {
+		if e.visible {
+			o.jobs = append(o.jobs, e.show(len(o.jobs)))
+		}
+	}
+	o.Jobs = o.jobs
+	return o
+}
+
+// showCluster brings all of the observation up to date but its list of jobs.
+func (s *State) showCluster() *Observation {
 	o := &s.obs
 	o.Now = s.now
 	o.Slot = s.settings.Slot
@@ -136,13 +155,6 @@ func (s *State) Peek() *Observation {
 		e.copyForPolicy()
 	}
 	s.changed = s.changed[:0]
-	o.jobs = o.jobs[:0]
-	for _, e := range s.jobs {
-		if e.visible {
-			o.jobs = append(o.jobs, e.show(len(o.jobs)))
-		}
-	}
-	o.Jobs = o.jobs
 	return o
 }
 

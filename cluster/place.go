@@ -47,19 +47,26 @@ func (s *State) Place() ([]Move, error) {
 	if s.settings.KeepPlacements {
 		s.plan.forgetNodes()
 	}
+	anyScattered := false
+	anyAdaptive := false
 	for _, e := range s.jobs {
 		if !s.stays(e) {
 			s.lift(e)
 		}
+		anyScattered = anyScattered || e.scattered
+		anyAdaptive = anyAdaptive || e.adaptive
 	}
 	s.placeGrants()
-	if !s.settings.KeepPlacements {
+	if anyScattered && !s.settings.KeepPlacements {
 		s.regroupScattered()
 	}
 	if s.settings.Rules.MaxWait > 0 {
 		s.serveOverdue()
 	}
 	s.finishMoves()
+	if anyAdaptive {
+		s.changeBatches()
+	}
 	return s.moves, nil
 }
 
@@ -68,11 +75,9 @@ func (s *State) stays(e *entry) bool {
 	switch {
 	case e.grant.shape != e.Held.Shape:
 		return false
-	case len(e.Placement) == 0 || !e.visible:
-		return true
-	case e.grant.pool != e.Pool:
+	case e.grant.pool != e.Pool && len(e.Placement) > 0:
 		return false
-	case len(s.plan.nodeFree) == 0:
+	case !s.plan.namesNodes() || !e.visible:
 		return true
 	case len(e.grant.named) > 0:
 		return slices.Equal(e.grant.named, e.Placement)
@@ -104,11 +109,13 @@ func (e *entry) current() (*job.Class, job.Placement) {
 // placeGrants places the moving jobs: first those whose nodes the policy named, and then
 // the others in the order of their grants.
 func (s *State) placeGrants() {
-	for _, e := range s.moving {
-		if len(e.grant.named) > 0 {
-			e.next = append(e.next, e.grant.named...)
-			e.nextOption = e.optionIn(e.grant.pool)
-			s.nodes.take(e.current())
+	if s.plan.namesNodes() {
+		for _, e := range s.moving {
+			if len(e.grant.named) > 0 {
+				e.next = append(e.next, e.grant.named...)
+				e.nextOption = e.optionIn(e.grant.pool)
+				s.nodes.take(e.current())
+			}
 		}
 	}
 	for _, e := range s.plan.order {
@@ -169,7 +176,7 @@ func (s *State) regroupScattered() {
 	}
 }
 
-// finishMoves gives each moving job its new placement, and each job its batch size.
+// finishMoves gives each moving job its new placement.
 func (s *State) finishMoves() {
 	for _, e := range s.moving {
 		e.moving = false
@@ -177,10 +184,11 @@ func (s *State) finishMoves() {
 			s.move(e)
 		}
 	}
+}
+
+// changeBatches gives a new batch size to each job that needs one although it has not moved.
+func (s *State) changeBatches() {
 	for _, e := range s.plan.order {
-		if e.Batch == 0 {
-			continue
-		}
 		if batch := e.chooseBatch(); batch != e.Batch {
 			e.Batch = batch
 			e.measured = false
@@ -193,6 +201,9 @@ func (s *State) finishMoves() {
 // chooseBatch returns the batch size for a job's placement. That is the policy's choice
 // if the job got what the policy granted, and otherwise the best one for the job's shape.
 func (e *entry) chooseBatch() int {
+	if !e.adaptive {
+		return 0
+	}
 	shape := e.Placement.Shape()
 	if e.grant.batch != 0 && e.grant.shape == shape && e.grant.pool == e.Pool {
 		return e.grant.batch
@@ -206,7 +217,9 @@ func (s *State) move(e *entry) {
 	if len(e.Placement) == 0 {
 		e.nextOption = 0
 	}
-	e.setOption(e.nextOption)
+	if e.nextOption != e.option {
+		e.setOption(e.nextOption)
+	}
 	e.Batch = e.chooseBatch()
 	e.measured = false
 	e.setHeld()

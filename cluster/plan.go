@@ -252,3 +252,8 @@ func (p *Plan) forgetNodes() {
 	}
 	p.nodeFree = p.nodeFree[:0]
 }
+
+// namesNodes reports whether the policy may have chosen nodes.
+func (p *Plan) namesNodes() bool {
+	return len(p.nodeFree) > 0
+}

@@ -62,12 +62,10 @@ func (e *Env) submit(index int) {
 	if limit := source.Terms.TimeLimit; limit > 0 {
 		length = min(length, limit)
 	}
-	e.spec = cluster.Spec{
-		Description: cluster.Describe(source.Record),
-		Terms:       source.Terms,
-		Submit:      source.Submit,
-		Classes:     append(e.spec.Classes[:0], source.Class),
-	}
+	e.spec.Description = cluster.Describe(source.Record)
+	e.spec.Terms = source.Terms
+	e.spec.Submit = source.Submit
+	e.spec.Classes = append(e.spec.Classes[:0], source.Class)
 	for _, alternative := range source.Alternatives {
 		e.spec.Classes = append(e.spec.Classes, alternative.Class)
 	}

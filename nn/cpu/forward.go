@@ -52,7 +52,7 @@ func (n *network) SetWeights(weights []float32) error {
 }
 
 func (n *network) Forward(out, in []float32, groups []int) error {
-	s := n.spec
+	s := &n.spec
 	inputs := asMatrix(in, s.Inputs)
 	outputs := asMatrix(out, s.Outputs)
 	for chunk := range s.Chunks(len(in)/s.Inputs, groups, chunkRows) {

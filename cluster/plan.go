@@ -51,7 +51,11 @@ func (p *Plan) Clear() {
 // takeBack blanks the grant of each job in the plan.
 func (p *Plan) takeBack() {
 	for _, e := range p.order {
-		e.grant = grant{named: e.grant.named[:0], account: e.grant.account}
+		g := &e.grant
+		g.shape = job.Shape{}
+		g.demand = job.Resources{}
+		g.named = g.named[:0]
+		g.listed = false
 	}
 	p.order = p.order[:0]
 }
@@ -76,12 +80,16 @@ func (p *Plan) Grant(j *Job, s job.Shape) bool {
 	if e == nil {
 		return false
 	}
-	class, demand := p.findClass(e, s)
-	if class == nil {
-		return false
+	return p.grantIn(e, e.class, s) || p.grantElsewhere(e, s)
+}
+
+func (p *Plan) grantElsewhere(e *entry, s job.Shape) bool {
+	for _, class := range e.classes {
+		if class != e.class && p.grantIn(e, class, s) {
+			return true
+		}
 	}
-	p.setGrant(e, class.Pool, s, demand)
-	return true
+	return false
 }
 
 // Accepts reports whether [Plan.Grant] would accept a shape for a job.
@@ -90,25 +98,12 @@ func (p *Plan) Accepts(j *Job, s job.Shape) bool {
 	if e == nil {
 		return false
 	}
-	class, _ := p.findClass(e, s)
-	return class != nil
-}
-
-// findClass returns the class in which a job can be granted a shape, and the shape's
-// demand there. The class is nil if there is none.
-func (p *Plan) findClass(e *entry, s job.Shape) (*job.Class, job.Resources) {
-	if demand, ok := p.acceptsShape(&e.grant, e.class, s); ok {
-		return e.class, demand
-	}
 	for _, class := range e.classes {
-		if class == e.class {
-			continue
-		}
-		if demand, ok := p.acceptsShape(&e.grant, class, s); ok {
-			return class, demand
+		if e.grant.canBecome(class, s) && p.affords(&e.grant, class.Pool, class.Model.Demand(s)) {
+			return true
 		}
 	}
-	return nil, job.Resources{}
+	return false
 }
 
 // GrantConfiguration is like [Plan.Grant], but the policy chooses the pool, and may choose the batch size.
@@ -121,20 +116,22 @@ func (p *Plan) GrantConfiguration(j *Job, c job.Configuration) bool {
 	if option < 0 {
 		return false
 	}
-	demand, ok := p.acceptsShape(&e.grant, e.classes[option], c.Shape)
-	if !ok || c.Batch != 0 && !e.classes[option].AllowsBatch(c.Shape, c.Batch) {
+	class := e.classes[option]
+	if c.Batch != 0 && !class.AllowsBatch(c.Shape, c.Batch) || !p.grantIn(e, class, c.Shape) {
 		return false
 	}
-	p.setGrant(e, c.Pool, c.Shape, demand)
 	e.grant.batch = c.Batch
 	return true
 }
 
-// acceptsShape returns the demand of a shape of a class, and whether a grant can be replaced by that shape.
-func (p *Plan) acceptsShape(g *grant, class *job.Class, s job.Shape) (demand job.Resources, ok bool) {
-	demand = class.Model.Demand(s)
-	inRange := class.Allows(s) || s == job.Shape{}
-	return demand, inRange && len(g.named) == 0 && p.acceptsDemand(g, class.Pool, demand)
+// grantIn gives a job a shape of one of its classes, and reports whether the plan accepted it.
+func (p *Plan) grantIn(e *entry, class *job.Class, s job.Shape) bool {
+	return e.grant.canBecome(class, s) && p.setGrant(e, class.Pool, s, class.Model.Demand(s))
+}
+
+// canBecome reports whether a grant may be replaced by a shape of a class, if there is room.
+func (g *grant) canBecome(class *job.Class, s job.Shape) bool {
+	return len(g.named) == 0 && (class.Allows(s) || s == job.Shape{})
 }
 
 // GrantOn gives a job more tasks, on a node of the policy's choice, and reports whether
@@ -160,18 +157,17 @@ func (p *Plan) GrantOn(j *Job, node int, tasks job.Shape) bool {
 		return false
 	}
 	demand := class.Model.Demand(tasks)
-	if !p.FreeOn(node).Holds(demand) || !p.acceptsDemand(g, class.Pool, g.demand.Add(demand)) {
+	if !p.FreeOn(node).Holds(demand) || !p.setGrant(e, pool, g.shape.Add(tasks), g.demand.Add(demand)) {
 		return false
 	}
 	p.nodeFree[node] = p.nodeFree[node].Sub(demand)
-	p.setGrant(e, pool, g.shape.Add(tasks), g.demand.Add(demand))
 	g.named = g.named.With(node, tasks)
 	return true
 }
 
-// acceptsDemand reports whether a pool and the quotas allow a job's grant to be replaced
-// by one with another demand. Every grant has to pass this check.
-func (p *Plan) acceptsDemand(g *grant, pool int, demand job.Resources) bool {
+// affords reports whether a pool and the quotas allow a job's grant to be replaced
+// by one with another demand.
+func (p *Plan) affords(g *grant, pool int, demand job.Resources) bool {
 	room := p.poolFree[pool]
 	if pool == g.pool {
 		room = room.Add(g.demand)
@@ -183,9 +179,12 @@ func (p *Plan) acceptsDemand(g *grant, pool int, demand job.Resources) bool {
 	return g.account == nil || p.quotas.allows(g.account, moreGPUs, p.free.GPUs-moreGPUs)
 }
 
-// setGrant replaces a job's grant by one that the plan accepts.
-func (p *Plan) setGrant(e *entry, pool int, s job.Shape, demand job.Resources) {
+// setGrant replaces a job's grant if the plan affords that, and reports whether it did. Every grant goes through it.
+func (p *Plan) setGrant(e *entry, pool int, s job.Shape, demand job.Resources) bool {
 	g := &e.grant
+	if !p.affords(g, pool, demand) {
+		return false
+	}
 	if g.account != nil {
 		p.quotas.charge(g.account, demand.GPUs-g.demand.GPUs)
 	}
@@ -200,6 +199,7 @@ func (p *Plan) setGrant(e *entry, pool int, s job.Shape, demand job.Resources) {
 		g.listed = true
 		p.order = append(p.order, e)
 	}
+	return true
 }
 
 // Granted returns the shape that a job has been granted so far.

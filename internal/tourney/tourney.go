@@ -48,9 +48,27 @@ func (t *Tree) set(item int, key uint64) {
 
 // SetHighWins adds an item or changes its score, in a tree where the highest score wins.
 func (t *Tree) SetHighWins(item int, score float64) {
+	t.set(item, highKey(item, score))
+}
+
+func highKey(item int, score float64) uint64 {
 	// Without the sign, the bits of numbers that are not negative have the same order as the numbers.
 	rank := math.Float64bits(score) << 1
-	t.set(item, rank&^itemMask|uint64(itemMask-item))
+	return rank&^itemMask | uint64(itemMask-item)
+}
+
+// Enter is like [Tree.SetHighWins], but takes effect only with the next call of [Tree.Play].
+// To enter all the items first is faster than to set them one by one.
+func (t *Tree) Enter(item int, score float64) {
+	t.nodes[len(t.nodes)/2+item] = highKey(item, score)
+}
+
+// Play finds the winner among the items that have been entered.
+func (t *Tree) Play() {
+	nodes := t.nodes
+	for i := len(nodes)/2 - 1; i >= root; i-- {
+		nodes[i] = max(nodes[2*i], nodes[2*i+1])
+	}
 }
 
 // SetLowWins adds an item or changes its score, in a tree where the lowest score wins.

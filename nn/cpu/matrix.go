@@ -53,14 +53,14 @@ func asMatrix(data []float32, stride int) gemm.Matrix {
 func copyRows(dst, src gemm.Matrix, rows, cols int) {
 	// The bid policy has four outputs, and a call of copy costs more than moving so few.
 	const shortRow = 4
-	for r := range rows {
-		to := dst.Data[r*dst.Stride:][:cols]
-		from := src.Data[r*src.Stride:][:cols]
-		if cols == shortRow {
-			*(*[shortRow]float32)(to) = [shortRow]float32(from)
-		} else {
-			copy(to, from)
+	if cols == shortRow {
+		for r := range rows {
+			*(*[shortRow]float32)(dst.Data[r*dst.Stride:]) = [shortRow]float32(src.Data[r*src.Stride:])
 		}
+		return
+	}
+	for r := range rows {
+		copy(dst.Data[r*dst.Stride:][:cols], src.Data[r*src.Stride:][:cols])
 	}
 }
 

@@ -59,9 +59,10 @@ func (a *Allocator) Allocate(jobs []Job, free []job.Resources) {
 		j := &jobs[i]
 		j.start()
 		if slope := j.propose(free); slope > 0 {
-			a.steepest.SetHighWins(i, j.weigh(slope))
+			a.steepest.Enter(i, j.weigh(slope))
 		}
 	}
+	a.steepest.Play()
 	if anyHolds(free, a.MinFree) {
 		a.takeSteps(jobs, free)
 	}

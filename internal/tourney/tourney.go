@@ -91,3 +91,13 @@ func (t *Tree) Winner() int {
 	}
 	return itemMask - int(key&itemMask)
 }
+
+// HighScore returns the winner's score, cut by [Cut], in a tree where the highest score wins.
+func (t *Tree) HighScore() float64 {
+	return math.Float64frombits(t.nodes[root] &^ itemMask >> 1)
+}
+
+// Cut returns a score without the digits that a tree ignores.
+func Cut(score float64) float64 {
+	return math.Float64frombits(math.Float64bits(score) &^ (itemMask >> 1))
+}

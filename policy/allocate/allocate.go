@@ -45,6 +45,11 @@ type Allocator struct {
 
 	steepest tourney.Tree // holds the slope of each job's next step
 	order    []int
+
+	// These fields describe the last allocation. They only save time, and change no result.
+	// See [Allocator.headStart].
+	steps int     // This many steps were taken.
+	price float64 // This is the slope at which room first ran out, or 0 if it never did.
 }
 
 // Allocate chooses an option for each job, which [Job.Choice] then returns.
@@ -53,16 +58,20 @@ type Allocator struct {
 // start. Allocate leaves in free what remains. It panics if an option names a pool that
 // free does not have.
 func (a *Allocator) Allocate(jobs []Job, free []job.Resources) {
-	a.steepest.Reset(len(jobs))
 	a.order = a.order[:0]
-	for i := range jobs {
-		j := &jobs[i]
-		j.start()
-		if slope := j.propose(free); slope > 0 {
-			a.steepest.Enter(i, j.weigh(slope))
+	if !a.headStart(jobs, free) {
+		a.steepest.Reset(len(jobs))
+		a.steps = 0
+		for i := range jobs {
+			j := &jobs[i]
+			j.start()
+			if slope := j.propose(free); slope > 0 {
+				a.steepest.Enter(i, j.weigh(slope))
+			}
 		}
 	}
 	a.steepest.Play()
+	a.price = 0
 	if anyHolds(free, a.MinFree) {
 		a.takeSteps(jobs, free)
 	}
@@ -79,6 +88,7 @@ func (a *Allocator) takeSteps(jobs []Job, free []job.Resources) {
 			remaining := budget.Sub(to.Demand)
 			free[to.Pool] = remaining
 			j.at = to
+			a.steps++
 			if a.KeepOrder && from.index == 0 {
 				a.order = append(a.order, i)
 			}
@@ -86,10 +96,12 @@ func (a *Allocator) takeSteps(jobs []Job, free []job.Resources) {
 				a.release(jobs, free, &from.Option)
 			}
 			if !remaining.Holds(a.MinFree) && !anyHolds(free, a.MinFree) {
+				a.notePrice()
 				return
 			}
 			slope = j.propose(free)
 		} else {
+			a.notePrice()
 			slope = j.proposeAnother(free)
 		}
 		if slope > 0 {

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/allot-sched/allot/fault"
-	"github.com/allot-sched/allot/policy/heuristic"
 )
 
 // These constants limit the settings of the built-in learners.
@@ -35,41 +34,6 @@ func (l *Learning) completeEvolution() error {
 	c.number(&l.Averaging, Parameter{Name: "averaging", Default: 0.1, Min: minPositive, Max: 1})
 	c.number(&l.SignalCap, Parameter{Name: "signal-cap", Default: 3, Min: minPositive, Max: maxPairs})
 	return c.err
-}
-
-func (l *Learning) completePPO(fineTuning bool) error {
-	c := constantChecker{owner: PPO, chosen: l.Learner}
-	if c.accepts("teacher", l.Teacher != "") {
-		l.Teacher = cmp.Or(l.Teacher, heuristic.Tuned)
-		if _, err := heuristic.Find(l.Teacher); err != nil {
-			c.add(fault.InSetting("teacher", "%w", err))
-		}
-	}
-	imitate := 150.0
-	if fineTuning {
-		imitate = 1 // A trained policy needs no teacher, but one iteration gives the new critic a start.
-	}
-	c.count(&l.Imitate, Parameter{Name: "imitate", Default: imitate, Min: 1, Max: maxIterations})
-	c.number(&l.TeacherFade, Parameter{Name: "teacher-fade", Default: 30, Min: 1, Max: maxIterations})
-	c.number(&l.ImitationRate, Parameter{Name: "imitation-rate", Default: 1e-3, Max: 1})
-	c.number(&l.ActorRate, Parameter{Name: "actor-rate", Default: 2e-5, Max: 1})
-	c.number(&l.CriticRate, Parameter{Name: "critic-rate", Default: 1e-3, Max: 1})
-	c.count(&l.Horizon, Parameter{Name: "horizon", Default: 384, Min: 1, Max: maxHorizon})
-	c.count(&l.Minibatch, Parameter{Name: "minibatch", Default: 384, Min: 1, Max: ppoEnvs * maxHorizon})
-	c.count(&l.Epochs, Parameter{Name: "epochs", Default: 2, Min: 1, Max: 1000})
-	c.number(&l.Clip, Parameter{Name: "clip", Default: 0.2, Min: minPositive, Max: 1})
-	c.number(&l.Discount, Parameter{Name: "discount", Default: 0.95, Max: 1})
-	// The trace decay is close to 1 because a round has hundreds of actions.
-	c.number(&l.TraceDecay, Parameter{Name: "trace-decay", Default: 0.99, Max: 1})
-	c.number(&l.EntropyBonus, Parameter{Name: "entropy-bonus", Default: 1e-4, Max: 1})
-	if c.err != nil || !c.applies() {
-		return c.err
-	}
-	if samples := ppoEnvs * l.Horizon; samples%l.Minibatch != 0 {
-		return fault.InSetting("minibatch", "it is %d, and must divide the %d samples of an iteration, "+
-			"which are %d times `horizon`", l.Minibatch, samples, ppoEnvs)
-	}
-	return nil
 }
 
 // A constantChecker fills in and checks the settings of one built-in learner, and collects the errors.

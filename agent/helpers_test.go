@@ -34,7 +34,7 @@ func smallProblem(t testing.TB, settings ...string) *agent.Problem {
 // These settings train each kind of policy quickly.
 var (
 	bidLearning    = agent.Learning{Agent: agent.Bid, Seed: 3}
-	windowLearning = agent.Learning{Agent: agent.Window, Seed: 3, Width: 16, Imitate: 2}
+	windowLearning = agent.Learning{Agent: agent.Window, Seed: 3, Width: 16, PPOSettings: ppo{Imitate: 2}}
 )
 
 // options returns the options of a run in a new folder.
@@ -75,3 +75,5 @@ func metrics(t *testing.T, dir string) []agent.Metrics {
 	fixture.Check(t, err)
 	return rows
 }
+
+type ppo = agent.PPOSettings

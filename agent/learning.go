@@ -61,20 +61,7 @@ type Learning struct {
 	Averaging    Number `yaml:"averaging,omitzero" help:"evolution: newest weights' share of the mean (default 0.1)"`
 	SignalCap    Number `yaml:"signal-cap,omitzero" help:"evolution: cap on a pair's signal, in means (default 3)"`
 
-	// These settings are for [PPO], and for the imitation that comes before it.
-	Teacher       string `yaml:"teacher,omitempty" help:"ppo: the heuristic to imitate (default tuned)"`
-	Imitate       int    `yaml:"imitate,omitempty" help:"ppo: iterations of imitation at the start (default 150)"`
-	TeacherFade   Number `yaml:"teacher-fade,omitzero" help:"ppo: iterations in which the teacher acts (default 30)"`
-	ImitationRate Number `yaml:"imitation-rate,omitzero" help:"ppo: Adam's step size in imitation (default 0.001)"`
-	ActorRate     Number `yaml:"actor-rate,omitzero" help:"ppo: Adam's step size after imitation (default 0.00002)"`
-	CriticRate    Number `yaml:"critic-rate,omitzero" help:"ppo: Adam's step size for the critic (default 0.001)"`
-	Horizon       int    `yaml:"horizon,omitempty" help:"ppo: actions of an environment each iteration (default 384)"`
-	Minibatch     int    `yaml:"minibatch,omitempty" help:"ppo: samples in one gradient step (default 384)"`
-	Epochs        int    `yaml:"epochs,omitempty" help:"ppo: passes over an iteration's samples (default 2)"`
-	Clip          Number `yaml:"clip,omitzero" help:"ppo: how far a probability ratio may be from 1 (default 0.2)"`
-	Discount      Number `yaml:"discount,omitzero" help:"ppo: discount for each slot of simulated time (default 0.95)"`
-	TraceDecay    Number `yaml:"trace-decay,omitzero" help:"ppo: GAE's lambda, for each action (default 0.99)"`
-	EntropyBonus  Number `yaml:"entropy-bonus,omitzero" help:"ppo: weight of the policy's entropy (default 0.0001)"`
+	PPOSettings `yaml:",inline"`
 
 	// Parameters sets the [Parameter] values that a registered learner declares.
 	Parameters []string `yaml:"parameter,omitempty" help:"NAME=VALUE: set a registered learner's own hyperparameter"`
@@ -173,6 +160,9 @@ func (l Learning) spec(lengthsKnown bool) (nn.Spec, error) {
 func (l Learning) differences(other Learning) []string {
 	var differences []string
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[Learning]()) {
+		if field.Anonymous {
+			continue
+		}
 		mine := fmt.Sprint(reflect.ValueOf(l).FieldByIndex(field.Index))
 		theirs := fmt.Sprint(reflect.ValueOf(other).FieldByIndex(field.Index))
 		if mine == theirs {

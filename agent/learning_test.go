@@ -46,7 +46,11 @@ func TestEveryConstantChangesWhatIsLearned(t *testing.T) {
 			},
 		},
 		{
-			base:       agent.Learning{Learner: agent.PPO, Width: 8, Imitate: 2, Horizon: 32, Minibatch: 128},
+			base: agent.Learning{
+				Learner:     agent.PPO,
+				Width:       8,
+				PPOSettings: ppo{Imitate: 2, Horizon: 32, Minibatch: 128},
+			},
 			otherState: "critic",
 			changes: map[string]string{
 				"teacher": "drf", "imitate": "1", "teacher-fade": "1", "imitation-rate": "0.01", "actor-rate": "0.01",
@@ -108,10 +112,10 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		{"noise", "must be from", agent.Learning{Noise: agent.NumberOf(0)}},
 		{"step-size", "must be from", agent.Learning{StepSize: agent.NumberOf(math.NaN())}},
 		{"noise", "`learner: evolution`", agent.Learning{Agent: agent.Window, Noise: agent.NumberOf(0.1)}},
-		{"teacher", "`learner: ppo`", agent.Learning{Teacher: "drf"}},
-		{"teacher", "no heuristic", agent.Learning{Agent: agent.Window, Teacher: "absent"}},
-		{"discount", "must be from", agent.Learning{Agent: agent.Window, Discount: agent.NumberOf(1.5)}},
-		{"minibatch", "must divide", agent.Learning{Agent: agent.Window, Minibatch: 7}},
+		{"teacher", "`learner: ppo`", agent.Learning{PPOSettings: ppo{Teacher: "drf"}}},
+		{"teacher", "no heuristic", agent.Learning{Agent: agent.Window, PPOSettings: ppo{Teacher: "absent"}}},
+		{"discount", "must be", agent.Learning{Agent: agent.Window, PPOSettings: ppo{Discount: agent.NumberOf(2)}}},
+		{"minibatch", "must divide", agent.Learning{Agent: agent.Window, PPOSettings: ppo{Minibatch: 7}}},
 		{"parameter", "no parameter", agent.Learning{Parameters: []string{"spread=1"}}},
 		{"parameter", "it has [spread]", agent.Learning{Learner: searchName, Parameters: []string{"spraed=1"}}},
 		{"parameter", "must be from", agent.Learning{Learner: searchName, Parameters: []string{"spread=2"}}},

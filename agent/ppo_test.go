@@ -57,7 +57,8 @@ func finiteDifference(batch *minibatch, loss nn.Loss, logits []float32, action i
 func TestLossesMatchFiniteDifferences(t *testing.T) {
 	rng := seed.Rand(1)
 	for _, entropyBonus := range []float64{1e-4, 0.1} {
-		batch := newMinibatch(Learning{Minibatch: 1, Clip: NumberOf(0.2), EntropyBonus: NumberOf(entropyBonus)})
+		settings := PPOSettings{Minibatch: 1, Clip: NumberOf(0.2), EntropyBonus: NumberOf(entropyBonus)}
+		batch := newMinibatch(Learning{PPOSettings: settings})
 		losses := map[string]nn.Loss{"imitation": batch.imitationLoss, "PPO": batch.ppoLoss}
 		for trial := range 40 {
 			s, logits := randomSample(rng, trial > 0)

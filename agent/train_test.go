@@ -44,7 +44,10 @@ func TestLearningImproves(t *testing.T) {
 		problem  *agent.Problem
 	}{
 		{bidLearning, smallProblem(t)},
-		{agent.Learning{Agent: agent.Window, Width: 32, Imitate: 50}, problem(t, "dl2", "jobs", "12", "nodes", "12")},
+		{
+			agent.Learning{Agent: agent.Window, Width: 32, PPOSettings: ppo{Imitate: 50}},
+			problem(t, "dl2", "jobs", "12", "nodes", "12"),
+		},
 	}
 	for _, c := range cases {
 		o := options(t, c.learning, 50)

@@ -43,17 +43,7 @@ func (l *Learning) upgradeVersion1() {
 		l.SignalCap = NumberOf(3)
 	case Window:
 		l.Learner = PPO
-		l.TeacherFade = NumberOf(30)
-		l.ImitationRate = NumberOf(1e-3)
-		l.ActorRate = NumberOf(2e-5)
-		l.CriticRate = NumberOf(1e-3)
-		l.Horizon = 384
-		l.Minibatch = 384
-		l.Epochs = 2
-		l.Clip = NumberOf(0.2)
-		l.Discount = NumberOf(0.95)
-		l.TraceDecay = NumberOf(0.99)
-		l.EntropyBonus = NumberOf(1e-4)
+		l.setVersion1Constants()
 	}
 }
 

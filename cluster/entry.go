@@ -210,7 +210,7 @@ func (s *State) reveal(e *entry) {
 // placement or a menu mostly has, this loop is faster than appending the slice at once.
 func copyInto[S ~[]E, E any](dst, src S) S {
 	dst = dst[:0]
-	for _, element := range src {
+	for _, element := range src { //nolint:staticcheck // The comment above gives the reason.
 		dst = append(dst, element)
 	}
 	return dst

@@ -2,6 +2,7 @@ package env
 
 import (
 	"math"
+	"reflect"
 	"slices"
 
 	"github.com/allot-sched/allot/cluster"
@@ -17,6 +18,9 @@ type activeJob struct {
 
 	length float64
 	done   float64
+
+	// asBelieved tells that the state knows the job's true speeds, which then need not be computed twice.
+	asBelieved bool
 
 	// These fields describe what the job holds now.
 	running    bool
@@ -83,6 +87,7 @@ func (e *Env) submit(index int) {
 		handle:       handle,
 		index:        index,
 		length:       length,
+		asBelieved:   e.config.Estimator == nil && hasOnlyItsClassCurve(source),
 		finishSlot:   never,
 		waitingSince: source.Submit,
 	}
@@ -92,6 +97,11 @@ func (e *Env) submit(index int) {
 		Submit: source.Submit,
 		Alone:  max(source.Duration, float64(e.config.Slot)),
 	}
+}
+
+// hasOnlyItsClassCurve reports whether a job is certain to run at the speeds that its one class gives.
+func hasOnlyItsClassCurve(j *job.Job) bool {
+	return len(j.Alternatives) == 0 && reflect.ValueOf(j.Curve).Comparable() && j.Curve == j.Class.Model.Curve
 }
 
 // place has the state place the plan, and makes the moves happen.
@@ -121,7 +131,7 @@ func (e *Env) carryOut(move cluster.Move) {
 		return
 	}
 	speed := placed.Held.Speed
-	if j.source.Class.Perturbed || e.config.Estimator != nil {
+	if !j.asBelieved {
 		speed = job.SpeedAt(j.source.CurveIn(placed.Pool), placed.Placement, placed.Batch)
 		e.state.ReportSpeed(move.Job, speed)
 	}

@@ -1,6 +1,7 @@
 package env_test
 
 import (
+	"math"
 	"reflect"
 	"slices"
 	"testing"
@@ -201,4 +202,26 @@ func TestAnEstimatorRevisesTheMenu(t *testing.T) {
 		t.Errorf("the policy saw the peak speeds %v in the versions %v", peaks, versions)
 	}
 	fixture.Near(t, "the JCT at the true speed", results[0].JCT(), 30+12_000/6, 1e-9)
+}
+
+// halfSpeed is a curve of a type that cannot be compared, and is slower than another from 2 workers on.
+type halfSpeed struct {
+	job.Curve
+	_ []int
+}
+
+func (h halfSpeed) Speed(p job.Placement) float64 {
+	if p.Shape().Workers < 2 {
+		return h.Curve.Speed(p)
+	}
+	return h.Curve.Speed(p) / 2
+}
+
+func TestAJobRunsAtItsOwnCurveWhateverItsClassSays(t *testing.T) {
+	c := newCase(small, record(0, 1000, 2))
+	c.Jobs[0].Curve = halfSpeed{Curve: c.Jobs[0].Curve}
+	results, _ := play(t, c, heuristic.FIFO)
+	if got, want := results[0].JCT(), 30+2000.0; math.Abs(got-want) > 1e-6 {
+		t.Errorf("the JCT is %g, want %g", got, want)
+	}
 }

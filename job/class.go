@@ -13,9 +13,8 @@ type Class struct {
 	// Pool is the number of the pool that the speeds hold for. A cluster of like nodes has only pool 0.
 	Pool int
 
-	Assumed   bool  // Assumed tells that the trace named no model.
-	Perturbed bool  // Perturbed tells that the model's curve has been given an error.
-	Min, Max  Shape // Min and Max bound the shapes that the jobs may take.
+	Assumed  bool  // Assumed tells that the trace named no model.
+	Min, Max Shape // Min and Max bound the shapes that the jobs may take.
 
 	// Request is the shape asked for, cut down if it is out of range or the
 	// cluster cannot hold it.
@@ -123,7 +122,6 @@ func (c *Class) Rigid() *Class {
 	rigid := NewClass(c.Model, request, request, request, c.cluster)
 	rigid.Pool = c.Pool
 	rigid.Assumed = c.Assumed
-	rigid.Perturbed = c.Perturbed
 	return rigid
 }
 

@@ -175,7 +175,6 @@ func (z *Sizer) newSizedClass(key classKey) (sizedClass, error) {
 		class = NewClass(believed, used, used, used, z.Cluster)
 	}
 	class.Assumed = key.assumed
-	class.Perturbed = believed != m
 	return sizedClass{
 		class:      class,
 		curve:      m.Curve,

@@ -56,3 +56,26 @@ func TestWinnerIsTheFirstBest(t *testing.T) {
 		}
 	})
 }
+
+func TestEnteringEqualsSetting(t *testing.T) {
+	fixture.Property(t, func(r *rapid.T) {
+		scores := rapid.SliceOfN(rapid.Float64Range(0, 1e6), 1, 20).Draw(r, "scores")
+		var entered, set Tree
+		entered.Reset(len(scores))
+		set.Reset(len(scores))
+		for item, score := range scores {
+			entered.Enter(item, score)
+			set.SetHighWins(item, score)
+		}
+		entered.Play()
+
+		for winner := set.Winner(); winner >= 0; winner = set.Winner() {
+			if entered.Winner() != winner || entered.HighScore() != Cut(scores[winner]) {
+				r.Fatalf("item %d wins with %g, want item %d with %g",
+					entered.Winner(), entered.HighScore(), winner, scores[winner])
+			}
+			entered.Remove(winner)
+			set.Remove(winner)
+		}
+	})
+}

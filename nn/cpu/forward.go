@@ -79,7 +79,9 @@ func (n *network) reserve(rows int) {
 		l := &n.weights.layers[i]
 		cols := padded(l.outputs())
 		n.plans[i] = layerPlan{
-			main: gemm.Product{C: out, Init: l.bias.Row(0), B: l.weight, N: cols, K: l.inputs(), ReLU: i < n.spec.Depth},
+			main: gemm.Product{
+				C: out, Init: l.bias.Row(0), B: l.weight, N: cols, K: l.inputs(), ReLU: i < n.spec.Depth,
+			},
 			skip: gemm.Product{C: out, Init: out, B: l.skip, N: cols, K: n.spec.Inputs},
 		}
 	}

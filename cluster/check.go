@@ -134,9 +134,9 @@ func (c *checker) checkJob(s *JobState) (checkedJob, error) {
 
 // checkNumbers reports a field of a job that is missing or cannot be true.
 func (c *checker) checkNumbers(s *JobState) error {
-	leastLength := min(s.Remaining, s.Done, s.Service, s.RunTime, s.Speed, s.Similar.Typical, s.Similar.Spread)
+	leastLength := min(s.Remaining, s.Expected, s.Done, s.Service, s.RunTime, s.Speed, s.Similar.Typical, s.Similar.Spread)
 	leastCount := min(s.Request.Workers, s.Request.PS, int(s.MinGPUs), int(s.MaxGPUs), s.Starts, s.Similar.Jobs)
-	longest := max(s.Remaining, s.Done, s.RunTime, s.Similar.Typical, s.Similar.Spread)
+	longest := max(s.Remaining, s.Expected, s.Done, s.RunTime, s.Similar.Typical, s.Similar.Spread)
 	latest := max(s.Progressed, s.Ready, -s.Submit)
 	switch {
 	case s.Err != nil:

@@ -191,6 +191,10 @@ func (e *entry) show(index int) *Job {
 	j.RunTime = e.RunTime
 	j.Service = e.Service
 	j.Remaining = e.belief.Remaining * e.workScale
+	j.Expected = j.Remaining
+	if e.belief.Expected > 0 {
+		j.Expected = e.belief.Expected * e.workScale
+	}
 	j.Done = e.workDone * e.workScale
 	j.Stated = e.belief.Stated
 	j.Similar = e.belief.Similar

@@ -25,9 +25,10 @@ type Estimator interface {
 	Estimate(h Handle, done float64, b *Belief)
 }
 
-// A Belief is what an estimator says about a job. See [Job] for Remaining, Stated and Similar.
+// A Belief is what an estimator says about a job. See [Job] for the fields other than Classes.
 type Belief struct {
 	Remaining float64
+	Expected  float64 // An estimator that leaves Expected at 0 makes it equal to Remaining.
 	Stated    bool
 	Similar   History
 

@@ -90,6 +90,7 @@ func (l *LengthLearner) Estimate(h Handle, done float64, b *Belief) {
 		b.Similar = l.all.History
 		b.Similar.Jobs = 0
 	}
+	b.Expected = max(b.Similar.Typical-done, b.Remaining)
 }
 
 // track returns a new job of the group that a description belongs to.

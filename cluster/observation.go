@@ -38,6 +38,10 @@ type Job struct {
 	// lengths, Remaining is a guess from Done and from the lengths of other jobs. See [LengthLearner].
 	Remaining, Done float64
 
+	// Expected is the geometric mean of the remaining work, given the work done. It equals
+	// Remaining if lengths are known, or if the job's length is stated.
+	Expected float64
+
 	// Stated tells that a real job's snapshot gave Remaining, so that it is no guess.
 	Stated bool
 

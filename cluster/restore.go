@@ -81,7 +81,8 @@ type snapshotEstimator struct {
 // add notes what a snapshot says of a job that has been submitted. The learner hears of the
 // job's progress at once, so that all jobs inform the guess for each.
 func (e *snapshotEstimator) add(h Handle, s *JobState) {
-	e.given = setAt(e.given, h, Belief{Remaining: s.Remaining, Stated: s.statesLength(), Similar: s.Similar})
+	given := Belief{Remaining: s.Remaining, Expected: s.Expected, Stated: s.statesLength(), Similar: s.Similar}
+	e.given = setAt(e.given, h, given)
 	e.progress(&e.jobs[h], s.Done)
 }
 

@@ -43,6 +43,7 @@ type JobState struct {
 
 	Submit      float64 `json:"submit_s"`
 	Remaining   float64 `json:"remaining_s,omitempty"`
+	Expected    float64 `json:"expected_s,omitempty"` // Expected is left out if it equals Remaining.
 	Done        float64 `json:"done_s,omitempty"`
 	Service     float64 `json:"service_gpu_s,omitempty"`
 	RunTime     float64 `json:"run_s,omitempty"`
@@ -129,7 +130,7 @@ func (o *Observation) Snapshot() *Snapshot {
 func (o *Observation) jobState(j *Job) JobState {
 	description := j.entry.description
 	workerNodes, psNodes := o.state.nodes.taskNodes(j.Class.Model, j.Placement)
-	return JobState{
+	state := JobState{
 		ID:          j.ID,
 		Model:       description.Model,
 		User:        j.User,
@@ -151,6 +152,10 @@ func (o *Observation) jobState(j *Job) JobState {
 		Speed:       j.Held.Speed,
 		Options:     optionsOf(j.Class),
 	}
+	if j.Expected != j.Remaining {
+		state.Expected = j.Expected
+	}
+	return state
 }
 
 // optionsOf returns the options of a class, with the workers of each pod counted singly.

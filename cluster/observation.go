@@ -72,6 +72,10 @@ type Job struct {
 	// Index is the job's position in [Observation.Jobs].
 	Index int
 
+	// Arrival counts the jobs that were submitted before this one. In the simulator,
+	// that is the job's position among the jobs and the results of its episode.
+	Arrival int
+
 	Menu     Menu
 	Terms    job.Terms
 	ID, User string

@@ -62,6 +62,7 @@ type State struct {
 	estimator Estimator
 	now       float64
 	uncharged float64 // The jobs have not yet been charged for this much time. Observe does that.
+	arrivals  int     // This counts the jobs that have been submitted.
 	round     int     // This counts the plans that have been placed.
 
 	nodes   nodeTable
@@ -150,6 +151,7 @@ func (s *State) Reset() {
 	s.tidy()
 	s.estimator.Reset()
 	s.now = 0
+	s.arrivals = 0
 	s.uncharged = 0
 	s.plan.err = nil
 }
@@ -178,6 +180,8 @@ func (s *State) Submit(spec *Spec) Handle {
 	s.tidy()
 	e := s.newEntry()
 	e.description = spec.Description
+	e.Arrival = s.arrivals
+	s.arrivals++
 	e.ID = spec.ID
 	e.User = spec.User
 	e.Terms = spec.Terms

@@ -56,6 +56,11 @@ func newWorkload(s Scenario) (*Workload, error) {
 	if err := s.Validate(); err != nil {
 		return nil, err
 	}
+	if s.Origin.IsSet() {
+		if err := s.checkRollable("origin"); err != nil {
+			return nil, err
+		}
+	}
 	measured, failed, err := s.measuredSpeeds()
 	if err != nil {
 		return nil, err
@@ -98,12 +103,21 @@ func (w *Workload) readTraces() error {
 }
 
 // sizeCluster picks enough nodes for the training traces' load and for their largest request.
+// At a rolling origin, only the jobs before the origin count.
 func (w *Workload) sizeCluster() error {
 	sizer := w.sizer
 	sizer.Cluster.Nodes = cluster.MaxNodes
 	episodes, err := episodesOf(w.trainTraces, sizer)
 	if err != nil {
 		return err
+	}
+	source := "the trace's load"
+	if w.Scenario.Origin.IsSet() {
+		source = "the load before the origin"
+		episodes, _, err = w.splitByTime(episodes)
+		if err != nil {
+			return err
+		}
 	}
 	nodes := nodesForLargestJob(episodes, sizer.Cluster)
 	reason := "its largest job"
@@ -116,8 +130,8 @@ func (w *Workload) sizeCluster() error {
 	}
 	w.Scenario.Nodes = nodes
 	w.sizer.Cluster.Nodes = nodes
-	w.notef("No cluster size was given, so it is sized from the trace's load: %d nodes, enough for %s. "+
-		"Set it with `nodes`.", nodes, reason)
+	w.notef("No cluster size was given, so it is sized from %s: %d nodes, enough for %s. "+
+		"Set it with `nodes`.", source, nodes, reason)
 	return nil
 }
 
@@ -170,7 +184,8 @@ func (w *Workload) makeEpisodes() (err error) {
 	if !w.HeldOut {
 		w.Test = slices.Clone(w.Train)
 	} else if len(w.Test) == 0 {
-		if err := w.splitByTime(); err != nil {
+		w.Train, w.Test, err = w.splitByTime(w.Train)
+		if err != nil {
 			return err
 		}
 	}
@@ -180,18 +195,17 @@ func (w *Workload) makeEpisodes() (err error) {
 	return w.stretchAndCheck(w.Test)
 }
 
-// splitByTime moves the last jobs of each training episode into a test episode.
-func (w *Workload) splitByTime() error {
-	for i, whole := range w.Train {
-		train, test := whole.Split()
-		if len(test.Jobs) == 0 {
-			return fmt.Errorf("%s: with %d jobs, the test split (the last 20%%) is empty; "+
-				"add jobs, or set `split: all`", w.trainTraces[i].Path, len(whole.Jobs))
+// splitByTime splits the episode of each training trace at the scenario's origin.
+func (w *Workload) splitByTime(wholes []traces.Episode) (train, test []traces.Episode, err error) {
+	for i, whole := range wholes {
+		before, after, err := w.Scenario.Origin.split(whole)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", w.trainTraces[i].Path, err)
 		}
-		w.Train[i] = train
-		w.Test = append(w.Test, test)
+		train = append(train, before)
+		test = append(test, after)
 	}
-	return nil
+	return train, test, nil
 }
 
 // stretchAndCheck stretches each episode's arrivals in place to the scenario's offered load,

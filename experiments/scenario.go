@@ -31,6 +31,7 @@ type Scenario struct {
 	Speeds  string  `yaml:"speeds" path:"true" help:"measured speeds, a file or a folder"`
 	GPUType string  `yaml:"gpu-type" help:"which GPU's speeds to take from Gavel's file (default v100)"`
 	Split   Split   `yaml:"split" help:"time tests on each file's last 20%; all trains on, and plays, whole files"`
+	Origin  Origin  `yaml:"origin,omitzero" help:"K/N: test on the Kth of N last parts, and train on the jobs before"`
 	Offered float64 `yaml:"load" help:"stretch each part's arrival times to this offered load"`
 
 	Constants []string `yaml:"constant" help:"HEURISTIC.NAME=VALUE: set a constant, and do not fit that heuristic"`

@@ -69,11 +69,22 @@ func sizeJob(sizer *job.Sizer, r *job.Record) (job.Job, error) {
 
 // Split returns the first 80% of the jobs, to train on, and the other 20%, to test on.
 func (e Episode) Split() (train, test Episode) {
+	return e.SplitAt(1, 1)
+}
+
+// SplitAt returns one of several consecutive test parts, the last of which ends with the episode, and all jobs before
+// that part, to train on. Parts count from 1. Up to four parts each hold 20% of the jobs. More parts each
+// hold 1/(parts+1) of the jobs, so that the first part has as many jobs to train on as to test on.
+func (e Episode) SplitAt(part, parts int) (train, test Episode) {
 	// Adding 2 rounds a fifth of the jobs to the nearest whole number.
-	testJobs := (len(e.Jobs) + 2) / 5
-	n := len(e.Jobs) - testJobs
-	train = Episode{Name: e.Name, Jobs: e.Jobs[:n:n]}
-	test = Episode{Name: e.Name, Jobs: e.Jobs[n:]}
+	size := (len(e.Jobs) + 2) / 5
+	if parts >= 5 || parts*size > len(e.Jobs) {
+		size = len(e.Jobs) / (parts + 1)
+	}
+	end := len(e.Jobs) - (parts-part)*size
+	start := end - size
+	train = Episode{Name: e.Name, Jobs: e.Jobs[:start:start]}
+	test = Episode{Name: e.Name, Jobs: e.Jobs[start:end:end]}
 	return train, test
 }
 

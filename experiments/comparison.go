@@ -90,14 +90,18 @@ func (j jackknife) compare(row, other *Row) Comparison {
 		Low:     low - 1,
 		High:    high - 1,
 	}
-	c.Verdict = judge(c.Low, c.High)
-
-	// A row that left jobs unfinished can lose, but it can neither win nor tie.
-	if row.Summary.Unfinished > 0 && c.Verdict != Worse {
-		c.Verdict = Inconclusive
-	}
-	if other.Summary.Unfinished > 0 && c.Verdict != Better {
-		c.Verdict = Inconclusive
-	}
+	c.setVerdict(row.Summary.Unfinished, other.Summary.Unfinished)
 	return c
+}
+
+// setVerdict judges the comparison's interval, given how many jobs each side left unfinished.
+// A side that left jobs unfinished can lose, but it can neither win nor tie.
+func (c *Comparison) setVerdict(unfinished, otherUnfinished int) {
+	c.Verdict = judge(c.Low, c.High)
+	if unfinished > 0 && c.Verdict != Worse {
+		c.Verdict = Inconclusive
+	}
+	if otherUnfinished > 0 && c.Verdict != Better {
+		c.Verdict = Inconclusive
+	}
 }

@@ -3,6 +3,7 @@ package stats
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -33,6 +34,16 @@ func (m Margins) Widen(margin float64) Margins {
 func MeanMargin(values []float64) float64 {
 	standardError := stat.StdErr(stat.StdDev(values, nil), float64(len(values)))
 	return studentsT(len(values)) * standardError
+}
+
+// SkewedMeanMargins returns the margins that [JackknifeMargins] gives the mean of two or more independent values.
+func SkewedMeanMargins(values []float64) Margins {
+	total := floats.Sum(values)
+	means := make([]float64, len(values))
+	for i, value := range values {
+		means[i] = (total - value) / float64(len(values)-1)
+	}
+	return JackknifeMargins(means)
 }
 
 // JackknifeMargins returns the margins of an estimate from n independent observations, where n is at least 2.

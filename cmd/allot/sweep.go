@@ -9,6 +9,7 @@ import (
 
 	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/experiments/report"
+	"github.com/allot-sched/allot/experiments/summary"
 	"github.com/allot-sched/allot/experiments/sweep"
 	"github.com/allot-sched/allot/internal/output"
 	"github.com/allot-sched/allot/settings"
@@ -29,7 +30,9 @@ func sweepCommand() *cobra.Command {
   seeds: [1, 2, 3]
   settings: {iterations: 300}
   scenarios: [ps, allreduce]
-  vary: {load: [0.5, 1, 2]}`,
+  vary: {load: [0.5, 1, 2]}
+
+Several scenarios also get one pooled verdict. With origins: N, each log is tested at N rolling origins.`,
 		Example: "  allot sweep experiments/sensitivity.yaml --out results/sensitivity",
 		Args:    cobra.ExactArgs(1),
 		RunE:    interruptible(f.run),
@@ -65,8 +68,29 @@ func (f *sweepFlags) run(ctx context.Context, args []string) error {
 	if err := runner.Save(rows, report.WriteSweep, f.out.force); err != nil {
 		return err
 	}
-	say("Wrote " + filepath.Join(runner.Dir, sweep.CSVFile) + " and " + sweep.PlotFile + ".")
+	pools := sweep.Pools(rows)
+	printPools(pools)
+	written := filepath.Join(runner.Dir, sweep.CSVFile)
+	if len(pools) > 0 {
+		written += ", " + sweep.PooledFile
+	}
+	say("Wrote " + written + " and " + sweep.PlotFile + ".")
 	return nil
+}
+
+// printPools prints the verdict of each pool. Only the pools of the widest kind, which come last, get a table too.
+func printPools(pools []sweep.Pool) {
+	for _, pool := range pools {
+		say("")
+		if title := pool.Title(); title != "" {
+			say(title + ":")
+		}
+		if pool.Over == pools[len(pools)-1].Over {
+			printTable(summary.PooledTable(pool.Over, pool.Comparisons))
+			say("")
+		}
+		say(summary.PooledVerdict(pool.Over, pool.Comparisons))
+	}
 }
 
 // folder returns --out, or else a folder named after the sweep's file, so that the same command goes on with a sweep.

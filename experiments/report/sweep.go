@@ -34,8 +34,10 @@ const (
 )
 
 // WriteSweep draws a sweep as SVG, with a panel for each scenario. Scores are
-// relative to the first policy's, so that small differences show.
+// relative to the first policy's, so that small differences show. A score is the
+// geometric mean over the rolling origins, if there are any.
 func WriteSweep(w io.Writer, rows []sweep.Row) error {
+	rows = sweep.MergeOrigins(rows)
 	policies := policiesOf(rows)
 	var panels []*plot.Plot
 	for _, ofScenario := range splitByScenario(rows) {

@@ -1,15 +1,18 @@
 package sweep
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/settings"
 )
 
-// A Cell is one scenario at one value of each varied setting.
+// A Cell is one scenario at one value of each varied setting, and at one origin.
 type Cell struct {
 	// Scenario is the name that the sweep's file gives the scenario.
 	Scenario string
@@ -22,6 +25,9 @@ type Cell struct {
 	Train   experiments.Scenario
 	Test    experiments.Scenario
 	Options agent.Options
+
+	// origins is the entry that asks for rolling origins, or nil.
+	origins *settings.Entry
 }
 
 const maxCells = 10_000
@@ -44,6 +50,8 @@ func (p *Plan) addScenario(name string, entries []settings.Entry) error {
 			return err
 		}
 		switch e.Key {
+		case originsKey:
+			cell.origins = &e
 		case testKey:
 			ofTest = append(ofTest, nested...)
 		case varyKey, varyTestKey:
@@ -106,14 +114,61 @@ func (c Cell) labelled(setting, value string) Cell {
 	return c
 }
 
+// addCell adds a cell, or a copy of the cell for each rolling origin.
 func (p *Plan) addCell(cell Cell, ofTest []settings.Assignment) error {
-	if len(p.Cells) == maxCells {
-		return fmt.Errorf("a sweep may have at most %d cells", maxCells)
-	}
 	cell.Test = cell.Train
 	if err := settings.Apply(ofTest, &cell.Test); err != nil {
 		return err
 	}
-	p.Cells = append(p.Cells, cell)
+	cells, err := cell.atOrigins()
+	if err != nil {
+		return fmt.Errorf("%s: in %s, %w", cell.origins.Origin, cell.Scenario, err)
+	}
+	if len(p.Cells)+len(cells) > maxCells {
+		return fmt.Errorf("a sweep may have at most %d cells", maxCells)
+	}
+	p.Cells = append(p.Cells, cells...)
 	return nil
+}
+
+// atOrigins returns a copy of the cell for each rolling origin, or else just the cell.
+func (c Cell) atOrigins() ([]Cell, error) {
+	if c.origins == nil {
+		return []Cell{c}, nil
+	}
+	count, err := strconv.Atoi(strings.Join(c.origins.Values, ","))
+	switch {
+	case err != nil:
+		return nil, errors.New("origins must be one whole number")
+	case count == 1:
+		return []Cell{c}, nil
+	case c.Train.Origin.IsSet() || c.Test.Origin.IsSet():
+		return nil, errors.New("origins sets each origin in turn; leave out the setting origin")
+	}
+	trains, err := c.Train.AtOrigins(count)
+	if err != nil {
+		return nil, err
+	}
+	tests, err := c.Test.AtOrigins(count)
+	if err != nil {
+		return nil, err
+	}
+	cells := slices.Repeat([]Cell{c}, count)
+	for i := range cells {
+		cells[i].Train = trains[i]
+		cells[i].Test = tests[i]
+	}
+	return cells, nil
+}
+
+// title names the cell among the others of its sweep.
+func (c Cell) title() string {
+	title := c.Scenario
+	if c.Setting != "" {
+		title += fmt.Sprintf(", %s %s", c.Setting, c.Value)
+	}
+	if c.Test.Origin.IsSet() {
+		title += ", origin " + c.Test.Origin.String()
+	}
+	return title
 }

@@ -4,6 +4,7 @@
 //	seeds: [1, 2, 3]
 //	against: [afs, tuned]        # default all
 //	policies: ["exec:./mine"]    # evaluated beside the trained ones
+//	origins: 3                   # rolling origins in each log
 //	settings:                    # of every scenario
 //	  iterations: 300
 //	scenarios:
@@ -16,9 +17,9 @@
 //	    test:                    # settings that differ only in the test
 //	      episodes: 20
 //
-// A setting is any flag of allot train. The keys vary, vary-test and test may
-// also stand at the top, for every scenario. Several varied settings give every
-// combination, and an empty list of seeds trains nothing.
+// A setting is any flag of allot train. The keys origins, vary, vary-test and
+// test may stand in one scenario, or at the top for every scenario. Several varied
+// settings give every combination, and an empty list of seeds trains nothing.
 package sweep
 
 import (
@@ -46,6 +47,7 @@ const (
 	varyKey     = "vary"
 	varyTestKey = "vary-test"
 	testKey     = "test"
+	originsKey  = "origins"
 )
 
 // Read reads a sweep's file.
@@ -69,13 +71,13 @@ func Read(path string) (*Plan, error) {
 			p.Policies = e.Values
 		case "settings":
 			shared = append(shared, e.Entries...)
-		case varyKey, varyTestKey, testKey:
+		case varyKey, varyTestKey, testKey, originsKey:
 			shared = append(shared, e)
 		case "scenarios":
 			scenarios = parseScenarios(e)
 		default:
 			return nil, fmt.Errorf("%s: there is no key %q; "+
-				"use scenarios, seeds, settings, vary, vary-test, test, against or policies", e.Origin, e.Key)
+				"use scenarios, seeds, settings, vary, vary-test, test, origins, against or policies", e.Origin, e.Key)
 		}
 	}
 	if len(scenarios) == 0 {

@@ -14,10 +14,12 @@ import (
 	"github.com/allot-sched/allot/stats"
 )
 
-// A sweep's results are a table with the rows of all cells, and a plot of them.
+// A sweep's results are a table with the rows of all cells, a plot of them and,
+// if there are several scenarios or origins, a table of pooled verdicts.
 const (
-	CSVFile  = "sweep.csv"
-	PlotFile = "sweep.svg"
+	CSVFile    = "sweep.csv"
+	PlotFile   = "sweep.svg"
+	PooledFile = "pooled.csv"
 )
 
 const (
@@ -44,10 +46,18 @@ type Row struct {
 
 	// Folder holds the cell's own CSV files. Its path starts from the sweep's folder.
 	Folder string `csv:"folder"`
+
+	// Origin is the cell's rolling origin, as in 2/3, or is empty.
+	Origin string `csv:"origin"`
+
+	// Log numbers the distinct logs of the sweep from 1. Cells that play the same jobs share a number.
+	Log int `csv:"log"`
+
+	Role experiments.Role `csv:"role"`
 }
 
-// rowsOf returns the rows of the evaluation whose files are in a folder. They do not name their cell yet.
-func rowsOf(ev *experiments.Evaluation, folder string) []Row {
+// RowsOf returns the rows of the evaluation whose files are in a folder. They do not name their cell yet.
+func RowsOf(ev *experiments.Evaluation, folder string) []Row {
 	var rows []Row
 	for _, row := range ev.Rows {
 		c, compared := ev.Comparison(ev.Subject(), row)
@@ -62,13 +72,15 @@ func rowsOf(ev *experiments.Evaluation, folder string) []Row {
 			High:     c.High,
 			Verdict:  c.Verdict,
 			Folder:   filepath.ToSlash(folder),
+			Origin:   ev.Scenario.Origin.String(),
+			Role:     ev.RoleOf(row),
 		})
 	}
 	return rows
 }
 
 func (r Runner) resultFiles() *output.Batch {
-	return &output.Batch{Dir: r.Dir, Names: []string{CSVFile, PlotFile}, Force: true}
+	return &output.Batch{Dir: r.Dir, Names: []string{CSVFile, PlotFile, PooledFile}, Force: true}
 }
 
 // Check reports a file that [Runner.Save] would have to replace, and that Allot did not write.
@@ -76,8 +88,8 @@ func (r Runner) Check() error {
 	return r.resultFiles().Check()
 }
 
-// Save writes the rows, and the plot that a function draws of them. Unless it is forced to, it replaces
-// an earlier table only if the rows have every cell of that table, from whatever build.
+// Save writes the rows, their pooled verdicts, and the plot that a function draws of them. Unless it is forced to,
+// it replaces an earlier table only if the rows have every cell of that table, from whatever build.
 func (r Runner) Save(rows []Row, plot func(io.Writer, []Row) error, force bool) error {
 	if err := r.Check(); err != nil {
 		return err
@@ -91,10 +103,14 @@ func (r Runner) Save(rows []Row, plot func(io.Writer, []Row) error, force bool) 
 		return fmt.Errorf("%s %w, with cells that this sweep lacks; set `force` to replace it "+
 			"(the new cells are kept and will not run again)", path, fault.ErrExists)
 	}
-	return r.resultFiles().Save(map[string]output.Content{
+	files := map[string]output.Content{
 		CSVFile:  output.CSV(rows),
 		PlotFile: func(w io.Writer) error { return plot(w, rows) },
-	})
+	}
+	if pools := Pools(rows); len(pools) > 0 {
+		files[PooledFile] = output.CSV(PooledRows(pools))
+	}
+	return r.resultFiles().Save(files)
 }
 
 // hasEveryCell reports whether every cell of the earlier rows is also a cell of the new rows.

@@ -42,51 +42,52 @@ type Runner struct {
 // Run returns the rows of all cells.
 func (r Runner) Run(ctx context.Context, p *Plan) ([]Row, error) {
 	var all []Row
+	var logs experiments.Logs
 	for i, c := range p.Cells {
-		title := fmt.Sprintf("[%d/%d] %s", i+1, len(p.Cells), c.Scenario)
-		if c.Setting != "" {
-			title += fmt.Sprintf(", %s %s", c.Setting, c.Value)
+		title := fmt.Sprintf("[%d/%d] %s", i+1, len(p.Cells), c.title())
+		test, candidates, err := r.prepare(ctx, p, c)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", title, err)
 		}
-		rows, outcome, err := r.runCell(ctx, p, c)
+		rows, outcome, err := r.evaluate(ctx, p, test, candidates)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", title, err)
 		}
 		if r.Say != nil {
 			r.Say(title + ": " + outcome)
 		}
+		log := logs.Number(test)
 		for _, row := range rows {
 			row.Scenario = c.Scenario
 			row.Setting = c.Setting
 			row.Value = c.Value
+			row.Log = log
 			all = append(all, row)
 		}
 	}
 	return all, nil
 }
 
-// runCell trains and evaluates a cell, unless that was done earlier. It returns the rows and a sentence on them.
-func (r Runner) runCell(ctx context.Context, p *Plan, c Cell) (rows []Row, outcome string, err error) {
+// prepare returns a cell's test workload and its candidates, which it trains unless that was done earlier.
+func (r Runner) prepare(ctx context.Context, p *Plan, c Cell) (test *experiments.Workload, all candidates, err error) {
 	w, err := c.Train.Load()
 	if err != nil {
-		return nil, "", err
+		return nil, all, err
 	}
-	var all candidates
 	if err := r.addTrained(ctx, &all, w, c.Options, p.Seeds); err != nil {
-		return nil, "", err
+		return nil, all, err
 	}
 	if err := all.addNamed(p.Policies, c.Test.Base); err != nil {
-		return nil, "", err
+		return nil, all, err
 	}
 	if !reflect.DeepEqual(c.Test, c.Train) {
 		w, err = c.Test.Load()
-		if err != nil {
-			return nil, "", err
-		}
 	}
-	return r.evaluate(ctx, p, w, all)
+	return w, all, err
 }
 
 // evaluate evaluates a cell's candidates on its test workload, unless that was done earlier.
+// It returns the rows and a sentence on them.
 func (r Runner) evaluate(
 	ctx context.Context, p *Plan, test *experiments.Workload, all candidates,
 ) (rows []Row, outcome string, err error) {
@@ -106,7 +107,7 @@ func (r Runner) evaluate(
 	if err != nil {
 		return nil, "", err
 	}
-	rows = rowsOf(ev, folder)
+	rows = RowsOf(ev, folder)
 	if len(p.Seeds) > 0 {
 		rows[0].Policy = Learned
 	}
@@ -170,9 +171,25 @@ func (r Runner) addTrained(
 	return nil
 }
 
+// Train returns the policy that training on a problem gives, and the folder in which the runner keeps its run.
+func (r Runner) Train(
+	ctx context.Context, problem *agent.Problem, o agent.Options,
+) (learned *agent.Policy, dir string, err error) {
+	k, err := trainingKey(problem, o)
+	if err != nil {
+		return nil, "", err
+	}
+	learned, err = r.train(ctx, problem, o, k)
+	return learned, r.runFolder(k), err
+}
+
+func (r Runner) runFolder(k key) string {
+	return filepath.Join(r.Dir, runsFolder, r.folderName(k))
+}
+
 // train returns the policy of a key. It resumes a run that was interrupted, and loads a run that is finished.
 func (r Runner) train(ctx context.Context, problem *agent.Problem, o agent.Options, k key) (*agent.Policy, error) {
-	o.Dir = filepath.Join(r.Dir, runsFolder, r.folderName(k))
+	o.Dir = r.runFolder(k)
 	o.Resume = true
 	o.Hardware = cmp.Or(r.Hardware, o.Hardware)
 	marker := filepath.Join(o.Dir, finishedRunFile)

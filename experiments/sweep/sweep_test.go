@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/allot-sched/allot/agent"
+	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/experiments/report"
 	"github.com/allot-sched/allot/experiments/sweep"
 	"github.com/allot-sched/allot/internal/fixture"
@@ -57,6 +58,9 @@ func TestFinishedCellsDoNotRunAgain(t *testing.T) {
 	}
 	if all[0].Policy != sweep.Learned {
 		t.Errorf("the first row is named %s", all[0].Policy)
+	}
+	if all[0].Role != experiments.CandidateRole || all[1].Role != experiments.SeedRole {
+		t.Errorf("the mean over seeds is a %s, and the first seed a %s", all[0].Role, all[1].Role)
 	}
 	fixture.Refused(t, r.Save(first, report.WriteSweep, false), "`force`")
 }

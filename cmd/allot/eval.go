@@ -19,6 +19,7 @@ type evalFlags struct {
 	policies  policyFlags
 	scenario  scenarioFlags
 	against   []string
+	origins   int
 	options   experiments.Options
 	timeline  bool
 	snapshots bool
@@ -32,6 +33,7 @@ func evalCommand() *cobra.Command {
 		Example: `  allot eval --policy builtin
   allot eval --policy runs/a --policy runs/b --policy runs/c --out results/seeds
   allot eval --scenario allreduce --trace jobs.sacct --against fifo,afs --timeline
+  allot eval --policy runs/mine --origins 3
   allot eval --policy "exec:python3 scheduler.py"`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: interruptible(f.run),
@@ -40,12 +42,15 @@ func evalCommand() *cobra.Command {
 	f.policies.bind(c)
 	flags := c.Flags()
 	flags.StringSliceVar(&f.against, "against", nil, "heuristics to compare with: all, none or `NAMES` (default all)")
+	flags.IntVar(&f.origins, "origins", 1,
+		"test on the log's last `N` parts in turn, and train again on the jobs before each")
 	flags.BoolVar(&f.options.Allocations, "allocations", false, "also write allocations.csv: who held what, and where")
 	flags.BoolVar(&f.timeline, "timeline", false, "also write timeline.json, a Chrome trace for Perfetto")
 	flags.BoolVar(&f.snapshots, "snapshots", false,
 		"also write snapshots.jsonl: what the first policy saw and chose in each round")
 	flags.IntVar(&f.options.Threads, "threads", 0, "threads to use (default all cores)")
 	f.scenario.bind(c)
+	c.MarkFlagsMutuallyExclusive("origin", "origins")
 	return c
 }
 
@@ -60,6 +65,9 @@ func (f *evalFlags) run(ctx context.Context, args []string) error {
 	// A mistyped heuristic is refused before any folder is made.
 	if _, err := s.Heuristics(f.against); err != nil {
 		return err
+	}
+	if f.origins != 1 {
+		return f.runOrigins(ctx, candidates, s)
 	}
 	w, err := s.Load()
 	if err != nil {

@@ -118,6 +118,7 @@ func (c *checker) checkJob(s *JobState) (checkedJob, error) {
 	sized, err := sizer.Size(&job.Record{
 		ID: s.ID, Model: s.Model, User: s.User, Submit: s.Submit,
 		Request: s.Request, MinGPUs: s.MinGPUs, MaxGPUs: s.MaxGPUs,
+		Name: s.Name, TimeLimit: s.TimeLimit,
 		PodSize: s.PodSize, FewestWorkers: s.FewestWorkers,
 	})
 	if err != nil {
@@ -141,7 +142,7 @@ func (c *checker) checkNumbers(s *JobState) error {
 	switch {
 	case s.Err != nil:
 		return s.Err
-	case leastLength < 0 || leastCount < 0:
+	case leastLength < 0 || s.TimeLimit < 0 || leastCount < 0:
 		return errors.New("a count or a length is negative")
 	case s.Submit > c.snapshot.Now+1e-6:
 		return errors.New("its submit_s is after now_s")

@@ -2,67 +2,96 @@ package cluster
 
 import "github.com/allot-sched/allot/job"
 
-// History sums up the finished jobs that are like some job, which are those with the same user,
-// model and request. While there are none, it sums up all finished jobs. Recent jobs count most.
+// History sums up what the jobs that are like some job tell of that job's whole length.
 type History struct {
-	Jobs    int     `json:"jobs"`      // Jobs counts the like jobs. It is 0 if the figures are of all jobs.
-	Typical float64 `json:"typical_s"` // Typical is the geometric mean of the jobs' lengths.
-	Spread  float64 `json:"spread"`    // Spread is the standard deviation of the logarithms of the lengths.
+	// Jobs counts the finished jobs that have the same user, model and request.
+	Jobs int `json:"jobs"`
+
+	Typical float64 `json:"typical_s"` // Typical is the geometric mean of the predicted length.
+	Spread  float64 `json:"spread"`    // Spread is the standard deviation of that length's logarithm.
 }
 
-// The estimates follow about this many of the latest jobs, of one group and of all groups together.
-const (
-	groupMemory = 12
-	allMemory   = 100
-)
-
-// A group's indices are computed again when one of its jobs finishes, or after jobs of
-// any group have left this many stages.
-const maxIndexAge = 32
-
-// A LengthLearner is the estimator for unknown lengths. It believes the speeds in each job's
-// spec, and learns a distribution of lengths for each group of like jobs as the jobs run.
+// A LengthLearner is the estimator for unknown lengths. It believes the speeds in each job's spec,
+// and forecasts each job's length from the jobs that have the same user, name, time limit, model or
+// request, and from the jobs that were submitted close to it. A [Prior] says how much each of these counts.
 //
 // In place of a job's remaining work it gives the inverse of the job's Gittins index. That
 // is the least work that has to be spent on such jobs for each one that finishes. To serve
 // jobs in that order is optimal on one server, and for a length that is certain it is that length.
 type LengthLearner struct {
-	prior   *Prior
-	all     distribution
-	groups  []distribution
-	groupOf map[uint64]int
-	jobs    []trackedJob // This is indexed by handle.
-
-	// version starts at 1, and rises whenever a job leaves a stage.
-	version int
+	weights     weights
+	groups      groupTable
+	submissions []submission
+	jobs        []*trackedJob // This is indexed by handle.
+	evidence    evidence
 }
 
-// A trackedJob is the group of a job, and the stage of work that the job has reached.
+// A trackedJob is what the learner keeps of an unfinished job.
 type trackedJob struct {
-	group, stage int
+	stage int
+
+	// These hold at the start of the stage.
+	index, expected float64
+	similar         History
+
+	roundsLeft int // The forecast is made again after this many more rounds.
+
+	limit      float64 // This is the job's time limit, or 0.
+	limitStage int
+
+	number   int // This is the job's place in the order of submission.
+	groups   []*group
+	forecast Forecast
 }
 
-// NewLengthLearner returns a learner that starts from a prior, which may be nil.
+// A lengthEstimator is an estimator that can be told of a job's progress without being asked for a belief.
+type lengthEstimator interface {
+	Estimator
+
+	// progress counts the stages that a job has outlived.
+	progress(h Handle, done float64)
+}
+
+// newLengthEstimator returns the estimator for unknown lengths that goes with a prior, which may be nil.
+func newLengthEstimator(prior *Prior) lengthEstimator {
+	if prior == nil {
+		return &version1Learner{groupOf: map[uint64]int{}, version: 1}
+	}
+	return NewLengthLearner(prior)
+}
+
+// NewLengthLearner returns a learner that starts from a prior. Nil means a prior that has seen no jobs.
 func NewLengthLearner(prior *Prior) *LengthLearner {
-	l := &LengthLearner{prior: prior, groupOf: map[uint64]int{}}
-	l.Reset()
-	return l
+	if prior == nil {
+		prior = &Prior{}
+	}
+	return &LengthLearner{
+		weights: prior.weights(),
+		groups:  groupTable{prior: prior, byKey: map[uint64]*group{}},
+	}
 }
 
 // Reset implements [Estimator].
 func (l *LengthLearner) Reset() {
-	l.all = distribution{}
-	if l.prior != nil {
-		l.all = l.prior.All.distribution(allMemory)
-	}
-	l.groups = l.groups[:0]
-	clear(l.groupOf)
-	l.version = 1
+	l.groups.reset()
+	l.submissions = l.submissions[:0]
 }
 
 // Submitted implements [Estimator].
 func (l *LengthLearner) Submitted(h Handle, spec *Spec) {
-	l.jobs = setAt(l.jobs, h, l.track(spec.Description))
+	for len(l.jobs) <= int(h) {
+		l.jobs = append(l.jobs, &trackedJob{})
+	}
+	j := l.jobs[h]
+	j.stage = 0
+	j.roundsLeft = 0
+	j.limit = spec.TimeLimit
+	if j.limit > 0 {
+		j.limitStage = stageOf(j.limit)
+	}
+	j.number = len(l.submissions)
+	l.submissions = append(l.submissions, submission{traits: traitsOf(&spec.Description), time: spec.Submit})
+	j.groups = l.groups.join(j.groups, &l.submissions[j.number])
 }
 
 // Measured implements [Estimator].
@@ -70,61 +99,61 @@ func (l *LengthLearner) Measured(Handle, job.Configuration, job.Placement, float
 
 // Finished implements [Estimator].
 func (l *LengthLearner) Finished(h Handle, length float64) {
-	l.finish(&l.jobs[h], length)
+	l.progress(h, length)
+	j := l.jobs[h]
+	for _, g := range j.groups {
+		g.finish(j.stage)
+	}
+	j.leaveGroups()
+	l.submissions[j.number].finished = true
 }
 
 // Estimate implements [Estimator].
 func (l *LengthLearner) Estimate(h Handle, done float64, b *Belief) {
-	j := &l.jobs[h]
-	l.progress(j, done)
-	group := &l.groups[j.group]
-	if group.indexVersion == 0 || l.version-group.indexVersion > maxIndexAge {
-		group.computeIndices(&l.all)
-		group.indexVersion = l.version
+	j := l.jobs[h]
+	j.roundsLeft--
+	if outlived(j.stage, done) || j.roundsLeft <= 0 {
+		l.revise(h, done)
 	}
-	// The index holds at the start of a stage. Work within the stage lowers it, by half at most.
-	index := group.index[j.stage]
-	b.Remaining = max(index-(done-stageStart[j.stage]), index/2)
-	b.Similar = group.History
-	if group.Jobs == 0 {
-		b.Similar = l.all.History
-		b.Similar.Jobs = 0
-	}
-	b.Expected = max(b.Similar.Typical-done, b.Remaining)
+	b.Remaining = withinStage(j.index, j.stage, done)
+	b.Expected = withinStage(j.expected, j.stage, done)
+	b.Similar = j.similar
 }
 
-// track returns a new job of the group that a description belongs to.
-func (l *LengthLearner) track(d Description) trackedJob {
-	key := d.groupKey()
-	group, ok := l.groupOf[key]
-	if !ok {
-		group = len(l.groups)
-		l.groupOf[key] = group
-		l.groups = append(l.groups, distribution{})
-		if l.prior != nil {
-			l.groups[group] = l.prior.Groups[key].distribution(groupMemory)
+// A forecast takes far longer than a look-up, so it serves for this many rounds. To keep it much
+// longer harms a queue of like jobs, whose forecasts would not follow the jobs ahead of them.
+const roundsPerForecast = 12
+
+// revise brings a job's estimates up to date with its stage, and makes a new forecast if one is due.
+func (l *LengthLearner) revise(h Handle, done float64) {
+	l.progress(h, done)
+	j := l.jobs[h]
+	if j.roundsLeft <= 0 {
+		l.evidence.forecast(j, l.submissions, &l.weights)
+		j.roundsLeft = roundsPerForecast
+		j.similar.Typical, j.similar.Spread = j.forecast.workLeft(0)
+		j.similar.Jobs = j.groups[similarLevel].finished
+	}
+	j.index = j.forecast.index(j.stage)
+	j.expected = j.similar.Typical
+	if j.stage > 0 {
+		j.expected, _ = j.forecast.workLeft(j.stage)
+	}
+}
+
+func (l *LengthLearner) progress(h Handle, done float64) {
+	j := l.jobs[h]
+	for ; outlived(j.stage, done); j.stage++ {
+		for _, g := range j.groups {
+			g.leaveStage(j.stage, false)
 		}
 	}
-	return trackedJob{group: group}
+	l.submissions[j.number].stage = j.stage
 }
 
-// progress counts the stages that a job has outlived.
-func (l *LengthLearner) progress(j *trackedJob, done float64) {
-	for done >= stageStart[j.stage+1] && j.stage < stages-1 {
-		l.leaveStage(j, false)
-		j.stage++
+// leaveGroups lets the job's groups be forgotten, once the job has nothing more to tell them.
+func (j *trackedJob) leaveGroups() {
+	for _, g := range j.groups {
+		g.unfinished--
 	}
-}
-
-func (l *LengthLearner) finish(j *trackedJob, length float64) {
-	l.progress(j, length)
-	l.leaveStage(j, true)
-	l.groups[j.group].addLength(length, groupMemory)
-	l.all.addLength(length, allMemory)
-}
-
-func (l *LengthLearner) leaveStage(j *trackedJob, finished bool) {
-	l.groups[j.group].leaveStage(j.stage, finished, groupMemory)
-	l.all.leaveStage(j.stage, finished, allMemory)
-	l.version++
 }

@@ -1,7 +1,11 @@
 package cluster
 
 import (
+	"encoding/json"
+	"fmt"
 	"math"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/allot-sched/allot/internal/fixture"
@@ -14,23 +18,26 @@ func TestIndexIsTheGittinsIndex(t *testing.T) {
 	rng := seed.Rand(1)
 	for range 20 {
 		var group, all distribution
+		var f Forecast
 		for stage := range stages {
-			group.left[stage] = 10 * rng.Float64()
-			group.finished[stage] = group.left[stage] * math.Pow(rng.Float64(), 3)
+			left := 10 * rng.Float64()
+			group.tallies[stage] = tally{left: left, finished: left * math.Pow(rng.Float64(), 3)}
+			f.hazards[stage] = group.tallies[stage].hazard(priorHazard, 1)
 		}
 		group.computeIndices(&all)
 		for from := range stages {
-			fixture.Near(t, "the index", group.index[from], indexByDefinition(&group, from), 1e-6)
+			fixture.Near(t, "the index", f.index(from), indexByDefinition(&f, from), 1e-6)
+			fixture.Near(t, "version 1's index", group.index[from], indexByDefinition(&f, from), 1e-6)
 		}
 	}
 }
 
-func indexByDefinition(d *distribution, from int) float64 {
+func indexByDefinition(f *Forecast, from int) float64 {
 	index := math.Inf(1)
 	alive := 1.0
 	work := 0.0
 	for stage := from; stage < stages; stage++ {
-		hazard := d.hazard(stage, priorHazard)
+		hazard := f.hazards[stage]
 		work += alive * (stageStart[stage+1] - stageStart[stage]) * (1 - hazard/2)
 		alive *= 1 - hazard
 		index = min(index, work/(1-alive))
@@ -38,64 +45,220 @@ func indexByDefinition(d *distribution, from int) float64 {
 	return index
 }
 
-func jobsOf(user string, count int, duration float64, unfinished bool) []job.Job {
+// episodeOf returns n jobs, each of which is submitted a gap after the one before.
+func episodeOf(n int, gap float64, record func(i int) job.Record) []job.Job {
 	var jobs []job.Job
-	for range count {
-		jobs = append(jobs, job.Job{Record: &job.Record{User: user, Unfinished: unfinished}, Duration: duration})
+	for i := range n {
+		r := record(i)
+		jobs = append(jobs, job.Job{Record: &r, Submit: float64(i) * gap, Duration: r.Duration})
 	}
 	return jobs
 }
 
-func guessFor(l *LengthLearner, user string, done float64) float64 {
-	l.Submitted(0, &Spec{Description: Description{User: user}})
-	var belief Belief
-	l.Estimate(0, done, &belief)
-	return belief.Remaining
+func copiesOf(n int, r job.Record) []job.Job {
+	return episodeOf(n, 1e6, func(int) job.Record { return r })
 }
 
-func TestGuessesFollowEachUsersJobs(t *testing.T) {
-	prior := &Prior{}
-	online := NewLengthLearner(nil)
-	for user, duration := range map[string]float64{"short": 600, "long": 60_000} {
-		prior.Add(jobsOf(user, 30, duration, false))
-		for range 30 {
-			online.Submitted(0, &Spec{Description: Description{User: user}})
-			online.Finished(0, duration)
-		}
+func beliefAbout(prior *Prior, r job.Record, done float64) Belief {
+	l := NewLengthLearner(prior)
+	l.Submitted(0, &Spec{Description: Describe(&r)})
+	var belief Belief
+	l.Estimate(0, done, &belief)
+	return belief
+}
+
+// logLoss returns the mean of -ln(the chance that was forecast for the stage in which a job ended).
+func logLoss(prior *Prior, jobs []job.Job) float64 {
+	loss := 0.0
+	prior.Forecasts(jobs, func(j *job.Job, f *Forecast) {
+		_, within := f.Chances(j.Duration)
+		loss -= math.Log(within) / float64(len(jobs))
+	})
+	return loss
+}
+
+func TestEachTraitTellsJobsApart(t *testing.T) {
+	pairs := map[string][2]job.Record{
+		"user":       {{User: "a"}, {User: "b"}},
+		"model":      {{Model: "a"}, {Model: "b"}},
+		"request":    {{Request: job.Shape{Workers: 1}}, {Request: job.Shape{Workers: 8}}},
+		"name":       {{Name: "run-1"}, {Name: "run-2"}},
+		"time limit": {{TimeLimit: 1e6}, {TimeLimit: 2e6}},
 	}
-	for source, learner := range map[string]*LengthLearner{"prior": NewLengthLearner(prior), "episode": online} {
-		fixture.Near(t, "a short job's guess from the "+source, guessFor(learner, "short", 0), 600, 0.25)
-		if long := guessFor(learner, "long", 0); long < 20*600 {
-			t.Errorf("a long job's guess from the %s is only %.0f s", source, long)
+	for trait, pair := range pairs {
+		pair[0].Duration = 600
+		pair[1].Duration = 60_000
+		rng := seed.Rand(1)
+		prior := FitPrior(episodeOf(300, 1e5, func(int) job.Record { return pair[rng.IntN(2)] }))
+		short := beliefAbout(prior, pair[0], 0)
+		long := beliefAbout(prior, pair[1], 0)
+		fixture.Near(t, "the short job's index by "+trait, short.Remaining, 600, 0.25)
+		if long.Remaining < 10*short.Remaining || long.Expected < 30*short.Expected {
+			t.Errorf("by %s, the short job gets %+v and the long one %+v", trait, short, long)
 		}
-		fixture.Near(t, "a long job's guess when half done", guessFor(learner, "long", 30_000), 30_000, 0.25)
+		halfDone := beliefAbout(prior, pair[1], 30_000)
+		fixture.Near(t, "the index when half done", halfDone.Remaining, 30_000, 0.25)
+		fixture.Near(t, "the expected work when half done", halfDone.Expected, 30_000, 0.3)
+		fixture.Near(t, "the typical length when half done", halfDone.Similar.Typical, 60_000, 0.3)
+	}
+}
+
+func TestANewNameFollowsItsStem(t *testing.T) {
+	rng := seed.Rand(1)
+	prior := FitPrior(episodeOf(300, 1e5, func(i int) job.Record {
+		if rng.IntN(2) == 0 {
+			return job.Record{Name: fmt.Sprint("debug-", i), Duration: 600}
+		}
+		return job.Record{Name: fmt.Sprint("train-", i), Duration: 60_000}
+	}))
+	fixture.Near(t, "the guess", beliefAbout(prior, job.Record{Name: "train-999"}, 0).Expected, 60_000, 0.5)
+}
+
+func TestJobsEndAtALimitThatWasNeverSeen(t *testing.T) {
+	prior := FitPrior(episodeOf(300, 1e6, func(i int) job.Record {
+		limit := 1000 * math.Exp(5*seed.Uniform(uint64(i)))
+		return job.Record{TimeLimit: limit, Duration: limit}
+	}))
+	if belief := beliefAbout(prior, job.Record{TimeLimit: 600}, 0); belief.Remaining > 750 {
+		t.Errorf("a job with a limit of 600 s is guessed to need %.0f s", belief.Remaining)
+	}
+}
+
+// A job that waits learns from the jobs that were submitted with it, though the prior has seen nothing.
+func TestAWaitingJobFollowsItsBurst(t *testing.T) {
+	const burstJobs = 20
+	l := NewLengthLearner(&Prior{})
+	for h := range Handle(2 * burstJobs) {
+		l.Submitted(h, &Spec{Submit: float64(h/burstJobs) * 1e4})
+	}
+	var short, long Belief
+	for h := range Handle(burstJobs - 1) {
+		l.Estimate(burstJobs-1, 0, &short)
+		l.Estimate(2*burstJobs-1, 0, &long)
+		l.Finished(h, 600)
+		l.Finished(burstJobs+h, 60_000)
+	}
+	if long.Expected < 4*short.Expected {
+		t.Errorf("the short burst's last job is expected to need %.0f s, and the long one's %.0f s",
+			short.Expected, long.Expected)
 	}
 }
 
 func TestWithoutEvidenceNewJobsGoFirst(t *testing.T) {
-	fresh := guessFor(NewLengthLearner(nil), "", 0)
-	old := guessFor(NewLengthLearner(nil), "", 1e5)
+	fresh := beliefAbout(&Prior{}, job.Record{}, 0).Remaining
+	old := beliefAbout(&Prior{}, job.Record{}, 1e5).Remaining
 	if fresh >= old {
 		t.Errorf("a new job's guess of %.0f s is not below an old one's of %.0f s", fresh, old)
 	}
 }
 
 func TestUnfinishedJobsLengthenTheGuess(t *testing.T) {
-	prior := &Prior{}
-	prior.Add(jobsOf("", 5, 600, false))
-	before := guessFor(NewLengthLearner(prior), "", 0)
-	prior.Add(jobsOf("", 5, 1e6, true))
-	fixture.Near(t, "the guess when half run on", guessFor(NewLengthLearner(prior), "", 0), 2*before, 0.2)
+	short := job.Record{Duration: 600}
+	records := []job.Record{short, {Duration: 1e6, Unfinished: true}}
+	before := beliefAbout(FitPrior(copiesOf(200, short)), short, 0)
+	prior := FitPrior(episodeOf(200, 1e6, func(i int) job.Record { return records[i%2] }))
+	fixture.Near(t, "the guess when half run on", beliefAbout(prior, short, 0).Remaining, 2*before.Remaining, 0.25)
+	if atEnd := beliefAbout(prior, short, 1e6).Expected; atEnd < 1e6 {
+		t.Errorf("a job is expected to end %.0f s after the others' log ended", atEnd)
+	}
 }
 
-func TestTrainingPriorHidesSmallGroups(t *testing.T) {
-	prior := &Prior{}
-	prior.Add(jobsOf("many", 30, 600, false))
-	prior.Add(jobsOf("one", 1, 60_000, false))
-	learner := NewLengthLearner(prior.ForTraining())
-	lone := guessFor(learner, "one", 0)
-	stranger := guessFor(learner, "stranger", 0)
-	if lone != stranger {
-		t.Errorf("the lone job's guess of %.0f s differs from a stranger's of %.0f s", lone, stranger)
+func TestTrainingPriorHidesEachUsersJobs(t *testing.T) {
+	lone := job.Record{User: "one", Name: "sweep", Duration: 60_000}
+	prior := FitPrior(copiesOf(30, job.Record{User: "many", Duration: 600}), copiesOf(30, lone))
+	stranger := job.Record{User: "stranger"}
+	if beliefAbout(prior, lone, 0).Similar == beliefAbout(prior, stranger, 0).Similar {
+		t.Error("the whole prior does not know the user")
+	}
+	if beliefAbout(prior.ForTraining(), lone, 0).Similar != beliefAbout(prior.ForTraining(), stranger, 0).Similar {
+		t.Error("the training prior knows the user")
+	}
+}
+
+// variedJobs returns jobs whose lengths depend on their users alone, though the jobs have every other trait too.
+func variedJobs(n int, key uint64) []job.Job {
+	rng := seed.Rand(key)
+	return episodeOf(n, 200, func(int) job.Record {
+		user := rng.IntN(8)
+		return job.Record{
+			User:       fmt.Sprint("user", user),
+			Name:       fmt.Sprint("name", rng.IntN(3)),
+			Request:    job.Shape{Workers: 1 + rng.IntN(2)},
+			TimeLimit:  float64(rng.IntN(3)) * 3000,
+			Duration:   100 * math.Exp(float64(user)/2+rng.NormFloat64()/2),
+			Unfinished: rng.IntN(20) == 0,
+		}
+	})
+}
+
+func TestFittedWeightsBeatTheDefaultsOnLaterJobs(t *testing.T) {
+	prior := FitPrior(variedJobs(2000, 1))
+	later := variedJobs(1000, 2)
+	fitted := logLoss(prior, later)
+	unfitted := logLoss(&Prior{Lengths: prior.Lengths}, later)
+	if fitted > unfitted-0.1 {
+		t.Errorf("the log-loss is %.3f with fitted weights, and %.3f with the defaults", fitted, unfitted)
+	}
+}
+
+func TestAForecastKnowsNothingOfJobsThatEndLater(t *testing.T) {
+	lastForecast := func(duration float64) (last Forecast) {
+		jobs := episodeOf(50, 10, func(int) job.Record { return job.Record{Duration: duration} })
+		(&Prior{}).Forecasts(jobs, func(_ *job.Job, f *Forecast) { last = *f })
+		return last
+	}
+	if lastForecast(600) != lastForecast(60_000) {
+		t.Error("the forecast depends on lengths that could not be known yet")
+	}
+	if lastForecast(600) == lastForecast(60) {
+		t.Error("the forecast ignores the jobs that have finished")
+	}
+}
+
+func TestGradientMatchesFiniteDifferences(t *testing.T) {
+	const step = 0.02
+	l := NewLengthLearner(nil)
+	var analytic, numeric weights
+	l.replay(variedJobs(200, 1), func(source *job.Job, j *trackedJob) {
+		outcome := submission{stage: stageOf(source.Duration), finished: !source.Record.Unfinished}
+		gradient := l.evidence.gradient(j, &l.submissions[j.number], &outcome)
+		logLikelihood := func(i int, change float64) float64 {
+			w := l.weights
+			w[i] += change
+			l.evidence.forecast(j, l.submissions, &w)
+			before, within := j.forecast.Chances(source.Duration)
+			if outcome.finished {
+				return math.Log2(within)
+			}
+			return math.Log2(1 - before)
+		}
+		for i := range gradient {
+			analytic[i] += gradient[i]
+			numeric[i] += (logLikelihood(i, step) - logLikelihood(i, -step)) / (2 * step)
+		}
+	})
+	for i := range analytic {
+		if math.Abs(analytic[i]-numeric[i]) > 0.01*math.Abs(numeric[i])+0.01 {
+			t.Errorf("weight %d has the derivative %g, want %g", i, analytic[i], numeric[i])
+		}
+	}
+}
+
+func TestManyNamesLeaveASmallPriorWithoutNames(t *testing.T) {
+	jobs := episodeOf(20_000, 1000, func(i int) job.Record {
+		return job.Record{User: "secret", Name: fmt.Sprint("secret", i), Duration: 600}
+	})
+	l := NewLengthLearner(nil)
+	l.replay(jobs, func(*job.Job, *trackedJob) {})
+	if groups := len(l.groups.used) + len(l.groups.free); groups > len(jobs) {
+		t.Errorf("the learner holds %d groups", groups)
+	}
+	prior := FitPrior(jobs)
+	stored := fixture.Must(json.Marshal(prior))
+	if len(prior.Lengths) > maxPriorGroups || strings.Contains(string(stored), "secret") {
+		t.Errorf("the prior has %d groups, or a name", len(prior.Lengths))
+	}
+	if !slices.Equal(stored, fixture.Must(json.Marshal(FitPrior(jobs)))) {
+		t.Error("a second fit gave other bytes")
 	}
 }

@@ -1,119 +1,104 @@
 package cluster
 
 import (
+	"cmp"
 	"math"
-	"sort"
-
-	"github.com/allot-sched/allot/internal/seed"
-	"github.com/allot-sched/allot/job"
+	"slices"
 )
 
-// A Prior is what is known about the lengths of jobs before an episode starts.
-// It is learned from training jobs, and every policy in a comparison gets the same one.
+// A Prior is what is known about the lengths of jobs before an episode starts. [FitPrior] learns
+// it from training jobs, and every policy in a comparison gets the same one.
+// The zero value has seen no jobs, and has default weights.
 type Prior struct {
-	All LengthCounts `json:"all"`
+	// Weights say how much each kind of evidence counts in a forecast.
+	Weights []float64 `json:"weights,omitempty"`
 
-	// Groups has an entry for each combination of user, model and request. The
-	// keys are hashes, so that a stored prior holds no user's name.
-	Groups map[uint64]*LengthCounts `json:"groups"`
+	// Lengths has an entry for each group of like jobs. The keys are hashes, so
+	// that a stored prior holds no name of a user or of a job.
+	Lengths map[uint64]*LengthCounts `json:"lengths,omitempty"`
 }
 
-// LengthCounts is a histogram of the durations of some jobs at their requests.
+// LengthCounts says what became of the latest jobs of one group.
 type LengthCounts struct {
-	// Finished counts the jobs that ended in each stage of work. Unfinished
-	// counts the jobs that were in that stage when their log ended.
-	Finished   []int `json:"finished"`
-	Unfinished []int `json:"unfinished,omitempty"`
+	// Broad tells that the group is a kind of job that keeps coming, and not one user's series of jobs.
+	Broad bool `json:"broad,omitempty"`
 
-	// These are the number of finished jobs, and the moments of their log durations.
-	Jobs        int     `json:"jobs"`
-	LogMean     float64 `json:"log_mean"`
-	LogVariance float64 `json:"log_variance"`
+	// Left counts the jobs that left each stage of work, and Finished those that left it by finishing.
+	Left     []float32 `json:"left"`
+	Finished []float32 `json:"finished"`
+
+	// Jobs counts all the group's finished jobs, of which the latest ended in LastStage.
+	// Scatter is low if consecutive jobs had nearly the same length.
+	Jobs      int     `json:"jobs"`
+	LastStage int     `json:"last_stage"`
+	Scatter   float32 `json:"scatter"`
 }
 
-// groupKey is the same for jobs with the same user, model and request.
-func (d Description) groupKey() uint64 {
-	return seed.Mix(seed.Text(d.User), seed.Text(d.Model), uint64(d.Request.Workers), uint64(d.Request.PS))
-}
+// maxPriorGroups is the most groups that a prior keeps.
+const maxPriorGroups = 1000
 
-// Add counts jobs in the prior.
-func (p *Prior) Add(jobs []job.Job) {
-	if p.Groups == nil {
-		p.Groups = map[uint64]*LengthCounts{}
-	}
-	for _, j := range jobs {
-		key := Describe(j.Record).groupKey()
-		if p.Groups[key] == nil {
-			p.Groups[key] = &LengthCounts{}
-		}
-		p.Groups[key].add(j.Duration, j.Record.Unfinished)
-		p.All.add(j.Duration, j.Record.Unfinished)
-	}
-}
-
-// ForTraining returns the prior to use when playing the very jobs that p was
-// learned from. It leaves out the smallest groups, each of which would give away
-// the lengths of its own jobs. The prior may be nil.
+// ForTraining returns the prior to use when playing the very jobs that p was learned from. It keeps
+// the weights, and only those groups that are broad and large. Any other group would give away the
+// lengths of its own jobs, and a long episode soon learns such a group anew. The prior may be nil.
 func (p *Prior) ForTraining() *Prior {
-	const fewestJobs = 4
+	const fewestJobs = 10
 	if p == nil {
 		return nil
 	}
-	common := &Prior{All: p.All, Groups: map[uint64]*LengthCounts{}}
-	for key, group := range p.Groups {
-		if group.Jobs >= fewestJobs {
-			common.Groups[key] = group
+	common := &Prior{Weights: p.Weights, Lengths: map[uint64]*LengthCounts{}}
+	for key, counts := range p.Lengths {
+		if counts != nil && counts.Broad && counts.Jobs >= fewestJobs {
+			common.Lengths[key] = counts
 		}
 	}
 	return common
 }
 
-func (c *LengthCounts) add(duration float64, unfinished bool) {
-	stage := sort.Search(stages-1, func(stage int) bool { return duration < stageStart[stage+1] })
-	if unfinished {
-		c.Unfinished = increment(c.Unfinished, stage)
+func (p *Prior) weights() weights {
+	w := defaultWeights
+	copy(w[:], p.Weights)
+	return w
+}
+
+// counts returns the table's least idle groups, in the form in which a prior stores them.
+// No burst goes on into another episode.
+func (t *groupTable) counts() map[uint64]*LengthCounts {
+	groups := slices.DeleteFunc(slices.Clone(t.used), func(g *group) bool { return g.level == burstLevel })
+	slices.SortStableFunc(groups, func(a, b *group) int {
+		return cmp.Compare(a.idleness(t.submitted), b.idleness(t.submitted))
+	})
+	stored := map[uint64]*LengthCounts{}
+	for _, g := range groups[:min(len(groups), maxPriorGroups)] {
+		c := &LengthCounts{
+			Broad:     levels[g.level].broad,
+			Jobs:      g.finished,
+			LastStage: g.lastStage,
+			Scatter:   hundredths(g.scatter),
+		}
+		for _, t := range g.tallies[:g.reached] {
+			c.Left = append(c.Left, hundredths(t.left))
+			c.Finished = append(c.Finished, hundredths(t.finished))
+		}
+		stored[g.key] = c
+	}
+	return stored
+}
+
+// hundredths rounds a number to two decimals, which keeps a stored prior short.
+func hundredths(x float64) float32 {
+	return float32(math.Round(100*x) / 100)
+}
+
+// restore copies the counts, which may be nil, into an empty group.
+func (c *LengthCounts) restore(g *group) {
+	if c == nil {
 		return
 	}
-	c.Finished = increment(c.Finished, stage)
-	c.Jobs++
-	c.LogMean, c.LogVariance = updateMoments(c.LogMean, c.LogVariance, math.Log(duration), 1/float64(c.Jobs))
-}
-
-func increment(counts []int, i int) []int {
-	for len(counts) <= i {
-		counts = append(counts, 0)
+	g.finished = c.Jobs
+	g.lastStage = c.LastStage
+	g.scatter = float64(c.Scatter)
+	g.reached = min(len(c.Left), len(c.Finished), stages)
+	for stage := range g.reached {
+		g.tallies[stage] = tally{left: float64(c.Left[stage]), finished: float64(c.Finished[stage])}
 	}
-	counts[i]++
-	return counts
-}
-
-// countAt returns an element of a histogram whose last zeros are left out.
-func countAt(counts []int, i int) float64 {
-	if i < len(counts) {
-		return float64(counts[i])
-	}
-	return 0
-}
-
-// distribution returns the counts, which may be nil, as the start of an online estimate.
-// They weigh as much as memory jobs at most, so that the estimate can still follow a change.
-func (c *LengthCounts) distribution(memory float64) distribution {
-	var d distribution
-	if c == nil {
-		return d
-	}
-	left := 0.0 // This counts the jobs that finished in the stage or outlived it.
-	for stage := stages - 1; stage >= 0; stage-- {
-		left += countAt(c.Finished, stage) + countAt(c.Unfinished, stage+1)
-		scale := memory / max(left, memory)
-		d.left[stage] = scale * left
-		d.finished[stage] = scale * countAt(c.Finished, stage)
-	}
-	if c.Jobs > 0 {
-		d.Jobs = c.Jobs
-		d.logMean = c.LogMean
-		d.logVariance = c.LogVariance
-		d.setHistory()
-	}
-	return d
 }

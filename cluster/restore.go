@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/allot-sched/allot/job"
@@ -19,11 +21,8 @@ func Restore(settings Settings, sizer job.Sizer, snapshot *Snapshot) (*State, er
 	}
 	jobs := checker.checkJobs()
 
-	estimator := &snapshotEstimator{LengthLearner: NewLengthLearner(settings.Prior)}
-	for _, f := range snapshot.Finished {
-		finished := estimator.track(Description{Model: f.Model, User: f.User, Request: f.Request})
-		estimator.finish(&finished, max(f.Duration, 1))
-	}
+	estimator := &snapshotEstimator{lengthEstimator: newLengthEstimator(settings.Prior)}
+	estimator.setFinished(snapshot.Finished, Handle(len(jobs)))
 	settings.Nodes = checker.nodes
 	settings.KeepPlacements = settings.KeepPlacements || snapshot.KeepPlacements
 	if !slices.ContainsFunc(jobs, func(j checkedJob) bool { return !j.state.statesLength() }) {
@@ -33,9 +32,11 @@ func Restore(settings Settings, sizer job.Sizer, snapshot *Snapshot) (*State, er
 	s.now = snapshot.Now
 	s.setAside = checker.setAside
 	for _, j := range jobs {
+		estimator.addFinished(j.state.Submit)
 		h := s.restoreJob(j)
 		estimator.add(h, j.state)
 	}
+	estimator.addFinished(math.Inf(1))
 	return s, nil
 }
 
@@ -74,8 +75,29 @@ func (s *State) restoreJob(j checkedJob) Handle {
 
 // A snapshotEstimator believes the remaining work that a snapshot gives, and guesses it for the other jobs.
 type snapshotEstimator struct {
-	*LengthLearner
+	lengthEstimator
 	given []Belief // This is indexed by handle.
+
+	finished []FinishedJob // The learner has yet to hear of these jobs.
+	spare    Handle        // No unfinished job has this handle.
+}
+
+// setFinished takes the finished jobs of a snapshot, and puts them in order of submission.
+func (e *snapshotEstimator) setFinished(finished []FinishedJob, spare Handle) {
+	e.finished = slices.Clone(finished)
+	e.spare = spare
+	slices.SortStableFunc(e.finished, func(a, b FinishedJob) int { return cmp.Compare(a.submit(), b.submit()) })
+}
+
+// addFinished tells the learner of the finished jobs that were submitted up to a time. So the
+// learner hears of all jobs in order of submission, and knows which were submitted together.
+func (e *snapshotEstimator) addFinished(until float64) {
+	for len(e.finished) > 0 && e.finished[0].submit() <= until {
+		f := &e.finished[0]
+		e.finished = e.finished[1:]
+		e.lengthEstimator.Submitted(e.spare, f.spec())
+		e.Finished(e.spare, max(f.Duration, 1))
+	}
 }
 
 // add notes what a snapshot says of a job that has been submitted. The learner hears of the
@@ -83,12 +105,12 @@ type snapshotEstimator struct {
 func (e *snapshotEstimator) add(h Handle, s *JobState) {
 	given := Belief{Remaining: s.Remaining, Expected: s.Expected, Stated: s.statesLength(), Similar: s.Similar}
 	e.given = setAt(e.given, h, given)
-	e.progress(&e.jobs[h], s.Done)
+	e.progress(h, s.Done)
 }
 
 func (e *snapshotEstimator) Submitted(h Handle, spec *Spec) {
 	e.given = setAt(e.given, h, Belief{})
-	e.LengthLearner.Submitted(h, spec)
+	e.lengthEstimator.Submitted(h, spec)
 }
 
 func (e *snapshotEstimator) Estimate(h Handle, done float64, b *Belief) {
@@ -96,5 +118,5 @@ func (e *snapshotEstimator) Estimate(h Handle, done float64, b *Belief) {
 		*b = e.given[h]
 		return
 	}
-	e.LengthLearner.Estimate(h, done, b)
+	e.lengthEstimator.Estimate(h, done, b)
 }

@@ -41,6 +41,10 @@ type JobState struct {
 	MinGPUs int32     `json:"min_gpus,omitempty"`
 	MaxGPUs int32     `json:"max_gpus,omitempty"`
 
+	// Name and TimeLimit inform the guess of the job's length. The limit is not enforced.
+	Name      string  `json:"name,omitempty"`
+	TimeLimit float64 `json:"time_limit_s,omitempty"`
+
 	Submit      float64 `json:"submit_s"`
 	Remaining   float64 `json:"remaining_s,omitempty"`
 	Expected    float64 `json:"expected_s,omitempty"` // Expected is left out if it equals Remaining.
@@ -96,6 +100,28 @@ type FinishedJob struct {
 	User     string    `json:"user,omitempty"`
 	Request  job.Shape `json:"request,omitzero"`
 	Duration float64   `json:"duration_s"` // Duration is at the job's request.
+
+	Name      string   `json:"name,omitempty"`
+	TimeLimit float64  `json:"time_limit_s,omitempty"`
+	Submit    *float64 `json:"submit_s,omitempty"`
+}
+
+func (f *FinishedJob) spec() *Spec {
+	return &Spec{
+		Description: Description{
+			Model: f.Model, User: f.User, Request: f.Request,
+			Name: f.Name, TimeLimit: f.TimeLimit,
+		},
+		Submit: f.submit(),
+	}
+}
+
+// submit returns when the job was submitted, which is long ago if the snapshot does not say.
+func (f *FinishedJob) submit() float64 {
+	if f.Submit == nil {
+		return -latestTime
+	}
+	return min(max(*f.Submit, -latestTime), latestTime)
 }
 
 // Options tell another scheduler what a job can be given.
@@ -137,6 +163,8 @@ func (o *Observation) jobState(j *Job) JobState {
 		Request:     description.Request,
 		MinGPUs:     description.MinGPUs,
 		MaxGPUs:     description.MaxGPUs,
+		Name:        description.Name,
+		TimeLimit:   description.TimeLimit,
 		Submit:      j.Submit,
 		Remaining:   j.Remaining,
 		Done:        j.Done,

@@ -36,7 +36,8 @@ type Settings struct {
 	Rules Rules
 
 	// LengthsKnown tells that the length in each job's [Spec] is to be believed. Otherwise
-	// lengths are learned from the jobs, starting from Prior, which may be nil.
+	// lengths are learned from the jobs, starting from Prior. If Prior is nil, they are
+	// guessed in the simpler way that policies of format version 1 were trained with.
 	LengthsKnown bool
 	Prior        *Prior
 
@@ -108,6 +109,10 @@ type Description struct {
 	ID, User, Model  string
 	Request          job.Shape
 	MinGPUs, MaxGPUs int32
+
+	// Name and TimeLimit only inform the guess of the job's length. [job.Terms] has the limit that is enforced.
+	Name      string
+	TimeLimit float64
 }
 
 // Describe returns the description in a job's record.
@@ -115,12 +120,13 @@ func Describe(r *job.Record) Description {
 	return Description{
 		ID: r.ID, User: r.User, Model: r.Model,
 		Request: r.Request, MinGPUs: r.MinGPUs, MaxGPUs: r.MaxGPUs,
+		Name: r.Name, TimeLimit: r.TimeLimit,
 	}
 }
 
 // New returns the state of a cluster that has no jobs, at time 0.
 func New(settings Settings) *State {
-	var estimator Estimator = NewLengthLearner(settings.Prior)
+	var estimator Estimator = newLengthEstimator(settings.Prior)
 	if settings.LengthsKnown {
 		estimator = &Oracle{Slot: settings.Slot}
 	}

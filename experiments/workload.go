@@ -102,11 +102,11 @@ func (w *Workload) allJobsStateWork() bool {
 
 // trainingPrior returns what the training jobs tell of lengths.
 func (w *Workload) trainingPrior() *cluster.Prior {
-	prior := &cluster.Prior{}
+	var episodes [][]job.Job
 	for _, e := range w.Train {
-		prior.Add(e.Jobs)
+		episodes = append(episodes, e.Jobs)
 	}
-	return prior
+	return cluster.FitPrior(episodes...)
 }
 
 // countJobs returns the number of jobs in some episodes.

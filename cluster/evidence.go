@@ -80,11 +80,11 @@ type evidence struct {
 	atLimit    float64 // This is the chance that a job ends when it reaches its limit.
 }
 
-// forecast sets a job's forecast from its groups and from the submissions of the episode.
-func (e *evidence) forecast(j *trackedJob, all []submission, w *weights) {
+// forecast sets a job's hazards from the first stage given on, by its groups and by the submissions of the episode.
+func (e *evidence) forecast(j *trackedJob, first int, all []submission, w *weights) {
 	e.poolNeighbours(j.number, all, w)
-	e.from = max(j.stage-blurReach, 0)
-	e.to = j.stage
+	e.from = max(first-blurReach, 0)
+	e.to = first
 	for i, g := range j.groups {
 		weight := approx.Exp2(w[weightLevel+g.level] + w[weightScatter]*g.scatter)
 		e.groupWeights[i] = weight
@@ -100,14 +100,14 @@ func (e *evidence) forecast(j *trackedJob, all []submission, w *weights) {
 	e.base = approx.Exp2(w[weightBase])
 	e.atLimit = 1 / (1 + approx.Exp2(-w[weightAtLimit]))
 	hazards := &j.forecast.hazards
-	for stage := j.stage; stage < e.to; stage++ {
+	for stage := first; stage < e.to; stage++ {
 		e.rough[stage] = e.blurred[stage].hazard(priorHazard, e.base)
 		hazards[stage] = e.pooled[stage].hazard(e.rough[stage], e.blur)
 	}
 	for stage := e.to; stage < stages; stage++ {
 		hazards[stage] = priorHazard
 	}
-	if j.limit > 0 && j.limitStage >= j.stage {
+	if j.limit > 0 && j.limitStage >= first {
 		hazards[j.limitStage] += (1 - hazards[j.limitStage]) * e.atLimit
 	}
 }

@@ -2,7 +2,7 @@ package cluster
 
 import "github.com/allot-sched/allot/job"
 
-// History sums up what the jobs that are like some job tell of that job's whole length.
+// History sums up what the jobs that are like some job tell of that job's whole length, before the job has run.
 type History struct {
 	// Jobs counts the finished jobs that have the same user, model and request.
 	Jobs int `json:"jobs"`
@@ -32,7 +32,8 @@ type trackedJob struct {
 
 	// These hold at the start of the stage.
 	index, expected float64
-	similar         History
+
+	similar History
 
 	roundsLeft int // The forecast is made again after this many more rounds.
 
@@ -85,6 +86,7 @@ func (l *LengthLearner) Submitted(h Handle, spec *Spec) {
 	j := l.jobs[h]
 	j.stage = 0
 	j.roundsLeft = 0
+	j.similar = History{}
 	j.limit = spec.TimeLimit
 	if j.limit > 0 {
 		j.limitStage = stageOf(j.limit)
@@ -129,16 +131,28 @@ func (l *LengthLearner) revise(h Handle, done float64) {
 	l.progress(h, done)
 	j := l.jobs[h]
 	if j.roundsLeft <= 0 {
-		l.evidence.forecast(j, l.submissions, &l.weights)
-		j.roundsLeft = roundsPerForecast
-		j.similar.Typical, j.similar.Spread = j.forecast.workLeft(0)
-		j.similar.Jobs = j.groups[similarLevel].finished
+		l.forecast(j)
 	}
 	j.index = j.forecast.index(j.stage)
 	j.expected = j.similar.Typical
 	if j.stage > 0 {
 		j.expected, _ = j.forecast.workLeft(j.stage)
 	}
+}
+
+// forecast renews a job's forecast for the stages ahead. The job's whole length is forecast only until the
+// job leaves its first stage, or else once, for a job that was already running when the learner heard of it.
+func (l *LengthLearner) forecast(j *trackedJob) {
+	first := j.stage
+	if j.similar.Typical == 0 {
+		first = 0
+	}
+	l.evidence.forecast(j, first, l.submissions, &l.weights)
+	if first == 0 {
+		j.similar.Typical, j.similar.Spread = j.forecast.workLeft(0)
+	}
+	j.similar.Jobs = j.groups[similarLevel].finished
+	j.roundsLeft = roundsPerForecast
 }
 
 func (l *LengthLearner) progress(h Handle, done float64) {

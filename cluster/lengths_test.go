@@ -99,7 +99,7 @@ func TestEachTraitTellsJobsApart(t *testing.T) {
 		halfDone := beliefAbout(prior, pair[1], 30_000)
 		fixture.Near(t, "the index when half done", halfDone.Remaining, 30_000, 0.25)
 		fixture.Near(t, "the expected work when half done", halfDone.Expected, 30_000, 0.3)
-		fixture.Near(t, "the typical length when half done", halfDone.Similar.Typical, 60_000, 0.3)
+		fixture.Near(t, "the typical length when half done", halfDone.Similar.Typical, long.Similar.Typical, 0.1)
 	}
 }
 
@@ -225,7 +225,7 @@ func TestGradientMatchesFiniteDifferences(t *testing.T) {
 		logLikelihood := func(i int, change float64) float64 {
 			w := l.weights
 			w[i] += change
-			l.evidence.forecast(j, l.submissions, &w)
+			l.evidence.forecast(j, 0, l.submissions, &w)
 			before, within := j.forecast.Chances(source.Duration)
 			if outcome.finished {
 				return math.Log2(within)

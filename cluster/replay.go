@@ -34,7 +34,7 @@ func (l *LengthLearner) replay(jobs []job.Job, submitted func(*job.Job, *tracked
 			r.free = r.free[:last]
 		}
 		l.Submitted(h, &Spec{Description: Describe(jobs[i].Record), Submit: jobs[i].Submit})
-		l.evidence.forecast(l.jobs[h], l.submissions, &l.weights)
+		l.evidence.forecast(l.jobs[h], 0, l.submissions, &l.weights)
 		submitted(&jobs[i], l.jobs[h])
 		started := runningJob{source: &jobs[i], handle: h}
 		started.enter(0)

@@ -77,6 +77,7 @@ func TestOneBadJobGetsItsOwnError(t *testing.T) {
 		`"submit_s":"noon","request":{"workers":2}`:             "submit_s",
 		`"submit_s":0,"request":{"workers":2},"colour":"red"`:   "unknown field",
 		`"submit_s":0,"request":{"workers":2},"done_s":-1`:      "negative",
+		`"submit_s":0,"model":"wlm","time_limit_s":-1`:          "negative",
 		`"submit_s":0,"request":{"workers":2},"done_s":1e300`:   "too large",
 		`"submit_s":0,"request":{"workers":2},"ps_nodes":["c"]`: "no node",
 		`"submit_s":0,"model":"wlm","min_gpus":4,"max_gpus":2`:  "min_gpus",
@@ -162,4 +163,31 @@ func FuzzStream(f *testing.F) {
 			t.Error("there is neither an answer nor an error")
 		}
 	})
+}
+
+// Only one of two jobs fits. It should be the one that is like the finished jobs that were short.
+func TestFinishedJobsTellLengthsByNameLimitAndTime(t *testing.T) {
+	const rigid = `"request":{"workers":8},"min_gpus":8,"max_gpus":8`
+	for _, traits := range [][2]string{
+		{`"submit_s":0,"name":"debug"`, `"submit_s":0,"name":"train"`},
+		{`"submit_s":0,"time_limit_s":1e6`, `"submit_s":0,"time_limit_s":2e6`},
+		{`"submit_s":0`, `"submit_s":5000`},
+	} {
+		for short := range traits {
+			var finished []string
+			for range 8 {
+				finished = append(finished,
+					`{"request":{"workers":8},"duration_s":300,`+traits[short]+`}`,
+					`{"request":{"workers":8},"duration_s":4000,`+traits[1-short]+`}`)
+			}
+			text := snapshot(`{"id":"0",`+rigid+`,`+traits[0]+`}`, `{"id":"1",`+rigid+`,`+traits[1]+`}`)
+			text = `{"finished":[` + strings.Join(finished, ",") + `],` + text[1:]
+			d := builtin()
+			d.Policy = policy.Func(heuristic.SRTF)
+			d.Config.Prior = &cluster.Prior{}
+			if jobs := byID(d, text); jobs[fmt.Sprint(short)].Workers != 8 {
+				t.Errorf("jobs with %s are the short ones, but the answer is %+v", traits[short], jobs)
+			}
+		}
+	}
 }

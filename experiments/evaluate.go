@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/experiments/bound"
 	"github.com/allot-sched/allot/internal/parallel"
@@ -38,6 +39,9 @@ type Evaluation struct {
 	// Curves shows how the outcome depends on the assumed speed curves, if any are assumed.
 	Curves []CurveGain
 
+	// Calibration says how well the jobs' lengths were forecast. It is nil if lengths are known.
+	Calibration *Calibration
+
 	// config is the scenario's, with the prior that all entrants get.
 	config env.Config
 }
@@ -65,6 +69,10 @@ func Evaluate(ctx context.Context, w *Workload, entrants []Entrant, o Options) (
 		ev.addBound(bounds)
 	}
 	ev.compare()
+	if ev.config.Lengths != env.Known {
+		ev.Calibration = w.calibrate(ev.config.Prior)
+		w.notef("%s", ev.Calibration)
+	}
 	if w.Assumed > 0 && !o.NoCurves {
 		err = ev.varyCurves(ctx, o.Threads)
 	}
@@ -72,11 +80,15 @@ func Evaluate(ctx context.Context, w *Workload, entrants []Entrant, o Options) (
 }
 
 // sharedConfig returns the settings that all entrants share, and notes any exception.
-// With no training jobs at hand, all entrants get the prior of the first learned policy.
+// With no training jobs at hand, all entrants get the prior of the first learned policy,
+// or else a prior that has seen no jobs.
 func (w *Workload) sharedConfig(entrants []Entrant) env.Config {
 	shared := w.Scenario.Config
 	if e := firstLearned(entrants); e != nil && shared.Prior == nil {
 		shared.Prior = e.Learned.Prior
+	}
+	if shared.Prior == nil {
+		shared.Prior = &cluster.Prior{}
 	}
 	for _, e := range entrants {
 		own := e.Config(shared)

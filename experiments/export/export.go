@@ -23,6 +23,7 @@ const (
 	JobsFile        = "jobs.csv"
 	ConstantsFile   = "constants.csv"
 	CurvesFile      = "curves.csv"
+	CalibrationFile = "calibration.csv"
 
 	// ScenarioFile differs in name from a run's scenario, so that a run's folder can take the run's results.
 	ScenarioFile = "evaluated.yaml"
@@ -31,7 +32,7 @@ const (
 // Files lists every file that an evaluation may write.
 var Files = []string{
 	SummaryFile, ComparisonsFile, AllocationsFile, TimelineFile, SnapshotsFile, ReportFile,
-	EpisodesFile, JobsFile, ConstantsFile, CurvesFile, ScenarioFile,
+	EpisodesFile, JobsFile, ConstantsFile, CurvesFile, CalibrationFile, ScenarioFile,
 }
 
 // WriteCSV writes an evaluation's tables and its scenario into a folder, in place of any
@@ -56,6 +57,9 @@ func Tables(ev *experiments.Evaluation) map[string]func(io.Writer) error {
 	}
 	if len(ev.Curves) > 0 {
 		files[CurvesFile] = output.CSV(ev.Curves)
+	}
+	if ev.Calibration != nil {
+		files[CalibrationFile] = output.CSV(calibrationRows(ev.Calibration))
 	}
 	return files
 }

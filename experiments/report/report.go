@@ -71,6 +71,10 @@ func Write(ctx context.Context, w io.Writer, ev *experiments.Evaluation) error {
 		Tables:   tables(ev),
 		Sections: sections(ev, shown),
 	}
+	if c := ev.Calibration; c != nil {
+		p.Tables = append(p.Tables, calibrationTable(c))
+		p.Sections = append(p.Sections, calibrationSection(c))
+	}
 	for i := range p.Sections {
 		if err := p.Sections[i].render(); err != nil {
 			return err

@@ -68,8 +68,8 @@ func TestUsersTextStaysText(t *testing.T) {
 	for _, link := range links {
 		checkPlainSVG(t, html.UnescapeString(link[1]))
 	}
-	if len(links) != 7 {
-		t.Errorf("there are %d figures, want 7", len(links))
+	if len(links) != 8 {
+		t.Errorf("there are %d figures, want 8", len(links))
 	}
 }
 

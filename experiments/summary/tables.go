@@ -76,3 +76,14 @@ func Details(ev *experiments.Evaluation) [][]string {
 	}
 	return table
 }
+
+// Calibration returns the cells of a table of how well job lengths were forecast, in the same form as [Table].
+func Calibration(c *experiments.Calibration) [][]string {
+	header := []string{"jobs", "log-loss", "a histogram's log-loss", "rank correlation"}
+	cells := []string{fmt.Sprint(c.Jobs), number(c.LogLoss), number(c.HistogramLogLoss), number(c.RankCorrelation)}
+	for _, share := range c.Within {
+		header = append(header, fmt.Sprintf("in the central %.0f%%", 100*share.Predicted))
+		cells = append(cells, fmt.Sprintf("%.1f%%", 100*share.Observed))
+	}
+	return [][]string{header, cells}
+}

@@ -135,14 +135,15 @@ func (c *checker) checkJob(s *JobState) (checkedJob, error) {
 
 // checkNumbers reports a field of a job that is missing or cannot be true.
 func (c *checker) checkNumbers(s *JobState) error {
-	leastLength := min(s.Remaining, s.Expected, s.Done, s.Service, s.RunTime, s.Speed, s.Similar.Typical, s.Similar.Spread)
+	leastGuess := min(s.Expected, s.Similar.Typical, s.Similar.Spread)
+	leastLength := min(s.Remaining, s.Done, s.Service, s.RunTime, s.Speed, s.TimeLimit, leastGuess)
 	leastCount := min(s.Request.Workers, s.Request.PS, int(s.MinGPUs), int(s.MaxGPUs), s.Starts, s.Similar.Jobs)
 	longest := max(s.Remaining, s.Expected, s.Done, s.RunTime, s.Similar.Typical, s.Similar.Spread)
 	latest := max(s.Progressed, s.Ready, -s.Submit)
 	switch {
 	case s.Err != nil:
 		return s.Err
-	case leastLength < 0 || s.TimeLimit < 0 || leastCount < 0:
+	case leastLength < 0 || leastCount < 0:
 		return errors.New("a count or a length is negative")
 	case s.Submit > c.snapshot.Now+1e-6:
 		return errors.New("its submit_s is after now_s")

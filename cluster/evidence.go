@@ -70,7 +70,8 @@ type evidence struct {
 	groupWeights [levelCount]float64
 	neighbours   []neighbour
 
-	// Only the stages in this range are worked out. The job is past the earlier ones, and no job is near the later ones.
+	// Only the stages in this range are worked out. The job is past the earlier
+	// ones, and no job is near the later ones.
 	from, to int
 
 	pooled, blurred [stages]tally

@@ -58,7 +58,7 @@ type level struct {
 	broad bool
 }
 
-// These levels have a part of their own to play.
+// The first level and the last have names, since they are treated apart from the others.
 const (
 	similarLevel = 0  // [History.Jobs] counts the job's group at this level.
 	burstLevel   = 12 // A burst is some jobs of one group at similarLevel that were submitted in quick succession.

@@ -52,7 +52,8 @@ func TestForecastsAreCalibratedAndReported(t *testing.T) {
 	dir := t.TempDir()
 	fixture.Check(t, export.WriteCSV(dir, ev))
 	table := fixture.Read(t, dir, export.CalibrationFile)
-	if !strings.HasPrefix(table, "measure,predicted,value\njobs,,800\n") || strings.Count(table, "below_quantile") != 9 {
+	const start = "measure,predicted,value\njobs,,800\n"
+	if !strings.HasPrefix(table, start) || strings.Count(table, "below_quantile") != 9 {
 		t.Errorf("the file has:\n%s", table)
 	}
 }

@@ -19,9 +19,6 @@ const (
 	vectorSize = 8
 	ppoEnvs    = vectorEnvs * vectorSize
 
-	// valueScale is the reward, in slots, for each unit of the critic's output.
-	valueScale = 50
-
 	// The step size of imitation falls linearly from imitationStart times its setting. It ends just above 0.
 	imitationStart = 1.05
 
@@ -34,7 +31,7 @@ var criticSpec = nn.Spec{Inputs: window.Features, Width: 64, Depth: 2, Outputs: 
 
 // ppo trains the window agent. The agent first imitates a teacher on the states that the
 // agent itself reaches (DAgger; Ross et al., 2011), and then improves by proximal policy
-// optimisation (Schulman et al., 2017). The critic learns throughout.
+// optimisation (Schulman et al., 2017), with the advantages that its [Credit] gives. The critic learns throughout.
 type ppo struct {
 	run      *Run
 	settings Learning
@@ -128,7 +125,11 @@ func (p *ppo) collect(iteration int) error {
 			return err
 		}
 		v.setValues(p.values)
-		estimateAdvantages(v.samples, p.settings.TraceDecay.Value)
+		if p.settings.Credit == JobCredit {
+			advantagesFromCredits(v.samples)
+		} else {
+			estimateAdvantages(v.samples, p.settings.TraceDecay.Value)
+		}
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ const maxLogRatio = 10
 type minibatch struct {
 	clip         float64
 	entropyBonus float64
+	valueScale   float64
 
 	samples  []*sample
 	features []float32   // Each sample has a row of features.
@@ -23,6 +24,7 @@ func newMinibatch(settings Learning) *minibatch {
 	return &minibatch{
 		clip:         settings.Clip.Value,
 		entropyBonus: settings.EntropyBonus.Value,
+		valueScale:   settings.Credit.valueScale(),
 		samples:      make([]*sample, settings.Minibatch),
 		features:     make([]float32, settings.Minibatch*window.Features),
 		stats:        make([]lossStats, settings.Minibatch),
@@ -134,6 +136,6 @@ func (b *minibatch) ppoSampleLoss(derivatives, logits []float32, s *sample) loss
 // valueLoss is half the squared difference between the critic's output and its target.
 func (b *minibatch) valueLoss(first int, out, dOut []float32) {
 	for row, value := range out {
-		dOut[row] = value - float32(b.samples[first+row].target/valueScale)
+		dOut[row] = value - float32(b.samples[first+row].target/b.valueScale)
 	}
 }

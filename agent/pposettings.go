@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/policy/heuristic"
@@ -13,14 +14,15 @@ type PPOSettings struct {
 	Imitate       int    `yaml:"imitate,omitempty" help:"ppo: iterations of imitation at the start (default 150)"`
 	TeacherFade   Number `yaml:"teacher-fade,omitzero" help:"ppo: iterations in which the teacher acts (default 30)"`
 	ImitationRate Number `yaml:"imitation-rate,omitzero" help:"ppo: Adam's step size in imitation (default 0.001)"`
-	ActorRate     Number `yaml:"actor-rate,omitzero" help:"ppo: Adam's step size after imitation (default 0.00002)"`
+	Credit        Credit `yaml:"credit,omitempty" help:"window: whose progress rewards an action (default job)"`
+	ActorRate     Number `yaml:"actor-rate,omitzero" help:"ppo: Adam's step size after imitation (default 0.0003)"`
 	CriticRate    Number `yaml:"critic-rate,omitzero" help:"ppo: Adam's step size for the critic (default 0.001)"`
 	Horizon       int    `yaml:"horizon,omitempty" help:"ppo: actions of an environment each iteration (default 384)"`
 	Minibatch     int    `yaml:"minibatch,omitempty" help:"ppo: samples in one gradient step (default 384)"`
 	Epochs        int    `yaml:"epochs,omitempty" help:"ppo: passes over an iteration's samples (default 2)"`
 	Clip          Number `yaml:"clip,omitzero" help:"ppo: how far a probability ratio may be from 1 (default 0.2)"`
 	Discount      Number `yaml:"discount,omitzero" help:"ppo: discount for each slot of simulated time (default 0.95)"`
-	TraceDecay    Number `yaml:"trace-decay,omitzero" help:"ppo: GAE's lambda, for each action (default 0.99)"`
+	TraceDecay    Number `yaml:"trace-decay,omitzero" help:"ppo: decay of credit for each action (default 0.8)"`
 	EntropyBonus  Number `yaml:"entropy-bonus,omitzero" help:"ppo: weight of the policy's entropy (default 0.0001)"`
 }
 
@@ -32,6 +34,12 @@ func (l *Learning) completePPO(fineTuning bool) error {
 			c.add(fault.InSetting("teacher", "%w", err))
 		}
 	}
+	if c.accepts("credit", l.Credit != "") {
+		l.Credit = cmp.Or(l.Credit, JobCredit)
+		if !slices.Contains(l.Credit.Choices(), string(l.Credit)) {
+			c.add(fault.InSetting("credit", "it cannot be %q; use %s or %s", l.Credit, JobCredit, ClusterCredit))
+		}
+	}
 	imitate := 150.0
 	if fineTuning {
 		imitate = 1 // A trained policy needs no teacher, but one iteration gives the new critic a start.
@@ -39,15 +47,14 @@ func (l *Learning) completePPO(fineTuning bool) error {
 	c.count(&l.Imitate, Parameter{Name: "imitate", Default: imitate, Min: 1, Max: maxIterations})
 	c.number(&l.TeacherFade, Parameter{Name: "teacher-fade", Default: 30, Min: 1, Max: maxIterations})
 	c.number(&l.ImitationRate, Parameter{Name: "imitation-rate", Default: 1e-3, Max: 1})
-	c.number(&l.ActorRate, Parameter{Name: "actor-rate", Default: 2e-5, Max: 1})
+	c.number(&l.ActorRate, Parameter{Name: "actor-rate", Default: 3e-4, Max: 1})
 	c.number(&l.CriticRate, Parameter{Name: "critic-rate", Default: 1e-3, Max: 1})
 	c.count(&l.Horizon, Parameter{Name: "horizon", Default: 384, Min: 1, Max: maxHorizon})
 	c.count(&l.Minibatch, Parameter{Name: "minibatch", Default: 384, Min: 1, Max: ppoEnvs * maxHorizon})
 	c.count(&l.Epochs, Parameter{Name: "epochs", Default: 2, Min: 1, Max: 1000})
 	c.number(&l.Clip, Parameter{Name: "clip", Default: 0.2, Min: minPositive, Max: 1})
 	c.number(&l.Discount, Parameter{Name: "discount", Default: 0.95, Max: 1})
-	// The trace decay is close to 1 because a round has hundreds of actions.
-	c.number(&l.TraceDecay, Parameter{Name: "trace-decay", Default: 0.99, Max: 1})
+	c.number(&l.TraceDecay, Parameter{Name: "trace-decay", Default: 0.8, Max: 1})
 	c.number(&l.EntropyBonus, Parameter{Name: "entropy-bonus", Default: 1e-4, Max: 1})
 	if c.err != nil || !c.applies() {
 		return c.err
@@ -63,6 +70,7 @@ func (l *Learning) completePPO(fineTuning bool) error {
 func (s *PPOSettings) setVersion1Constants() {
 	s.TeacherFade = NumberOf(30)
 	s.ImitationRate = NumberOf(1e-3)
+	s.Credit = ClusterCredit
 	s.ActorRate = NumberOf(2e-5)
 	s.CriticRate = NumberOf(1e-3)
 	s.Horizon = 384

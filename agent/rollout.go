@@ -18,6 +18,7 @@ type sample struct {
 	action         int
 	logProbability float64
 	reward         float64
+	credit         float64 // The credit is set only with [JobCredit].
 	discount       float64 // The discount applies to everything that follows the action.
 	terminated     bool    // The episode ended with the action.
 	truncated      bool    // The episode would go on after the action, but was not played further.
@@ -55,7 +56,8 @@ type rolloutEnv struct {
 	env         *window.Env
 	state       *window.State
 	jobs        []job.Job
-	roundReward float64 // This sums the rewards since the present round began.
+	roundReward float64   // This sums the rewards since the present round began.
+	uncredited  []*sample // With [JobCredit], these are the samples of the present round.
 }
 
 // restart begins an episode at a random moment, up to which the teacher plays. Rollouts
@@ -73,9 +75,10 @@ func (e *rolloutEnv) restart(sampler traces.Sampler, rng *rand.Rand) error {
 
 // A vectorEnv is several environments that step together, so that the network gets batches.
 type vectorEnv struct {
-	envs    [vectorSize]rolloutEnv
+	envs    [vectorSize]*rolloutEnv
 	sampler traces.Sampler
 	horizon int
+	credit  Credit
 
 	// Discounting is by simulated time, so that a round with many actions is not made to look long.
 	discountPerSlot float64
@@ -102,13 +105,17 @@ func newVectorEnv(run *Run, teacher heuristic.Heuristic) *vectorEnv {
 	v := &vectorEnv{
 		sampler:         run.Sampler(),
 		horizon:         settings.Horizon,
+		credit:          settings.Credit,
 		discountPerSlot: settings.Discount.Value,
 		samples:         make([]sample, vectorSize*settings.Horizon),
 	}
 	for k := range v.envs {
 		e := window.NewEnv(run.Config())
 		e.Teacher = teacher.New(run.Constants(teacher.Name), run.Config().GPUPrice)
-		v.envs[k].env = e
+		if settings.Credit == JobCredit {
+			e.Crediting = &window.Crediting{Decay: settings.TraceDecay.Value, Discount: settings.Discount.Value}
+		}
+		v.envs[k] = &rolloutEnv{env: e}
 	}
 	return v
 }
@@ -123,43 +130,65 @@ func (v *vectorEnv) play(net nn.Network, teacherShare float64, rng *rand.Rand) e
 		if err := v.observe(t, rng); err != nil {
 			return err
 		}
-		if err := net.Forward(v.logits[:], v.inputs[:], nil); err != nil {
+		if err := v.forward(net); err != nil {
 			return err
 		}
 		for k := range v.envs {
-			advised := rng.Float64() < teacherShare
-			if err := v.act(k, t, advised, rng); err != nil {
+			if err := v.record(k, t, teacherShare, rng); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
+	return v.finishRounds(net, teacherShare, rng)
 }
 
 // observe records the features of every environment at step t. It first restarts those that have no episode in play.
 func (v *vectorEnv) observe(t int, rng *rand.Rand) error {
-	for k := range v.envs {
-		e := &v.envs[k]
+	for k, e := range v.envs {
 		index := k*v.horizon + t
 		if t == 0 || v.samples[index-1].terminated {
 			if err := e.restart(v.sampler, rng); err != nil {
 				return err
 			}
 		}
-		copy(featureRow(v.inputs[:], k), e.state.Features[:])
 		copy(featureRow(v.features, index), e.state.Features[:])
 	}
 	return nil
 }
 
-// act takes the action of environment k at step t, and records its sample.
-func (v *vectorEnv) act(k, t int, advised bool, rng *rand.Rand) error {
-	e := &v.envs[k]
+// forward computes the logits of every environment's present state.
+func (v *vectorEnv) forward(net nn.Network) error {
+	for k, e := range v.envs {
+		copy(featureRow(v.inputs[:], k), e.state.Features[:])
+	}
+	return net.Forward(v.logits[:], v.inputs[:], nil)
+}
+
+// record takes the action of environment k at step t, and records its sample.
+func (v *vectorEnv) record(k, t int, teacherShare float64, rng *rand.Rand) error {
+	e := v.envs[k]
 	index := k*v.horizon + t
 	s := &v.samples[index]
+	if v.credit == JobCredit {
+		e.uncredited = append(e.uncredited, s)
+	}
+	if err := v.act(k, s, teacherShare, rng); err != nil {
+		return err
+	}
+	s.truncated = !s.terminated && t == v.horizon-1
+	if s.truncated {
+		v.truncated = append(v.truncated, index)
+		v.features = append(v.features, e.state.Features[:]...)
+	}
+	return nil
+}
+
+// act takes an action in environment k, and describes it in a sample.
+func (v *vectorEnv) act(k int, s *sample, teacherShare float64, rng *rand.Rand) error {
+	e := v.envs[k]
 	*s = sample{legal: e.state.Legal, advice: e.env.Advice()}
 	choices := &s.legal
-	if advised {
+	if rng.Float64() < teacherShare {
 		choices = &s.advice
 	}
 	s.action, s.logProbability = drawAction(choices, actionRow(v.logits[:], k), rng)
@@ -171,17 +200,13 @@ func (v *vectorEnv) act(k, t int, advised bool, rng *rand.Rand) error {
 	s.reward = step.Reward
 	s.discount = math.Pow(v.discountPerSlot, step.Slots)
 	s.terminated = step.Done()
-	s.truncated = !s.terminated && t == v.horizon-1
-	if s.truncated {
-		v.truncated = append(v.truncated, index)
-		v.features = append(v.features, e.state.Features[:]...)
-	}
 
 	e.roundReward += step.Reward
 	if step.Decisions > 0 { // The action ended a round.
 		v.decisions += step.Decisions
 		v.lostSlots -= e.roundReward
 		e.roundReward = 0
+		e.takeCredits()
 	}
 	return nil
 }
@@ -204,6 +229,7 @@ func drawAction(choices *window.Mask, logits []float32, rng *rand.Rand) (action 
 
 // setValues gives the samples their values, from the critic's output for each row of features.
 func (v *vectorEnv) setValues(outputs []float32) {
+	valueScale := v.credit.valueScale()
 	for i := range v.samples {
 		s := &v.samples[i]
 		s.value = valueScale * float64(outputs[i])

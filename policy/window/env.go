@@ -24,12 +24,16 @@ type Env struct {
 	// Teacher, if set, is asked at the start of each round, for [Env.Advice].
 	Teacher policy.Policy
 
+	// Crediting, if set before a round starts, makes the environment compute [Env.Credits].
+	Crediting *Crediting
+
 	sim      *env.Env
 	obs      *env.Observation
 	round    round
 	targets  []job.Shape // what the teacher granted each job
 	rewarded float64     // the sum of the rewards so far in this round
 	placed   []placedJob
+	ledger   ledger
 }
 
 // A placedJob holds what is needed to compute a job's progress once the round is over.
@@ -107,6 +111,7 @@ func (e *Env) startRound() {
 		plan.Clear()
 	}
 	e.rewarded = 0
+	e.ledger.entries = e.ledger.entries[:0]
 	e.round.start(e.obs, plan)
 }
 
@@ -114,6 +119,9 @@ func (e *Env) startRound() {
 func (e *Env) Step(action int) (Step, error) {
 	if action < 0 || action >= Actions || !e.round.Legal[action] {
 		return Step{}, fmt.Errorf("action %d is %w", action, ErrIllegal)
+	}
+	if e.Crediting != nil {
+		e.ledger.record(&e.round, action)
 	}
 	rateBefore := e.round.totalRate()
 	if over := e.round.act(action); over {
@@ -129,6 +137,9 @@ func (e *Env) Step(action int) (Step, error) {
 
 // finishRound runs the simulator on the round's plan, and starts the next round if there is one.
 func (e *Env) finishRound() (Step, error) {
+	if e.Crediting != nil {
+		e.ledger.settle(&e.round, *e.Crediting)
+	}
 	start := e.obs.Now
 	jobs := len(e.obs.Jobs)
 	simulated, err := e.sim.Step()
@@ -167,6 +178,10 @@ func (e *Env) Advice() Mask {
 	advised[Stop] = !canAdd
 	return advised
 }
+
+// Credits returns the credit of each action of the last round that ended, in the order of
+// the actions. See [Crediting]. The end of the next round overwrites the slice.
+func (e *Env) Credits() []float64 { return e.ledger.credits }
 
 // Results returns the episode's results, as [env.Env.Results] does.
 func (e *Env) Results() []env.Result { return e.sim.Results() }

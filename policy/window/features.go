@@ -40,7 +40,7 @@ const minCostRise = 0.1
 // describeJob writes the features of the job at a position in the window.
 func (r *round) describeJob(position int) {
 	j := r.window[position]
-	granted := j.Class.At(r.plan.Granted(j))
+	granted := r.grantedPoint(j)
 	best, gain := bestLargerShape(j.Class, &granted)
 	belowHeld := r.obs.Restart > 0 && j.Held.Holds(granted.Shape) && j.Held.Shape != granted.Shape
 
@@ -50,7 +50,7 @@ func (r *round) describeJob(position int) {
 		featureTime:        float32(approx.Log2(env.PeakTime(j)/r.obs.Slot+0.25))/4 - 1,
 		featureWorkers:     float32(approx.Log2(float64(1+granted.Workers))) / 3,
 		featurePS:          float32(approx.Log2(float64(1+granted.PS))) / 3,
-		featureRate:        float32(granted.Speed/j.Class.Peak().Speed) - rateCentre,
+		featureRate:        float32(granted.Rate) - rateCentre,
 		featureGain:        float32(approx.Log2(1+gain*256)) / 4,
 		featureWantsWorker: oneIf(best.Workers > granted.Workers),
 		featureWantsPS:     oneIf(best.PS > granted.PS),

@@ -47,6 +47,13 @@ func (r *round) openWindow(first int) {
 // jobOf returns the job that an action applies to.
 func (r *round) jobOf(action int) *env.Job { return r.window[action/kinds] }
 
+// grantedPoint returns the point of what a job has been granted so far, with its rate.
+func (r *round) grantedPoint(j *env.Job) job.Point {
+	granted := j.Class.At(r.plan.Granted(j))
+	granted.Rate = granted.Speed / j.Class.Peak().Speed
+	return granted
+}
+
 // shapeAfter returns the shape that an action leads to, and whether the job may take that shape.
 // A job with nothing can only start, at its minimum, by the action that adds both.
 func (r *round) shapeAfter(action int) (s job.Shape, allowed bool) {

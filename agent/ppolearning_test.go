@@ -1,0 +1,111 @@
+package agent_test
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/allot-sched/allot/agent"
+	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/experiments"
+	"github.com/allot-sched/allot/internal/fixture"
+	"github.com/allot-sched/allot/policy"
+	"github.com/allot-sched/allot/policy/heuristic"
+	"github.com/allot-sched/allot/policy/policytest"
+)
+
+// latestActor trains, and returns the policy of the last iteration. The policy that a
+// run keeps would not show what PPO adds, because validation alone can find a lucky one.
+func latestActor(t *testing.T, p *agent.Problem, o agent.Options) policy.Policy {
+	t.Helper()
+	learned := train(t, p, o)
+	weights := checkpointTensor(t, o.Dir, "state.policy.weights")
+	fixture.Must(binary.Decode(weights, binary.LittleEndian, learned.Weights))
+	return learned.New()
+}
+
+// heldOutJCT returns the mean JCT of a policy on the test jobs of a workload.
+func heldOutJCT(t *testing.T, w *experiments.Workload, p policy.Policy) float64 {
+	t.Helper()
+	var all []env.Result
+	for _, episode := range w.Test {
+		results, _, err := policytest.Case{Config: w.Scenario.Config, Jobs: episode.Jobs}.Play(p)
+		fixture.Check(t, err)
+		all = append(all, results...)
+	}
+	return env.Score(w.Scenario.Objective(), all)
+}
+
+func TestPPOImprovesOnAWeakTeacher(t *testing.T) {
+	scenario := fixture.Must(experiments.Open("dl2"))
+	fixture.Check(t, scenario.Set("jobs", "10"))
+	fixture.Check(t, scenario.Set("nodes", "12"))
+	w := fixture.Must(scenario.Load())
+	p := fixture.Must(w.Problem())
+	p.Fitted = heuristic.Defaults()
+	p.ValidationJobs = 1
+
+	// A small network and large steps keep the test quick.
+	settings := ppo{
+		Teacher:       "drf-dl2",
+		Imitate:       16,
+		TeacherFade:   agent.NumberOf(8),
+		ImitationRate: agent.NumberOf(0.005),
+		ActorRate:     agent.NumberOf(0.002),
+		Horizon:       96,
+		Minibatch:     256,
+	}
+	o := options(t, agent.Learning{Agent: agent.Window, Seed: 1, Width: 16, PPOSettings: settings}, settings.Imitate)
+	imitated := heldOutJCT(t, w, latestActor(t, p, o))
+	o.Resume = true
+	o.Iterations = 100
+	reinforced := heldOutJCT(t, w, latestActor(t, p, o))
+
+	teacher := heldOutJCT(t, w, fixture.Must(heuristic.Find(settings.Teacher)).New(nil, 0))
+	if reinforced > 0.8*teacher || reinforced > 0.9*imitated {
+		t.Errorf("the mean JCT is %.0f s for the teacher, %.0f s after imitation and %.0f s after PPO",
+			teacher, imitated, reinforced)
+	}
+}
+
+func TestCreditChoosesWhatIsLearned(t *testing.T) {
+	p := smallProblem(t)
+	p.ValidationJobs = 1
+	base := agent.Learning{Agent: agent.Window, Width: 8, PPOSettings: ppo{Imitate: 2, Horizon: 32, Minibatch: 128}}
+	byDefault := learnedBytes(t, p, base, "critic")
+	if !slices.Equal(learnedBytes(t, p, with(t, base, "credit", "job"), "critic"), byDefault) {
+		t.Error("the default is not the job's credit")
+	}
+
+	cluster := with(t, base, "credit", "cluster")
+	unchanged := learnedBytes(t, p, cluster, "critic")
+	if slices.Equal(unchanged, byDefault) {
+		t.Error("credit has no effect")
+	}
+	for _, key := range []string{"discount", "trace-decay"} {
+		if slices.Equal(learnedBytes(t, p, with(t, cluster, key, "0.5"), "critic"), unchanged) {
+			t.Errorf("%s has no effect on the cluster's credit", key)
+		}
+	}
+}
+
+func TestBadCreditIsRefused(t *testing.T) {
+	cases := map[string]agent.Learning{
+		"use job or cluster": {Agent: agent.Window, PPOSettings: ppo{Credit: "jobs"}},
+		"`learner: ppo`":     {PPOSettings: ppo{Credit: agent.JobCredit}},
+	}
+	p := smallProblem(t)
+	for says, learning := range cases {
+		_, err := agent.Train(t.Context(), p, options(t, learning, 1))
+		fixture.Refused(t, err, "credit", says)
+	}
+}
+
+func TestVersion1ResumesWithTheClustersCredit(t *testing.T) {
+	dir, w := copyStoredRun(t, "version1/window")
+	train(t, fixture.Must(w.Problem()), resumeOptions(dir))
+	if stored := fixture.Read(t, dir, "training.yaml"); !strings.Contains(stored, "\ncredit: cluster\n") {
+		t.Errorf("the resumed run stored\n%s", stored)
+	}
+}

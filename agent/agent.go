@@ -1,9 +1,10 @@
 // Package agent learns scheduling policies.
 //
-// [Train] takes a [Problem] and returns the [Policy] that did best in validation. The
+// [Train] takes a [Problem], learns from its earlier jobs and validates on its latest. It returns the
+// [Policy] that did best in validation, or its starting policy if none really did better. The
 // setting agent chooses the kind of policy, and the setting learner chooses the
-// [Learner] that improves its weights. By default the bid policy learns by evolution
-// strategies, and the window policy learns by imitation and PPO. [RegisterLearner]
+// [Learner] that improves its weights. By default the bid policy learns from marginal values and
+// then by evolution strategies, and the window policy learns by imitation and PPO. [RegisterLearner]
 // adds other learners. [Fit] finds the constants of heuristics by search.
 //
 // All randomness derives from the seed and the iteration, and all schedules count
@@ -13,10 +14,9 @@ package agent
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/allot-sched/allot/env"
-	"github.com/allot-sched/allot/internal/seed"
-	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/policy/heuristic"
 	"github.com/allot-sched/allot/traces"
 )
@@ -44,6 +44,13 @@ type Problem struct {
 
 	// Generated is true if the jobs were generated, so that no test trace can contain them.
 	Generated bool
+
+	// General, if set, is the policy from which a run starts, unless the run asks for another kind of network.
+	General *Policy
+
+	// Others lists more problems for the same policy to learn. Each counts as much as this one. The
+	// policy stores the scenario, the prior and the heuristics' constants of this problem alone.
+	Others []Problem
 }
 
 // These keys keep apart the streams of random numbers that derive from one seed.
@@ -53,28 +60,23 @@ const (
 	streamNoise
 	streamEpisode
 	streamShuffle
+	streamHandOver
 )
 
-// These constants limit the number of validation windows.
-const (
-	minValidationWindows = 4
-	maxValidationWindows = 64
-)
-
-// Validation returns fixed windows of training jobs, which together hold roughly the given number of jobs.
-func (p *Problem) Validation(jobs int) [][]job.Job {
-	sampler := p.sampler()
-	windows := min(max(jobs/sampler.WindowJobs(), minValidationWindows), maxValidationWindows)
-	return sampler.Validation(windows, seed.Rand(p.Seed, streamValidation))
+// all returns the problem and its others.
+func (p *Problem) all() []*Problem {
+	all := []*Problem{p}
+	for i := range p.Others {
+		all = append(all, &p.Others[i])
+	}
+	return all
 }
 
 func (p *Problem) sampler() traces.Sampler {
 	return traces.NewSampler(p.Parts, p.Config.Cluster().Capacity())
 }
 
-// trainingConfig returns the settings under which the training jobs are played.
-func (p *Problem) trainingConfig() env.Config {
-	config := p.Config
-	config.Prior = config.Prior.ForTraining()
-	return config
+// hidesLengths reports whether lengths are unknown in the problem and in all of its others.
+func (p *Problem) hidesLengths() bool {
+	return !slices.ContainsFunc(p.all(), func(one *Problem) bool { return one.Config.Lengths == env.Known })
 }

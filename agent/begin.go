@@ -19,6 +19,9 @@ func (r *Run) begin(ctx context.Context, spec nn.Spec) error {
 	if r.options.Init != "" && r.start == nil {
 		return fault.InSetting("init", "cannot load the policy of %s", r.options.Init)
 	}
+	if err := r.checkStart(spec); err != nil {
+		return err
+	}
 	p := r.problem
 	r.say("Fitting the heuristics' constants to the training jobs.")
 	constants, err := fitAll(ctx, r.pool, p, heuristic.All)
@@ -41,24 +44,11 @@ func (r *Run) begin(ctx context.Context, spec nn.Spec) error {
 		Speeds:          p.Speeds,
 	}
 	r.setStartingWeights(&first)
-	first.addTrainedJobs(p)
+	for _, one := range p.all() {
+		first.addTrainedJobs(one)
+	}
 	r.checkpoint = &checkpoint{Learning: r.options.Learning, Best: first, states: map[string]*nn.State{}}
 	return nil
-}
-
-// setStartingWeights gives a new policy the network of the policy to fine-tune, or else fresh
-// weights. Fresh weights of the built-in network make the bid policy act as the tuned heuristic.
-func (r *Run) setStartingWeights(p *Policy) {
-	if r.start != nil {
-		p.Spec = r.start.Spec
-		p.Weights = r.start.Weights
-		p.trained = r.start.trained
-		return
-	}
-	p.Weights = p.Spec.Init(r.initRand)
-	if p.Agent == Bid && p.Spec.Custom() == nil {
-		heuristic.NewTuned(p.Constants[heuristic.Tuned], p.GPUPrice).Imitate(p.Spec, p.Weights)
-	}
 }
 
 // addTrainedJobs records that the policy learns from the jobs of a problem, unless they are generated.
@@ -93,7 +83,8 @@ func (r *Run) resume(saved []byte) error {
 	}
 	c.Best.upgradeForResume(r.problem)
 	if c.Best.NoPrior {
-		r.pool.config.Prior = nil
+		r.sources[0].training.Prior = nil
+		r.sources[0].validating.Prior = nil
 	}
 	r.checkpoint = c
 	r.say("Resuming after iteration %d.", c.Iteration)

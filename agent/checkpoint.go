@@ -17,11 +17,19 @@ type checkpoint struct {
 	Iteration int      `json:"iteration"`
 	Decisions int64    `json:"job_decisions"`
 	Best      Policy   `json:"best"`
+	Record    record   `json:"record,omitzero"`
 
 	// States lists the learner's states in the file's header, with the steps that Adam has taken in each.
 	States map[string]int `json:"states"`
 
 	states map[string]*nn.State // These are the learner's states, by name.
+}
+
+// A record is the lowest validation score so far, whether or not its weights were kept.
+type record struct {
+	Score     float64 `json:"score"`
+	Iteration int     `json:"iteration"`
+	Since     int     `json:"validations_since"`
 }
 
 // A namedTensor is one of the vectors of a learner's state, with its name in a checkpoint.

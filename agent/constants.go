@@ -9,16 +9,26 @@ import (
 
 // These constants limit the settings of the built-in learners.
 const (
-	maxPairs      = 1 << 16
-	maxIterations = 1e9
-	maxHorizon    = 1 << 14
-	minPositive   = 1e-9 // This is the least value of a setting that must be above 0.
+	maxPairs         = 1 << 16
+	maxValueEpisodes = 1 << 12
+	maxIterations    = 1e9
+	maxHorizon       = 1 << 14
+	minPositive      = 1e-9 // This is the least value of a setting that must be above 0.
 )
 
 // completeConstants fills in and checks the settings of the chosen built-in learner. It
 // refuses the settings of the other built-in learners, which would have no effect.
 func (l *Learning) completeConstants(fineTuning bool) error {
-	return errors.Join(l.completeEvolution(), l.completePPO(fineTuning))
+	return errors.Join(l.completeGradient(), l.completeEvolution(), l.completePPO(fineTuning))
+}
+
+func (l *Learning) completeGradient() error {
+	c := constantChecker{owner: Gradient, chosen: l.Learner}
+	c.count(&l.ValueEpisodes, Parameter{Name: "value-episodes", Default: 16, Min: 1, Max: maxValueEpisodes})
+	c.number(&l.ValueRate, Parameter{Name: "value-rate", Default: 3e-3, Max: 1})
+	c.owner = Combined
+	c.count(&l.ValueIterations, Parameter{Name: "value-iterations", Default: 8, Min: 1, Max: maxIterations})
+	return c.err
 }
 
 func (l *Learning) completeEvolution() error {
@@ -43,7 +53,9 @@ type constantChecker struct {
 	err    error
 }
 
-func (c *constantChecker) applies() bool { return c.owner == c.chosen }
+func (c *constantChecker) applies() bool {
+	return c.owner == c.chosen || c.chosen == Combined && c.owner != PPO
+}
 
 func (c *constantChecker) add(err error) {
 	c.err = errors.Join(c.err, err)

@@ -9,6 +9,7 @@ import (
 	"github.com/allot-sched/allot/internal/nn/bench"
 	"github.com/allot-sched/allot/nn"
 	"github.com/allot-sched/allot/nn/cpu"
+	"github.com/allot-sched/allot/policy/bid"
 )
 
 const (
@@ -57,6 +58,9 @@ func (r *Run) openChecked(name nn.DeviceName, spec nn.Spec) (nn.Device, error) {
 	if r.options.Learner == PPO {
 		specs = append(specs, criticSpec)
 	}
+	if r.options.ValueEpisodes > 0 && bid.HasValueNetwork(spec) {
+		specs = append(specs, bid.NewValueNetwork(spec).Spec)
+	}
 	for _, s := range specs {
 		if err := checker.Check(s); err != nil {
 			return nil, errors.Join(err, device.Close())
@@ -85,7 +89,7 @@ func (r *Run) openFasterDevice(host nn.Device, spec nn.Spec) (nn.Device, string,
 
 // checkFaster times both devices on a network, and returns an error unless the GPU is clearly faster.
 func (r *Run) checkFaster(gpu, host nn.Device, spec nn.Spec) error {
-	episodes := min(cmp.Or(2*r.options.Pairs, vectorEnvs), maxTimedEpisodes)
+	episodes := min(cmp.Or(2*r.options.Pairs, r.options.ValueEpisodes, vectorEnvs), maxTimedEpisodes)
 	gpuTime, err := bench.Episodes(gpu, spec, r.Threads(), episodes)
 	if err != nil {
 		return err

@@ -2,11 +2,14 @@ package agent
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/blas/blas32"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/nn"
+	"github.com/allot-sched/allot/policy/bid"
 )
 
 const (
@@ -25,7 +28,7 @@ const (
 )
 
 // evolution learns by evolution strategies (Salimans et al., 2017). Two policies, perturbed by a
-// random direction and by its opposite, play the same jobs. The log ratio of their scores tells
+// random direction and by its opposite, play the same jobs. The difference of their scores tells
 // the slope along that direction. Actions are never random, so nothing causes needless restarts.
 type evolution struct {
 	run      *Run
@@ -38,9 +41,16 @@ type evolution struct {
 	average  *nn.State // This state holds the running average of the weights.
 	noise    []float32 // Each direction is a slice of this table, so no direction is ever sent or stored.
 	gradient []float32
+
+	// leeway scales the noise and the step of each weight. See [bid.Leeway].
+	leeway []float32
 }
 
 func newEvolution(run *Run) (Learner, error) {
+	return makeEvolution(run), nil
+}
+
+func makeEvolution(run *Run) *evolution {
 	spec := run.Spec()
 	e := &evolution{
 		run:      run,
@@ -55,7 +65,15 @@ func newEvolution(run *Run) (Learner, error) {
 	for i := range e.noise {
 		e.noise[i] = float32(rng.NormFloat64())
 	}
-	return e, nil
+	e.leeway = bid.Leeway(spec, e.state.Weights)
+	return e
+}
+
+// restartFrom replaces the weights before the first step.
+func (e *evolution) restartFrom(weights []float32) {
+	copy(e.state.Weights, weights)
+	copy(e.average.Weights, weights)
+	e.leeway = bid.Leeway(e.run.Spec(), weights)
 }
 
 // Candidate returns the running average of the weights, which has less of each step's noise.
@@ -63,55 +81,53 @@ func (e *evolution) Candidate() []float32 { return e.average.Weights }
 
 // Step plays the pairs of perturbed policies, and takes one step of Adam against the slope that they show.
 func (e *evolution) Step(iteration int, _ *Metrics) error {
-	scores, err := e.run.Play(2*e.settings.Pairs, func(episode *Episode) {
+	differences, err := e.run.playPairs(e.settings.Pairs, streamEpisode, iteration, func(episode *Episode) {
 		e.perturb(episode, iteration)
 	})
 	if err != nil {
 		return err
 	}
-	e.estimateGradient(scores, iteration)
+	e.estimateGradient(differences, iteration)
 
 	// The step size has halved after one half-life, and then falls as 1/iteration.
 	decay := 1 + float64(iteration)/e.settings.StepHalfLife.Value
+	before := slices.Clone(e.state.Weights)
 	e.state.Descend(e.gradient, float32(e.scale*e.settings.StepSize.Value/decay))
 
 	share := float32(e.settings.Averaging.Value)
-	for i, weight := range e.state.Weights {
+	for i, unscaled := range e.state.Weights {
+		weight := before[i] + e.leeway[i]*(unscaled-before[i])
+		e.state.Weights[i] = weight
 		e.average.Weights[i] += share * (weight - e.average.Weights[i])
 	}
 	return nil
 }
 
 // perturb prepares one episode of a pair. The even episode adds the pair's direction
-// to the weights, the odd episode subtracts it, and both play the same jobs.
+// to the weights, and the odd episode subtracts it.
 func (e *evolution) perturb(episode *Episode, iteration int) {
 	pair := episode.Index / 2
-	deviation := e.scale * e.settings.Noise.Value
+	deviation := float32(e.scale * e.settings.Noise.Value)
 	if episode.Index%2 == 1 {
 		deviation = -deviation
 	}
-	copy(episode.Weights, e.state.Weights)
-	addScaled(episode.Weights, deviation, e.direction(iteration, pair))
-	episode.DrawJobs(e.run.Rand(streamEpisode, uint64(iteration), uint64(pair)))
+	for i, noise := range e.direction(iteration, pair) {
+		episode.Weights[i] = e.state.Weights[i] + deviation*e.leeway[i]*noise
+	}
 }
 
 // estimateGradient sets the gradient to the mean over the pairs of signal * direction. A pair's
-// signal is the log ratio of its two scores, divided by the mean size of such ratios, and capped.
-func (e *evolution) estimateGradient(scores []float64, iteration int) {
-	pairs := float64(e.settings.Pairs)
-	logRatios := make([]float64, e.settings.Pairs)
-	meanSize := 0.0
-	for pair := range logRatios {
-		logRatios[pair] = math.Log(scores[2*pair] / scores[2*pair+1])
-		meanSize += math.Abs(logRatios[pair]) / pairs
-	}
+// signal is the difference of its two scores, divided by the mean size of such differences, and capped.
+func (e *evolution) estimateGradient(differences []float64, iteration int) {
+	pairs := float64(len(differences))
+	meanSize := floats.Norm(differences, 1) / pairs
 	clear(e.gradient)
 	if meanSize == 0 {
 		return
 	}
 	limit := e.settings.SignalCap.Value
-	for pair, logRatio := range logRatios {
-		signal := min(max(logRatio/meanSize, -limit), limit)
+	for pair, difference := range differences {
+		signal := min(max(difference/meanSize, -limit), limit)
 		addScaled(e.gradient, signal/pairs, e.direction(iteration, pair))
 	}
 }

@@ -40,6 +40,12 @@ func (p *Problem) Fingerprints() Fingerprints {
 			f.Speeds = seed.Mix(f.Speeds, classes[j.Class], roundedBits(j.Work), roundedBits(j.Duration))
 		}
 	}
+	for _, other := range p.Others {
+		theirs := other.Fingerprints()
+		f.Settings = seed.Mix(f.Settings, theirs.Settings)
+		f.Jobs = seed.Mix(f.Jobs, theirs.Jobs)
+		f.Speeds = seed.Mix(f.Speeds, theirs.Speeds)
+	}
 	return f
 }
 
@@ -50,6 +56,7 @@ func (p *Problem) settingsOnly() Problem {
 	// The jobs and their speeds have fingerprints of their own.
 	settings.Parts = nil
 	settings.Speeds = nil
+	settings.Others = nil
 
 	// These fields follow from the jobs and the other settings, or only describe them.
 	settings.Config.Prior = nil
@@ -57,7 +64,8 @@ func (p *Problem) settingsOnly() Problem {
 	settings.Scenario = ""
 	settings.Generated = false
 
-	// This field changes how a run is judged, but not what there is to learn.
+	// These fields change how a run starts and is judged, but not what there is to learn.
+	settings.General = nil
 	settings.ValidationJobs = 0
 	return settings
 }

@@ -10,6 +10,7 @@ import (
 
 // uncounted lists the fields that must not change a problem's fingerprints. Every other field must.
 var uncounted = map[string]bool{
+	"Problem.General":                      true,
 	"Problem.ValidationJobs":               true,
 	"Problem.Fitted":                       true,
 	"Problem.Scenario":                     true,
@@ -161,7 +162,7 @@ func TestHashTellsValuesApart(t *testing.T) {
 	cycle.Next = cycle
 	values := []any{
 		nil, oracle{}, online{}, oracle{Error: 0.1}, &oracle{Error: 0.2}, cycle,
-		geometricMean, roundToMilliseconds, validationDue, roundedBits,
+		geometricMean, roundToMilliseconds, varianceOfSum, roundedBits,
 		[]int{1, 2}, []int{2, 1}, []int{1, 2, 0},
 		map[string]int{"a": 1, "b": 2}, map[string]int{"a": 2, "b": 1},
 	}

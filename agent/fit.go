@@ -4,16 +4,22 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
+	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/policy/heuristic"
 )
 
 const (
-	// fitJobs is roughly the number of training jobs on which heuristics are fitted.
-	fitJobs = 3000
+	// Heuristics are fitted on roughly this many jobs. Generated jobs are all alike, so fewer of them do.
+	fitJobs          = 12_000
+	generatedFitJobs = 3000
 
-	// The search makes another pass only if a change has brought the score below this share of what it was.
+	// The search goes along a knob's values until this many in a row have been no better than the best.
+	maxMisses = 2
+
+	// The search makes another pass only if the last has brought the score below this share of what it was.
 	worthwhileRatio = 0.995
 )
 
@@ -21,7 +27,7 @@ const (
 func Fit(
 	ctx context.Context, p *Problem, heuristics []heuristic.Heuristic, h Hardware,
 ) (map[string]heuristic.Constants, error) {
-	pool := newWorkerPool(p.trainingConfig(), h.threads(), singleProcess{})
+	pool := newWorkerPool(h.threads(), singleProcess{})
 	return fitAll(ctx, pool, p, heuristics)
 }
 
@@ -32,7 +38,13 @@ func fitAll(
 	if p.Fitted != nil {
 		return p.Fitted, nil
 	}
-	windows := p.Validation(fitJobs)
+	jobs := fitJobs
+	if p.Generated {
+		jobs = generatedFitJobs
+	}
+	windows := fixedWindows(p.sampler(), jobs, p.Seed)
+	config := p.Config
+	config.Prior = config.Prior.ForTraining()
 	fitted := map[string]heuristic.Constants{}
 	for _, h := range heuristics {
 		if len(h.Knobs) == 0 {
@@ -42,7 +54,7 @@ func fitAll(
 			fitted[h.Name] = h.Complete(pinned)
 			continue
 		}
-		search := coordinateSearch{pool: pool, heuristic: h, windows: windows, scores: map[string]float64{}}
+		search := coordinateSearch{pool: pool, config: &config, heuristic: h, windows: windows}
 		if err := search.run(ctx); err != nil {
 			return nil, err
 		}
@@ -54,6 +66,7 @@ func fitAll(
 // A coordinateSearch fits the constants of one heuristic by changing one of them at a time.
 type coordinateSearch struct {
 	pool      *workerPool
+	config    *env.Config
 	heuristic heuristic.Heuristic
 	windows   [][]job.Job
 	scores    map[string]float64 // This caches the score of each set of constants, by its printed form.
@@ -64,6 +77,7 @@ type coordinateSearch struct {
 
 // run starts from the defaults, and makes passes over the knobs until a pass gains too little.
 func (s *coordinateSearch) run(ctx context.Context) (err error) {
+	s.scores = map[string]float64{}
 	s.best = s.heuristic.Complete(nil)
 	s.bestScore, err = s.score(ctx, s.best)
 	if err != nil {
@@ -77,32 +91,44 @@ func (s *coordinateSearch) run(ctx context.Context) (err error) {
 	}
 }
 
-// pass tries each value of each knob in turn, and reports whether any of them gained enough for another pass.
+// pass moves each knob in turn, and reports whether the score fell enough for another pass.
 func (s *coordinateSearch) pass(ctx context.Context) (worthwhile bool, err error) {
+	before := s.bestScore
 	for _, knob := range s.heuristic.Knobs {
-		if knob.Matters != nil && !knob.Matters(s.pool.config) {
+		if knob.Matters != nil && !knob.Matters(*s.config) {
 			continue
 		}
-		for _, value := range knob.Values {
-			candidate := maps.Clone(s.best)
-			candidate[knob.Name] = value
-			score, err := s.score(ctx, candidate)
-			if err != nil {
+		from := slices.Index(knob.Values, s.best[knob.Name])
+		for _, direction := range []int{1, -1} {
+			if err := s.walk(ctx, knob, from, direction); err != nil {
 				return false, err
-			}
-			if score < worthwhileRatio*s.bestScore {
-				worthwhile = true
-			}
-			if score < s.bestScore {
-				s.best = candidate
-				s.bestScore = score
 			}
 		}
 	}
-	return worthwhile, nil
+	return s.bestScore < worthwhileRatio*before, nil
 }
 
-// score returns the heuristic's score on the windows with some constants.
+// walk tries a knob's values in one direction from an index, for as long as they help.
+func (s *coordinateSearch) walk(ctx context.Context, knob heuristic.Knob, from, direction int) error {
+	misses := 0
+	for i := from + direction; i >= 0 && i < len(knob.Values) && misses < maxMisses; i += direction {
+		candidate := maps.Clone(s.best)
+		candidate[knob.Name] = knob.Values[i]
+		score, err := s.score(ctx, candidate)
+		if err != nil {
+			return err
+		}
+		misses++
+		if score < s.bestScore {
+			s.best = candidate
+			s.bestScore = score
+			misses = 0
+		}
+	}
+	return nil
+}
+
+// score returns the heuristic's score with some constants, pooled over the jobs of all windows as in a test.
 func (s *coordinateSearch) score(ctx context.Context, constants heuristic.Constants) (float64, error) {
 	key := fmt.Sprint(constants)
 	if score, ok := s.scores[key]; ok {
@@ -112,11 +138,13 @@ func (s *coordinateSearch) score(ctx context.Context, constants heuristic.Consta
 		return 0, err
 	}
 	scores, _, err := s.pool.play(len(s.windows), func(_, index int) (task, error) {
-		return task{policy: s.heuristic.New(constants, s.pool.config.GPUPrice), jobs: s.windows[index]}, nil
+		return task{config: s.config, policy: s.heuristic.New(constants, s.config.GPUPrice), jobs: s.windows[index]}, nil
 	})
 	if err != nil {
 		return 0, err
 	}
-	s.scores[key] = geometricMean(scores)
+	for i, window := range s.windows {
+		s.scores[key] += scores[i] * float64(len(window))
+	}
 	return s.scores[key], nil
 }

@@ -20,7 +20,7 @@ var storedRuns = map[string]float64{
 	"version1/bid":     3311.592,
 	"version1/window":  4293.402,
 	"version1/unknown": 694.6233,
-	"version2/unknown": 689.5789,
+	"version2/unknown": 691.3472,
 }
 
 // copyStoredRun copies a run from testdata to a new folder, and loads its workload.

@@ -11,18 +11,27 @@ import (
 	"github.com/allot-sched/allot/policy/heuristic"
 )
 
-// problem returns the problem of a built-in scenario, with the heuristics left unfitted to save
-// time. The settings alternate between keys and values.
-func problem(t testing.TB, name string, settings ...string) *agent.Problem {
+// workload loads a built-in scenario. The settings alternate between keys and values.
+func workload(t testing.TB, name string, settings ...string) *experiments.Workload {
 	t.Helper()
 	scenario := fixture.Must(experiments.Open(name))
 	for i := 0; i < len(settings); i += 2 {
 		fixture.Check(t, scenario.Set(settings[i], settings[i+1]))
 	}
-	workload := fixture.Must(scenario.Load())
-	p := fixture.Must(workload.Problem())
+	return fixture.Must(scenario.Load())
+}
+
+// unfittedProblem returns the problem of a workload, with the heuristics left unfitted to save time.
+func unfittedProblem(w *experiments.Workload) *agent.Problem {
+	p := fixture.Must(w.Problem())
 	p.Fitted = heuristic.Defaults()
 	return p
+}
+
+// problem returns the unfitted problem of a built-in scenario, with settings as for workload.
+func problem(t testing.TB, name string, settings ...string) *agent.Problem {
+	t.Helper()
+	return unfittedProblem(workload(t, name, settings...))
 }
 
 // smallProblem is like problem, for short episodes on a small cluster.
@@ -33,7 +42,7 @@ func smallProblem(t testing.TB, settings ...string) *agent.Problem {
 
 // These settings train each kind of policy quickly.
 var (
-	bidLearning    = agent.Learning{Agent: agent.Bid, Seed: 3}
+	bidLearning    = agent.Learning{Agent: agent.Bid, Seed: 3, ValueIterations: 2}
 	windowLearning = agent.Learning{Agent: agent.Window, Seed: 3, Width: 16, PPOSettings: ppo{Imitate: 2}}
 )
 

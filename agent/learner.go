@@ -40,6 +40,8 @@ type LearnerName string
 
 // These are the built-in learners.
 const (
+	Combined  LearnerName = "combined"  // Combined is Gradient, where that applies, and then Evolution.
+	Gradient  LearnerName = "gradient"  // Gradient is backpropagation toward marginal values.
 	Evolution LearnerName = "evolution" // Evolution is evolution strategies.
 	PPO       LearnerName = "ppo"       // PPO is imitation of a heuristic, and then proximal policy optimisation.
 )
@@ -50,6 +52,8 @@ func (LearnerName) Choices() []string {
 }
 
 var methods = registry.New("learner", map[string]Method{
+	string(Combined):  {New: newCombined, Agent: Bid},
+	string(Gradient):  {New: newGradient, Agent: Bid, NeedsGradients: true},
 	string(Evolution): {New: newEvolution},
 	string(PPO):       {New: newPPO, Agent: Window, NeedsGradients: true},
 })

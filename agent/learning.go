@@ -34,7 +34,7 @@ var kindDefaults = map[Kind]struct {
 	width          int
 	validationJobs int // The window policy gets fewer, because it is far slower to play.
 }{
-	Bid:    {learner: Evolution, width: 32, validationJobs: 10_000},
+	Bid:    {learner: Combined, width: 32, validationJobs: 12_000},
 	Window: {learner: PPO, width: 256, validationJobs: 500},
 }
 
@@ -43,8 +43,10 @@ const defaultDepth = 2
 // Learning holds the settings that decide what a run learns. A field's zero value means its default.
 type Learning struct {
 	Agent   Kind        `yaml:"agent" help:"the kind of policy to learn (default bid)"`
-	Learner LearnerName `yaml:"learner" help:"how to learn (default evolution for bid, ppo for window)"`
+	Learner LearnerName `yaml:"learner" help:"how to learn (default combined for bid, ppo for window)"`
 	Seed    uint64      `yaml:"seed" help:"seed of the learner"`
+
+	Start Start `yaml:"start,omitempty" help:"bid: what to start from (default general, unless tuned does better)"`
 
 	// These settings shape the network. Network and Features name things that the program
 	// has registered with [nn.RegisterArchitecture] and [bid.RegisterFeature].
@@ -53,7 +55,12 @@ type Learning struct {
 	Network  string   `yaml:"network,omitempty" help:"a registered network, in place of the built-in one"`
 	Features []string `yaml:"features,omitempty" help:"bid: registered features to add to the built-in ones"`
 
-	// These settings are for [Evolution].
+	// These settings are for [Gradient], by itself or in [Combined].
+	ValueIterations int    `yaml:"value-iterations,omitempty" help:"combined: iterations before evolution (default 8)"`
+	ValueEpisodes   int    `yaml:"value-episodes,omitempty" help:"gradient: episodes in an iteration (default 16)"`
+	ValueRate       Number `yaml:"value-rate,omitzero" help:"gradient: Adam's step size (default 0.003)"`
+
+	// These settings are for [Evolution], by itself or in [Combined].
 	Pairs        int    `yaml:"pairs,omitempty" help:"evolution: pairs of policies in an iteration (default 16)"`
 	Noise        Number `yaml:"noise,omitzero" help:"evolution: deviation of a weight's noise (default 0.05)"`
 	StepSize     Number `yaml:"step-size,omitzero" help:"evolution: Adam's step size at the start (default 0.01)"`
@@ -131,12 +138,12 @@ func (l *Learning) chooseLearner() (Method, error) {
 func (l *Learning) completeNetwork() error {
 	l.Width = cmp.Or(l.Width, kindDefaults[l.Agent].width)
 	l.Depth = cmp.Or(l.Depth, defaultDepth)
-	_, err := l.spec(true)
+	_, err := l.spec()
 	return err
 }
 
-// spec returns the shape of the network, whose inputs depend on whether the lengths of jobs are known.
-func (l Learning) spec(lengthsKnown bool) (nn.Spec, error) {
+// spec returns the shape of the network.
+func (l Learning) spec() (nn.Spec, error) {
 	features, err := bid.FindFeatures(l.Features)
 	if err != nil {
 		return nn.Spec{}, fault.InSetting("features", "%w", err)
@@ -144,7 +151,7 @@ func (l Learning) spec(lengthsKnown bool) (nn.Spec, error) {
 	var spec nn.Spec
 	switch {
 	case l.Agent == Bid:
-		spec = bid.Spec(l.Width, l.Depth, lengthsKnown, features...)
+		spec = bid.Spec(l.Width, l.Depth, features...)
 	case l.Agent != Window:
 		return nn.Spec{}, errors.New("the kind of policy is not known")
 	case len(features) > 0:

@@ -112,6 +112,8 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		{"noise", "must be from", agent.Learning{Noise: agent.NumberOf(0)}},
 		{"step-size", "must be from", agent.Learning{StepSize: agent.NumberOf(math.NaN())}},
 		{"noise", "`learner: evolution`", agent.Learning{Agent: agent.Window, Noise: agent.NumberOf(0.1)}},
+		{"start", "general policy has the default", agent.Learning{Start: agent.FromGeneral, Width: 8}},
+		{"value-rate", "`learner: gradient`", agent.Learning{Learner: agent.Evolution, ValueRate: agent.NumberOf(1)}},
 		{"teacher", "`learner: ppo`", agent.Learning{PPOSettings: ppo{Teacher: "drf"}}},
 		{"teacher", "no heuristic", agent.Learning{Agent: agent.Window, PPOSettings: ppo{Teacher: "absent"}}},
 		{"discount", "must be", agent.Learning{Agent: agent.Window, PPOSettings: ppo{Discount: agent.NumberOf(2)}}},

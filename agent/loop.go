@@ -4,22 +4,15 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"math/bits"
-	"slices"
 	"time"
 
 	"github.com/allot-sched/allot/stats"
 )
 
-const (
-	// saveInterval is the least time between two checkpoints.
-	saveInterval = time.Second
+// saveInterval is the least time between two checkpoints.
+const saveInterval = time.Second
 
-	// validationInterval is the number of iterations between two validations, once a run is under way.
-	validationInterval = 50
-)
-
-// learn iterates until the budget is spent or the context ends, and then saves the run. Iteration 0 only validates.
+// learn iterates until the budget is spent or the context ends, and then saves the run. Iteration 0 is the start.
 func (r *Run) learn(ctx context.Context, firstIteration int) error {
 	method, err := methods.Find(string(r.options.Learner))
 	if err != nil {
@@ -39,7 +32,7 @@ func (r *Run) learn(ctx context.Context, firstIteration int) error {
 
 	start := time.Now()
 	for iteration := firstIteration; ; iteration++ {
-		wantsToStop := r.options.spent(iteration, time.Since(start)) || ctx.Err() != nil
+		wantsToStop := r.options.OrDefault().spent(iteration, time.Since(start)) || r.stopsAtPlateau() || ctx.Err() != nil
 		stop, err := onAnyRank(r.Group(), iteration > 0 && wantsToStop)
 		if err != nil {
 			return err
@@ -57,6 +50,7 @@ func (r *Run) learn(ctx context.Context, firstIteration int) error {
 		}
 	}
 
+	r.sayOutcome()
 	if r.folder != nil {
 		if err := r.folder.save(r.checkpoint); err != nil {
 			return err
@@ -87,33 +81,16 @@ func (r *Run) iterate(learner Learner, iteration int) (Metrics, error) {
 	if err := r.checkpoint.checkFinite(); err != nil {
 		return m, err
 	}
-	if !validationDue(iteration) {
+	if iteration == 0 {
+		m.ValidationScore = stats.Optional(r.checkpoint.Best.Validation)
+		return m, nil
+	}
+	if !r.validationDue(iteration) {
 		return m, nil
 	}
 	score, err := r.keepIfBest(learner.Candidate(), iteration)
 	m.ValidationScore = stats.Optional(score)
 	return m, err
-}
-
-// validationDue reports whether an iteration ends with a validation. A policy changes
-// fastest at first, so each power of 2 before the first interval has one too.
-func validationDue(iteration int) bool {
-	isPowerOfTwo := bits.OnesCount(uint(iteration)) == 1
-	return iteration%validationInterval == 0 || iteration < validationInterval && isPowerOfTwo
-}
-
-// keepIfBest validates some weights and returns their score. They become the run's policy if no others scored better.
-func (r *Run) keepIfBest(weights []float32, iteration int) (float64, error) {
-	score, err := r.validate(weights)
-	if err != nil {
-		return 0, err
-	}
-	if best := &r.checkpoint.Best; iteration == 0 || score < best.Validation {
-		best.Weights = slices.Clone(weights)
-		best.Validation = score
-		best.Iteration = iteration
-	}
-	return score, nil
 }
 
 // record has rank 0 log an iteration, write a checkpoint if one is due, and report the progress.

@@ -15,7 +15,7 @@ type Options struct {
 	Budget   `yaml:",inline"`
 	Hardware `yaml:",inline"`
 
-	Init string `yaml:"init" path:"true" help:"fine-tune the policy of this run, in place of the tuned heuristic"`
+	Init string `yaml:"init" path:"true" help:"fine-tune the policy of this run, in place of the general policy"`
 
 	Dir    string   `yaml:"-"` // Dir is the run's folder.
 	Resume bool     `yaml:"-"` // Resume continues from the checkpoint in the folder.
@@ -28,10 +28,11 @@ type Options struct {
 }
 
 // A Budget says when a run stops. If both limits are set, the run stops at the first that it reaches.
+// If neither is set, the run stops at a plateau, or at the default time if that comes first.
 type Budget struct {
 	Iterations int `yaml:"iterations" help:"stop at this iteration, counting those before a resume"`
 
-	Time job.Seconds `yaml:"time" help:"stop after learning this long, once the heuristics are fitted (default 30s)"`
+	Time job.Seconds `yaml:"time" help:"stop after learning this long (default: at a plateau, or after 30s)"`
 }
 
 // defaultTime is how long a run learns if its budget sets no limit.

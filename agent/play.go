@@ -9,7 +9,6 @@ import (
 	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/nn"
 	"github.com/allot-sched/allot/policy"
-	"github.com/allot-sched/allot/traces"
 )
 
 // An Episode is one play of some jobs by a policy with some weights. A learner fills it in for [Run.Play].
@@ -30,14 +29,18 @@ type Episode struct {
 	OnDecision func(*env.Observation, *env.Plan)
 	OnFinish   func([]env.Result)
 
+	run    *Run
 	player *player
+	config *env.Config // These are the settings of the problem that the jobs are from.
 }
 
 // DrawJobs sets the episode's jobs to a random window of the training jobs. Generators
 // with equal keys give equal windows, so that weights can be compared on the same jobs.
 func (e *Episode) DrawJobs(rng *rand.Rand) {
-	e.player.jobs = e.player.sampler.Draw(e.player.jobs, rng)
+	from := e.run.sources[e.run.drawSource(rng)]
+	e.player.jobs = from.sampler.Draw(e.player.jobs, rng)
 	e.Jobs = e.player.jobs
+	e.config = &from.training
 }
 
 // Play plays count training episodes in parallel, and returns the objective's score of each. Lower is better.
@@ -58,29 +61,44 @@ func (r *Run) Play(count int, prepare func(*Episode)) ([]float64, error) {
 func (r *Run) play(count int, prepare func(*Episode)) (scores []float64, decisions int64, err error) {
 	return r.pool.play(count, func(thread, index int) (task, error) {
 		player := r.players[thread]
-		episode := &Episode{Index: index, Weights: player.weights, player: player}
+		episode := &Episode{Index: index, Weights: player.weights, run: r, player: player, config: &r.sources[0].training}
 		prepare(episode)
 		return player.load(episode)
 	})
 }
 
-// validate returns the score of some weights on the validation windows.
-func (r *Run) validate(weights []float32) (float64, error) {
-	scores, _, err := r.play(len(r.validation), func(e *Episode) {
-		e.Weights = weights
-		e.Jobs = r.validation[e.Index]
+// playPairs plays pairs of training episodes, to which prepare gives only their weights. Both episodes of a pair
+// play the same jobs. It returns the even episode's score less the odd one's, over the mean score of the pairs from
+// the same problem. So a problem's episodes count as they would in a test, and all problems count alike.
+func (r *Run) playPairs(pairs int, stream uint64, iteration int, prepare func(*Episode)) ([]float64, error) {
+	randOf := func(pair int) *rand.Rand { return r.Rand(stream, uint64(iteration), uint64(pair)) }
+	scores, err := r.Play(2*pairs, func(e *Episode) {
+		prepare(e)
+		e.DrawJobs(randOf(e.Index / 2))
 	})
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return geometricMean(scores), nil
+	sourceOf := make([]int, pairs)
+	sums := make([]float64, len(r.sources))
+	episodes := make([]float64, len(r.sources))
+	for pair := range pairs {
+		source := r.drawSource(randOf(pair))
+		sourceOf[pair] = source
+		sums[source] += scores[2*pair] + scores[2*pair+1]
+		episodes[source] += 2
+	}
+	differences := make([]float64, pairs)
+	for pair, source := range sourceOf {
+		differences[pair] = (scores[2*pair] - scores[2*pair+1]) * episodes[source] / sums[source]
+	}
+	return differences, nil
 }
 
 // A player holds the policy and the scratch memory with which one thread plays episodes.
 type player struct {
 	network nn.Network
 	policy  policy.Policy // The policy runs on the network.
-	sampler traces.Sampler
 	weights []float32
 	jobs    []job.Job
 }
@@ -93,7 +111,7 @@ func (p *player) load(e *Episode) (task, error) {
 	if len(e.Jobs) == 0 {
 		return task{}, errors.New("the learner gave an episode no jobs")
 	}
-	t := task{policy: p.policy, jobs: e.Jobs, onFinish: e.OnFinish}
+	t := task{config: e.config, policy: p.policy, jobs: e.Jobs, onFinish: e.OnFinish}
 	if e.OnDecision != nil {
 		t.policy = policy.Func(func(obs *env.Observation, plan *env.Plan) {
 			p.policy.Decide(obs, plan)

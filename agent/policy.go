@@ -33,6 +33,14 @@ type Policy struct {
 	Features  []string          `json:"features,omitempty"`
 	Objective env.ObjectiveName `json:"objective,omitempty"`
 
+	// Start says what the run started from. OnlyGuesses tells that the policy has never seen a job's true length.
+	Start       Start `json:"start,omitempty"`
+	OnlyGuesses bool  `json:"only_guesses,omitempty"`
+
+	// FromGeneral tells that the weights descend from those of the general policy,
+	// whose training jobs are too many to be listed again in every policy.
+	FromGeneral bool `json:"from_general,omitempty"`
+
 	Seed       uint64  `json:"seed"`
 	Iteration  int     `json:"iteration"`
 	Validation float64 `json:"validation_score"`
@@ -79,7 +87,9 @@ func (p *Policy) withNetwork(network nn.Network) policy.Policy {
 	if err != nil {
 		return failingPolicy{err}
 	}
-	return bid.New(p.Spec, network, p.GPUPrice, features...)
+	bidder := bid.New(p.Spec, network, p.GPUPrice, features...)
+	bidder.KnowsOnlyGuesses = bidder.KnowsOnlyGuesses || p.OnlyGuesses
+	return bidder
 }
 
 // A failingPolicy stands in for a policy that cannot run. It ends its episode with the reason.
@@ -215,11 +225,6 @@ func (p *Policy) fitsItsNetwork() bool {
 		Network:  p.Spec.Architecture,
 		Features: p.Features,
 	}
-	for _, lengthsKnown := range []bool{true, false} {
-		spec, err := l.spec(lengthsKnown)
-		if err == nil && spec == p.Spec {
-			return true
-		}
-	}
-	return false
+	spec, err := l.spec()
+	return err == nil && spec == p.Spec || p.hasVersion1Network()
 }

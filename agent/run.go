@@ -7,7 +7,6 @@ import (
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/seed"
-	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/nn"
 	"github.com/allot-sched/allot/policy/heuristic"
 	"github.com/allot-sched/allot/traces"
@@ -18,9 +17,11 @@ type Run struct {
 	problem    *Problem
 	options    Options
 	parameters map[string]float64
-	start      *Policy // This is the policy to fine-tune, or nil.
-	sampler    traces.Sampler
-	validation [][]job.Job
+	start      *Policy   // This is the policy to fine-tune, or nil.
+	sources    []*source // The first source is the problem itself, and its others follow.
+
+	// startValidation is the validation of the starting weights, once it is needed.
+	startValidation *validation
 
 	checkpoint *checkpoint
 	folder     *folder    // The folder is nil on every rank but 0.
@@ -36,7 +37,7 @@ type Run struct {
 func (r *Run) Problem() *Problem { return r.problem }
 
 // Config returns the simulator's settings for training episodes.
-func (r *Run) Config() env.Config { return r.pool.config }
+func (r *Run) Config() env.Config { return r.sources[0].training }
 
 // Learning returns the run's settings, with their defaults filled in.
 func (r *Run) Learning() Learning { return r.options.Learning }
@@ -44,8 +45,8 @@ func (r *Run) Learning() Learning { return r.options.Learning }
 // Spec returns the shape of the policy's network.
 func (r *Run) Spec() nn.Spec { return r.checkpoint.Best.Spec }
 
-// Sampler returns the source of windows of training jobs.
-func (r *Run) Sampler() traces.Sampler { return r.sampler }
+// Sampler returns the source of windows of the problem's earlier jobs, which are those to learn from.
+func (r *Run) Sampler() traces.Sampler { return r.sources[0].sampler }
 
 // Device returns the device that runs the networks, from which a learner can get an [nn.Trainer].
 func (r *Run) Device() nn.Device { return r.device }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/build"
 	"github.com/allot-sched/allot/internal/seed"
@@ -23,7 +22,8 @@ type StoppedError struct {
 func (e *StoppedError) Error() string { return "the run was stopped, and is saved in " + e.Dir }
 func (e *StoppedError) Unwrap() error { return context.Canceled }
 
-// Train learns a policy into a run's folder, and returns the policy that did best in validation.
+// Train learns a policy into a run's folder, and returns the policy that it kept. That is the starting
+// policy, at iteration 0, unless later weights really did better in validation.
 // If the context ends once learning has begun, Train saves the run and returns a [*StoppedError].
 func Train(ctx context.Context, p *Problem, o Options) (best *Policy, err error) {
 	r, err := newRun(p, o)
@@ -33,9 +33,12 @@ func Train(ctx context.Context, p *Problem, o Options) (best *Policy, err error)
 	if err := r.checkRanksAgree(); err != nil {
 		return nil, err
 	}
-	spec, err := r.options.spec(p.Config.Lengths == env.Known)
+	spec, err := r.options.spec()
 	if err != nil {
 		return nil, err
+	}
+	if r.start != nil {
+		spec = r.start.Spec
 	}
 	device, description, err := r.openDevice(spec)
 	if err != nil {
@@ -84,17 +87,18 @@ func newRun(p *Problem, o Options) (*Run, error) {
 	if o.Group == nil {
 		o.Group = singleProcess{}
 	}
-	o.Budget = o.OrDefault()
-	return &Run{
+	r := &Run{
 		problem:    p,
 		options:    o,
 		parameters: parameters,
 		start:      start,
-		sampler:    p.sampler(),
-		validation: p.Validation(cmp.Or(p.ValidationJobs, kindDefaults[o.Agent].validationJobs)),
 		initRand:   seed.Rand(o.Seed, streamInit),
-		pool:       newWorkerPool(p.trainingConfig(), o.threads(), o.Group),
-	}, nil
+		pool:       newWorkerPool(o.threads(), o.Group),
+	}
+	for _, one := range p.all() {
+		r.sources = append(r.sources, newSource(one, cmp.Or(one.ValidationJobs, kindDefaults[o.Agent].validationJobs)))
+	}
+	return r, nil
 }
 
 // checkRanksAgree refuses ranks that were started differently, because their outcomes would be mixed.
@@ -154,6 +158,9 @@ func (r *Run) prepare(ctx context.Context, spec nn.Spec, saved []byte) error {
 	if err := r.makePlayers(); err != nil {
 		return err
 	}
+	if saved == nil {
+		return r.chooseStart()
+	}
 	return r.revalidateBest()
 }
 
@@ -167,23 +174,24 @@ func (r *Run) makePlayers() error {
 		r.players = append(r.players, &player{
 			network: network,
 			policy:  r.checkpoint.Best.withNetwork(network),
-			sampler: r.sampler,
 			weights: make([]float32, r.Spec().Size()),
 		})
 	}
-	r.pool = newWorkerPool(r.pool.config, len(networks), r.Group())
+	r.pool = newWorkerPool(len(networks), r.Group())
 	return nil
 }
 
 // revalidateBest scores the best policy again if another build of Allot began the run.
 // The score to beat must come from the same simulator as the scores to come.
-func (r *Run) revalidateBest() (err error) {
+func (r *Run) revalidateBest() error {
 	best := &r.checkpoint.Best
 	if best.Build == build.ID() {
 		return nil
 	}
 	r.say("Another build of Allot began this run, so its best policy is validated again.")
-	best.Validation, err = r.validate(best.Weights)
+	v, err := r.validate(best.Weights)
+	best.Validation = v.score
+	r.checkpoint.Record = record{Score: v.score, Iteration: r.checkpoint.Iteration}
 	return err
 }
 

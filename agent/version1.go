@@ -13,6 +13,7 @@ import (
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/internal/tensorfile"
 	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/policy/bid"
 	"github.com/allot-sched/allot/settings"
 	"github.com/allot-sched/allot/traces"
 )
@@ -20,6 +21,15 @@ import (
 // upgradeVersion1 marks a policy that learned to guess lengths without a prior, since version 1 had no priors.
 func (p *Policy) upgradeVersion1() {
 	p.NoPrior = strings.Contains(p.Scenario, "\nlengths: unknown\n")
+}
+
+// hasVersion1Network reports whether a policy is a bid policy with the inputs and outputs of version 1.
+// So is any policy that was resumed or fine-tuned from one.
+func (p *Policy) hasVersion1Network() bool {
+	fits := func(lengthsKnown bool) bool {
+		return p.Spec == bid.Version1Spec(p.Spec.Width, p.Spec.Depth, lengthsKnown)
+	}
+	return p.Agent == Bid && len(p.Features) == 0 && p.Spec.Validate() == nil && (fits(true) || fits(false))
 }
 
 // upgradeForResume gives a policy what version 1 did not store, from the problem that its fingerprints match.

@@ -11,17 +11,23 @@ import (
 
 // A workerPool plays episodes on the threads of all ranks.
 type workerPool struct {
-	group  Group
-	config env.Config
-	envs   []*env.Env // Each thread makes its own simulator when it first needs one.
+	group Group
+
+	// Each thread makes its own simulator for some settings when it first needs one.
+	envs []map[*env.Config]*env.Env
 }
 
-func newWorkerPool(config env.Config, threads int, group Group) *workerPool {
-	return &workerPool{group: group, config: config, envs: make([]*env.Env, threads)}
+func newWorkerPool(threads int, group Group) *workerPool {
+	p := &workerPool{group: group}
+	for range threads {
+		p.envs = append(p.envs, map[*env.Config]*env.Env{})
+	}
+	return p
 }
 
 // A task is an episode that is ready to play.
 type task struct {
+	config   *env.Config
 	policy   policy.Policy
 	jobs     []job.Job
 	onFinish func([]env.Result) // This function may be nil.
@@ -62,10 +68,11 @@ func (p *workerPool) play(
 }
 
 func (p *workerPool) playTask(thread int, t task) (score float64, decisions int, err error) {
-	if p.envs[thread] == nil {
-		p.envs[thread] = env.New(p.config)
+	simulator := p.envs[thread][t.config]
+	if simulator == nil {
+		simulator = env.New(*t.config)
+		p.envs[thread][t.config] = simulator
 	}
-	simulator := p.envs[thread]
 	decisions, err = policy.Play(simulator, t.policy, t.jobs)
 	if err != nil {
 		return 0, 0, err
@@ -74,7 +81,7 @@ func (p *workerPool) playTask(thread int, t task) (score float64, decisions int,
 	if t.onFinish != nil {
 		t.onFinish(results)
 	}
-	return env.Score(p.config.Objective(), results), decisions, nil
+	return env.Score(t.config.Objective(), results), decisions, nil
 }
 
 // geometricMean combines the scores of several windows. With the arithmetic
@@ -85,4 +92,12 @@ func geometricMean(scores []float64) float64 {
 		sum += math.Log(score)
 	}
 	return math.Exp(sum / float64(len(scores)))
+}
+
+// countJobs returns the number of jobs in some windows.
+func countJobs(windows [][]job.Job) (count int) {
+	for _, window := range windows {
+		count += len(window)
+	}
+	return count
 }

@@ -2,7 +2,6 @@ package env
 
 import (
 	"math"
-	"reflect"
 	"slices"
 
 	"github.com/allot-sched/allot/cluster"
@@ -100,8 +99,9 @@ func (e *Env) submit(index int) {
 }
 
 // hasOnlyItsClassCurve reports whether a job is certain to run at the speeds that its one class gives.
-func hasOnlyItsClassCurve(j *job.Job) bool {
-	return len(j.Alternatives) == 0 && reflect.ValueOf(j.Curve).Comparable() && j.Curve == j.Class.Model.Curve
+func hasOnlyItsClassCurve(j *job.Job) (certain bool) {
+	defer func() { _ = recover() }() // Comparing curves that hold a slice or a map panics, and then nothing is certain.
+	return len(j.Alternatives) == 0 && j.Curve == j.Class.Model.Curve
 }
 
 // place has the state place the plan, and makes the moves happen.

@@ -170,7 +170,7 @@ func (w *Workload) fittedConstants(
 		constants, err = agent.Fit(ctx, problem, heuristics, hardware)
 		return constants, fittedNote, err
 	}
-	if e := firstLearned(entrants); e != nil {
+	if e := firstLearned(entrants); e != nil && e.Learned.Constants != nil {
 		note = fmt.Sprintf("With no training jobs at hand, the heuristics use the constants stored with %s.", e.Name)
 		return e.Learned.Constants, note, nil
 	}

@@ -3,18 +3,30 @@ package experiments
 import (
 	"embed"
 	"fmt"
-	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/allot-sched/allot/agent"
+	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/env"
-	"github.com/allot-sched/allot/internal/build"
 	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/settings"
 )
 
-//go:embed scenarios/*.yaml scenarios/*.safetensors
+//go:embed scenarios/*.yaml
 var builtinFiles embed.FS
+
+//go:embed scenarios/general.safetensors
+var generalFile []byte
+
+// generalPolicy returns the policy that scenarios/remake.sh trains. Callers share it, and must not change it.
+var generalPolicy = sync.OnceValue(func() *agent.Policy {
+	p, err := agent.DecodePolicy(generalFile)
+	if err != nil {
+		panic(fmt.Sprintf("allot: the general policy of this build is damaged: %v", err))
+	}
+	return p
+})
 
 // Builtins are the names of the built-in scenarios. The first is the default.
 var Builtins = []string{"ps", "allreduce", dl2Scenario, "pollux"}
@@ -47,17 +59,23 @@ func openBuiltin(name string) (Scenario, error) {
 	return defaults.withEntries(entries)
 }
 
-// BuiltinPolicy returns the trained policy that ships for a built-in scenario.
+// BuiltinPolicy returns the general policy, which was trained on many logs and generated workloads, as a
+// policy of a built-in scenario. It has no constants for heuristics, and its prior on lengths has seen no job.
 func BuiltinPolicy(scenario string) (*agent.Policy, error) {
-	data, err := builtinFiles.ReadFile("scenarios/" + scenario + filepath.Ext(agent.PolicyFile))
-	if err != nil {
-		return nil, fmt.Errorf("no policy ships for the scenario %s", scenario)
+	if !isBuiltin(scenario) {
+		return nil, fmt.Errorf("there is no built-in scenario %q", scenario)
 	}
-	p, err := agent.DecodePolicy(data)
-	if err != nil {
-		return nil, err
-	}
-	// The policy is part of this build, and a test keeps its constants up to date.
-	p.Build = build.ID()
-	return p, nil
+	p := *generalPolicy()
+	p.Weights = slices.Clone(p.Weights)
+	p.Scenario = "scenario: " + scenario + "\n"
+	p.Constants = nil
+	p.Inputs = agent.Fingerprints{}
+	p.Build = ""
+	p.Prior = &cluster.Prior{}
+	return &p, nil
+}
+
+// hasTrainedOn reports whether a policy learned from a job, by itself or through the general policy.
+func hasTrainedOn(p *agent.Policy, j job.Job) bool {
+	return p.TrainedOn(j) || p.FromGeneral && generalPolicy().TrainedOn(j)
 }

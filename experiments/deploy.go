@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/policy"
@@ -26,6 +27,7 @@ func (s Scenario) Deploy(e Entrant) (*Deployment, error) {
 	if e.Heuristic != nil {
 		e = e.withConstants(pinned[e.Heuristic.Name], s.GPUPrice)
 	}
+	s.Prior = &cluster.Prior{}
 	if e.Learned != nil {
 		s.Prior = e.Learned.Prior
 	} else if s.Lengths == "" {

@@ -78,7 +78,7 @@ func firstLearned(entrants []Entrant) *Entrant {
 }
 
 const (
-	// Builtin is the name of the policy that ships for a scenario.
+	// Builtin is the name of the general policy, which ships with Allot.
 	Builtin = "builtin"
 
 	// ExecPrefix begins the name of a scheduler in another process. The command follows the prefix.
@@ -89,7 +89,7 @@ const (
 )
 
 // OpenEntrant returns the entrant that the setting policy names. The name is a run's folder, a policy's
-// file, a heuristic, exec:COMMAND, or [Builtin] for the policy of the given built-in scenario.
+// file, a heuristic, exec:COMMAND, or [Builtin] for the general policy in a built-in scenario.
 // The timeout limits each answer of a command.
 //
 // A heuristic has its default constants until [Workload.Compare] fits them.

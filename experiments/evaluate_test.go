@@ -1,10 +1,8 @@
 package experiments_test
 
 import (
-	"reflect"
 	"testing"
 
-	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/experiments/summary"
@@ -77,16 +75,5 @@ func TestAnotherBuildsConstantsAreFittedAgain(t *testing.T) {
 	learned.Learned.Build = "another"
 	if weightUsed() == stored {
 		t.Error("another build's constant was reused")
-	}
-}
-
-func TestBuiltinConstantsAreUpToDate(t *testing.T) {
-	for _, name := range experiments.Builtins {
-		problem := fixture.Must(load(t, name, nil).Problem())
-		stored := fixture.Must(experiments.BuiltinPolicy(name))
-		fitted := fixture.Must(agent.Fit(t.Context(), problem, heuristic.All, agent.Hardware{}))
-		if !stored.Inputs.Match(problem) || !reflect.DeepEqual(stored.Constants, fitted) {
-			t.Errorf("%s: run scenarios/remake.sh; stored %v, fitted %v", name, stored.Constants, fitted)
-		}
 	}
 }

@@ -133,7 +133,7 @@ func (m *Measures) countJob(row *Row, j job.Job, result *env.Result) {
 	if j.Class.Assumed {
 		m.Assumed++
 	}
-	if row.Learned != nil && row.Learned.TrainedOn(j) {
+	if row.Learned != nil && hasTrainedOn(row.Learned, j) {
 		m.TrainedOn++
 	}
 }

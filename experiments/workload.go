@@ -55,6 +55,7 @@ func (w *Workload) Problem() (*agent.Problem, error) {
 		Pinned:    pinned,
 		Scenario:  text,
 		Speeds:    speeds,
+		General:   generalPolicy(),
 		Generated: len(s.Trace) == 0,
 	}
 	if !w.HeldOut {

@@ -30,7 +30,7 @@ func randomNetwork(s nn.Spec) nn.Network {
 }
 
 func newBid() policy.Policy {
-	s := bid.Spec(32, 2, false)
+	s := bid.Spec(32, 2)
 	return bid.New(s, randomNetwork(s), 0)
 }
 

@@ -1,6 +1,7 @@
 package traces_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/allot-sched/allot/internal/fixture"
@@ -72,6 +73,40 @@ func TestTrainingNeverSeesTestJobs(t *testing.T) {
 			if i > 0 && j.Submit < window[i-1].Submit {
 				t.Fatalf("job %s is out of order", j.Record.ID)
 			}
+		}
+	}
+}
+
+func TestHoldOutTakesTheLatestJobs(t *testing.T) {
+	long := generateEpisode(2000, traces.PoissonArrivals)
+	earlier, latest := traces.HoldOut([]traces.Episode{long})
+	if len(earlier[0].Jobs) != 1500 || len(latest[0].Jobs) != 500 || latest[0].Jobs[0].Record != long.Jobs[1500].Record {
+		t.Errorf("a long part was cut into %d and %d jobs", len(earlier[0].Jobs), len(latest[0].Jobs))
+	}
+
+	// Short parts are held out whole, by their dates and not by their order.
+	var weeks []traces.Episode
+	for _, week := range []int{3, 4, 1, 2} {
+		record := &job.Record{Submit: 1.7e9 + 604800*float64(week)}
+		weeks = append(weeks, traces.Episode{Name: fmt.Sprint(week), Jobs: []job.Job{{Record: record}}})
+	}
+	earlier, latest = traces.HoldOut(weeks)
+	if len(earlier) != 3 || len(latest) != 1 || latest[0].Name != "4" {
+		t.Errorf("of four weeks, %v was held out", latest)
+	}
+
+	earlier, latest = traces.HoldOut(weeks[:1])
+	if len(earlier[0].Jobs) != 1 || len(latest[0].Jobs) != 1 {
+		t.Error("a lone job must serve for both learning and validation")
+	}
+}
+
+func TestWindowsGrowWithTheLog(t *testing.T) {
+	for jobs, want := range map[int]int{100: 100, 1000: 600, 6000: 2000, 30_000: 3000} {
+		parts := []traces.Episode{generateEpisode(jobs, traces.PoissonArrivals)}
+		sampler := traces.NewSampler(parts, job.Resources{CPUs: 64, GPUs: 16})
+		if got := len(sampler.Draw(nil, seed.Rand(1))); got != want {
+			t.Errorf("a log of %d jobs has windows of %d, want %d", jobs, got, want)
 		}
 	}
 }

@@ -8,21 +8,25 @@ import (
 )
 
 // A Sampler cuts windows for training and validation out of the training parts of traces.
-// A window is a sequence of consecutive jobs of one part.
+// A window is a sequence of consecutive jobs of one part, long enough for a backlog to build up and clear.
 type Sampler struct {
 	parts    []Episode
 	capacity job.Resources
 
-	// load is the offered load of all the parts together.
+	// load is the offered load to which windows are stretched.
 	load float64
+
+	// size is the most jobs that a window has.
+	size int
 }
 
 const (
-	// A window has jobsPerGPU jobs for each GPU of the cluster, but no fewer than minWindowJobs
-	// and no more than maxWindowJobs.
-	jobsPerGPU    = 2
-	minWindowJobs = 320
-	maxWindowJobs = 2000
+	// A window has a third of the longest part, but no fewer than minWindowJobs. It has no more than
+	// maxWindowJobs or, on a large cluster, than jobsPerGPU for each GPU.
+	windowsInPart = 3
+	minWindowJobs = 600
+	maxWindowJobs = 3000
+	jobsPerGPU    = 4
 
 	// maxBlockJobs is the most consecutive jobs that are moved into a window together.
 	maxBlockJobs = 16
@@ -33,23 +37,41 @@ const (
 
 // NewSampler returns a sampler of the parts, for a cluster with the given capacity.
 func NewSampler(parts []Episode, capacity job.Resources) Sampler {
-	return Sampler{parts: parts, capacity: capacity, load: Load(capacity, parts...)}
+	size := max(longest(parts)/windowsInPart, minWindowJobs)
+	size = min(size, max(maxWindowJobs, jobsPerGPU*capacity.GPUs))
+	return Sampler{parts: parts, capacity: capacity, load: Load(capacity, parts...), size: size}
 }
 
-// WindowJobs returns the most jobs that a window has. That is enough to fill the cluster for a while,
-// unless every part is shorter.
-func (s Sampler) WindowJobs() int {
-	longest := 0
-	for _, part := range s.parts {
-		longest = max(longest, len(part.Jobs))
+// longest returns the most jobs that any of some parts has.
+func longest(parts []Episode) int {
+	jobs := 0
+	for _, part := range parts {
+		jobs = max(jobs, len(part.Jobs))
 	}
-	wanted := max(minWindowJobs, jobsPerGPU*s.capacity.GPUs)
-	return min(wanted, maxWindowJobs, longest)
+	return jobs
+}
+
+// Of returns a sampler of other parts, whose windows have the same size and load as those of s.
+func (s Sampler) Of(parts []Episode) Sampler {
+	s.parts = parts
+	return s
+}
+
+// Limit returns a sampler whose windows have at most so many jobs.
+func (s Sampler) Limit(jobs int) Sampler {
+	s.size = min(s.size, jobs)
+	return s
+}
+
+// WindowJobs returns the most jobs that a window has.
+func (s Sampler) WindowJobs() int {
+	return min(s.size, longest(s.parts))
 }
 
 // Draw returns a random, varied window, for which it reuses the memory of dst. A policy that saw only the past
-// as it happened would learn the accidents of that past. So the window's load is changed and, half the time,
-// its jobs are replaced by others from the same part, which keep the window's times of arrival.
+// as it happened would learn the accidents of that past, so the window's load is changed. A part that holds
+// only about one window has few accidents to offer, so half of its windows also get other jobs from the same
+// part, which keep the window's times of arrival.
 func (s Sampler) Draw(dst []job.Job, rng *rand.Rand) []job.Job {
 	return s.variedWindow(dst, rng.Float64(), rng)
 }
@@ -114,7 +136,7 @@ func (s Sampler) locate(position float64) (part Episode, index int) {
 func (s Sampler) variedWindow(jobs []job.Job, position float64, rng *rand.Rand) []job.Job {
 	part, window := s.window(position)
 	jobs = append(jobs[:0], window.Jobs...)
-	if rng.IntN(2) == 0 {
+	if len(part.Jobs) < 2*minWindowJobs && rng.IntN(2) == 0 {
 		replaceJobs(jobs, part.Jobs, rng)
 	}
 	factor := math.Exp(stretchSigma * rng.NormFloat64())

@@ -12,6 +12,7 @@ import (
 	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/experiments/follow"
 	"github.com/allot-sched/allot/experiments/resume"
+	"github.com/allot-sched/allot/experiments/sweep"
 	"github.com/allot-sched/allot/internal/mpi"
 	"github.com/allot-sched/allot/settings"
 )
@@ -27,6 +28,7 @@ const (
 type trainFlags struct {
 	out      outputFlags
 	resume   bool
+	also     string
 	mpi      mpiMode
 	follow   follow.Options
 	training []settings.Assignment
@@ -51,6 +53,7 @@ func trainCommand() *cobra.Command {
 	f.out.bind(c, "the run's `DIR` (default a new one under runs/)")
 	flags := c.Flags()
 	flags.BoolVar(&f.resume, "resume", false, "go on from the checkpoint in --out, with its settings")
+	flags.StringVar(&f.also, "also", "", "learn one policy for every scenario of this sweep's `FILE` too")
 	flags.StringVar(&f.follow.Inbox, "follow", "",
 		"keep learning from the traces that appear in this `DIR`, one pass for each")
 	flags.IntVar(&f.follow.Passes, "passes", 0, "with --follow, stop when the record has so many passes")
@@ -61,6 +64,8 @@ func trainCommand() *cobra.Command {
 	bindSettings(c, &f.training, &agent.Options{})
 	f.scenario.bind(c)
 	c.MarkFlagsMutuallyExclusive("resume", "force")
+	c.MarkFlagsMutuallyExclusive("follow", "origin")
+	c.MarkFlagsMutuallyExclusive("follow", "also")
 	return c
 }
 
@@ -87,7 +92,7 @@ func (f *trainFlags) run(ctx context.Context, args []string) error {
 		o.Group = world
 		isLeader = world.Rank() == 0
 	}
-	w, learned, err := train(ctx, s, o, isLeader)
+	w, learned, err := f.train(ctx, s, o, isLeader)
 	if world != nil {
 		err = leave(world, err)
 	}
@@ -144,7 +149,7 @@ func leave(world *mpi.World, err error) error {
 }
 
 // train loads a scenario and learns a policy, showing the progress. Only the leading rank prints the notes.
-func train(
+func (f *trainFlags) train(
 	ctx context.Context, s experiments.Scenario, o agent.Options, isLeader bool,
 ) (*experiments.Workload, *agent.Policy, error) {
 	w, err := s.Load()
@@ -154,6 +159,12 @@ func train(
 	problem, err := w.Problem()
 	if err != nil {
 		return nil, nil, err
+	}
+	if f.also != "" {
+		problem.Others, err = sweep.ReadProblems(f.also)
+		if err != nil {
+			return nil, nil, err
+		}
 	}
 	if isLeader {
 		say(w.Notes...)
@@ -176,7 +187,7 @@ func sayStopped(stopped *agent.StoppedError, dir string) {
 
 // showLearned prints how a newly learned policy does against the heuristics.
 func showLearned(ctx context.Context, w *experiments.Workload, learned *agent.Policy, o agent.Options) error {
-	say(fmt.Sprintf("Kept the policy of iteration %d, which validated best, in %s.", learned.Iteration, o.Dir))
+	say("The run is in " + o.Dir + ".")
 	candidates := []experiments.Entrant{experiments.Learned(experiments.RunName(o.Dir), learned)}
 	ev, err := compareAndSayNotes(ctx, w, candidates, nil, experiments.Options{Threads: o.Threads})
 	if err != nil {

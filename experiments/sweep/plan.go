@@ -27,6 +27,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/settings"
 )
 
@@ -115,4 +116,25 @@ func parseScenarios(e settings.Entry) []settings.Entry {
 		scenarios = append(scenarios, settings.Entry{Name: name, Entries: []settings.Entry{{Assignment: base}}})
 	}
 	return scenarios
+}
+
+// ReadProblems reads a sweep's file, and returns what there is to learn from in each of its cells.
+func ReadProblems(path string) ([]agent.Problem, error) {
+	p, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	var problems []agent.Problem
+	for _, c := range p.Cells {
+		w, err := c.Train.Load()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", c.title(), err)
+		}
+		problem, err := w.Problem()
+		if err != nil {
+			return nil, err
+		}
+		problems = append(problems, *problem)
+	}
+	return problems, nil
 }

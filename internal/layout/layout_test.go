@@ -38,6 +38,9 @@ func sourceFiles(t *testing.T) []sourceFile {
 	root := os.DirFS("../..")
 	var files []sourceFile
 	fixture.Check(t, fs.WalkDir(root, ".", func(name string, _ fs.DirEntry, err error) error {
+		if strings.HasPrefix(name, "_") {
+			return nil // The go command ignores such folders too.
+		}
 		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
 			return err
 		}

@@ -27,12 +27,17 @@ type Allocator struct {
 
 // Allocate fills an empty plan from a bid for each of the observation's jobs.
 func (a *Allocator) Allocate(obs *env.Observation, bids []Bid, plan *env.Plan) {
+	a.allocate(obs, bids, a.classes.findEach(obs.Jobs), plan)
+}
+
+// allocate is like Allocate, for a caller that has already found each job's class.
+func (a *Allocator) allocate(obs *env.Observation, bids []Bid, classes []*cachedClass, plan *env.Plan) {
 	a.claims = scratch.Grow(a.claims, len(obs.Jobs))
 	perSlot := 1 / obs.Slot
 	logRestart := -math.Log2E * obs.Restart / obs.Slot
 	cpus := 0 // the CPUs that the jobs need at their smallest
 	for i, j := range obs.Jobs {
-		class, claim := a.classes.find(j.Class), &a.claims[i]
+		class, claim := classes[i], &a.claims[i]
 		applyBid(claim, j, &bids[i], class, logRestart)
 		claim.Enough = 1
 		if obs.LengthsKnown {
@@ -103,7 +108,8 @@ func applyBid(claim *allocate.Job, j *env.Job, b *Bid, class *cachedClass, logRe
 	claim.Held.Demand = held.Demand
 	claim.Held.Cost = held.Cost
 	claim.Held.Rate = held.Rate
-	claim.Held.Value = approx.Exp2(curvature*(held.LogRate-logPenalty)) / curvature
+	logWorth := curvature*(held.LogRate-logPenalty) + class.logShortfall(held.LogRate, curvature)
+	claim.Held.Value = approx.Exp2(logWorth) / curvature
 }
 
 // expense returns what a second at a point costs, counted in seconds of the job's time.

@@ -5,8 +5,11 @@ package bid
 //
 //	2**LogWeight / Curvature * r**Curvature
 //
-// If the shape is not the one that the job holds, r is first multiplied by
-// exp(-Inertia * restart/slot).
+// Below the job's thriftiest point, the worth falls in proportion to r. A curvature would
+// otherwise favour shapes that are too small to be efficient.
+//
+// If the shape is not the one that the job holds, its worth is multiplied by
+// exp(-Curvature * Inertia * restart/slot).
 type Bid struct {
 	LogWeight float64 // the logarithm of the job's weight, to base 2
 	Curvature float64 // above 0 and at most 1; it is rounded to a multiple of 1/32

@@ -55,7 +55,7 @@ func TestInertiaAndPrice(t *testing.T) {
 
 func TestNetworkStartsAsTuned(t *testing.T) {
 	tuned := &bid.Tuned{Urgency: 0.5, Curvature: 0.6, Inertia: 0.125}
-	s := bid.Spec(32, 2, true)
+	s := bid.Spec(32, 2)
 	weights := s.Init(seed.Rand(1))
 	net := cpu.Fastest().Network(s)
 	tuned.Imitate(s, weights)

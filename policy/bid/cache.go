@@ -3,6 +3,8 @@ package bid
 import (
 	"math"
 
+	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/internal/scratch"
 	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/policy/allocate"
 )
@@ -28,6 +30,9 @@ type cachedClass struct {
 	features    classFeatures
 	thriftyCost float32
 	kneeCost    float32
+	thriftyWork float32 // the GPU-seconds that the thriftiest point needs for a second of work at peak speed
+	values      valueCurve
+	linearBelow float64                // the logarithm of the rate below which a bid's worth is in proportion to the rate
 	leastCPUs   int                    // the CPUs of the cheapest frontier point
 	menus       [levels]*allocate.Menu // each is made when it is first needed
 }
@@ -38,6 +43,9 @@ func newCachedClass(c *job.Class) *cachedClass {
 		frontier:    c.Frontier,
 		features:    newClassFeatures(c),
 		thriftyCost: float32(c.Frontier[c.Thriftiest].Cost),
+		thriftyWork: float32(c.Frontier[c.Thriftiest].Cost / c.Frontier[c.Thriftiest].Rate),
+		linearBelow: c.Frontier[c.Thriftiest].LogRate,
+		values:      newValueCurve(c),
 		kneeCost:    float32(c.Frontier[c.Knee].Cost),
 		leastCPUs:   c.Frontier[0].Demand.CPUs,
 	}
@@ -46,20 +54,20 @@ func newCachedClass(c *job.Class) *cachedClass {
 // menu returns the class's menu at a level of curvature.
 func (c *cachedClass) menu(level int) *allocate.Menu {
 	if c.menus[level] == nil {
-		c.menus[level] = newMenu(c.frontier, levelCurvature(level))
+		c.menus[level] = c.newMenu(levelCurvature(level))
 	}
 	return c.menus[level]
 }
 
 // newMenu returns a menu in which option 0 is to have nothing and option i+1 is point i
-// of a frontier. The value of a point is rate**curvature / curvature.
-func newMenu(frontier []job.Point, curvature float64) *allocate.Menu {
-	options := make([]allocate.Option, len(frontier)+1)
-	for i, p := range frontier {
+// of the frontier. The value of a point is what a [Bid] of weight 1 says.
+func (c *cachedClass) newMenu(curvature float64) *allocate.Menu {
+	options := make([]allocate.Option, len(c.frontier)+1)
+	for i, p := range c.frontier {
 		options[i+1] = allocate.Option{
 			Demand: p.Demand,
 			Cost:   p.Cost,
-			Value:  math.Pow(p.Rate, curvature) / curvature,
+			Value:  math.Pow(p.Rate, curvature) * math.Exp2(c.logShortfall(p.LogRate, curvature)) / curvature,
 			Rate:   p.Rate,
 		}
 	}
@@ -68,17 +76,36 @@ func newMenu(frontier []job.Point, curvature float64) *allocate.Menu {
 	return menu
 }
 
+// logShortfall returns the logarithm of the factor that makes worth linear below the thriftiest point.
+func (c *cachedClass) logShortfall(logRate, curvature float64) float64 {
+	if logRate >= c.linearBelow {
+		return 0
+	}
+	return (1 - curvature) * (logRate - c.linearBelow)
+}
+
 // A classCache maps a job class to its precomputed features and menus. Each simulator shows its
 // own copy of a class, so the cache goes by serial numbers, which the copies share.
 type classCache struct {
 	// recent is indexed by the low byte of a class's serial number, which spares most
 	// look-ups the cost of hashing.
-	recent [256]*cachedClass
-	all    map[uint64]*cachedClass
+	recent   [256]*cachedClass
+	all      map[uint64]*cachedClass
+	version1 bool           // In format version 1, worth was not linear below the thriftiest point.
+	found    []*cachedClass // This is the memory of the result of findEach.
 }
 
 // maxCachedClasses bounds the memory of a long-lived policy, which meets new classes in every snapshot.
 const maxCachedClasses = 4096
+
+// findEach returns what is cached for the class of each job. The slice is valid until the next call.
+func (cache *classCache) findEach(jobs []*env.Job) []*cachedClass {
+	cache.found = scratch.Grow(cache.found, len(jobs))
+	for i, j := range jobs {
+		cache.found[i] = cache.find(j.Class)
+	}
+	return cache.found
+}
 
 // find returns what is cached for a class, and computes it if need be.
 func (cache *classCache) find(c *job.Class) *cachedClass {
@@ -95,6 +122,9 @@ func (cache *classCache) findInAll(c *job.Class) *cachedClass {
 	}
 	if cache.all[c.Serial] == nil {
 		cache.all[c.Serial] = newCachedClass(c)
+		if cache.version1 {
+			cache.all[c.Serial].linearBelow = math.Inf(-1)
+		}
 	}
 	return cache.all[c.Serial]
 }

@@ -23,9 +23,9 @@ func ExampleRegisterFeature() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(len(bid.FeatureNames(true)), "built-in features")
-	fmt.Println(bid.Spec(32, 2, true, extra...).Inputs, "inputs")
+	fmt.Println(len(bid.FeatureNames()), "built-in features")
+	fmt.Println(bid.Spec(32, 2, extra...).Inputs, "inputs")
 	// Output:
-	// 16 built-in features
-	// 17 inputs
+	// 29 built-in features
+	// 30 inputs
 }

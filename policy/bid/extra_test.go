@@ -32,29 +32,27 @@ func newRecordingNetwork(t *testing.T, s nn.Spec) *recordingNetwork {
 }
 
 // firstRows returns the rows that a policy makes in the first round of two like jobs.
-func firstRows(t *testing.T, lengthsKnown bool, extra ...bid.Feature) [][]float32 {
-	s := bid.Spec(8, 1, lengthsKnown, extra...)
+func firstRows(t *testing.T, extra ...bid.Feature) [][]float32 {
+	s := bid.Spec(8, 1, extra...)
 	net := newRecordingNetwork(t, s)
 	sim, obs := twins()
 	bid.New(s, net, 0, extra...).Decide(obs, sim.Plan())
-	return slices.Collect(slices.Chunk(net.in, bid.RowWidth(lengthsKnown, len(extra))))
+	return slices.Collect(slices.Chunk(net.in, s.Inputs))
 }
 
 func TestExtraFeaturesFollowTheBuiltinOnes(t *testing.T) {
 	index := func(_ *env.Observation, j *env.Job) float32 { return float32(j.Index) }
 	slot := func(obs *env.Observation, _ *env.Job) float32 { return float32(obs.Slot) }
-	for _, lengthsKnown := range []bool{true, false} {
-		plain := firstRows(t, lengthsKnown)
-		extended := firstRows(t, lengthsKnown, index, slot)
-		for i, row := range plain {
-			if want := slices.Concat(row, []float32{float32(i), 60}); !slices.Equal(extended[i], want) {
-				t.Errorf("job %d has the row %v, want %v", i, extended[i], want)
-			}
+	plain := firstRows(t)
+	extended := firstRows(t, index, slot)
+	for i, row := range plain {
+		if want := slices.Concat(row, []float32{float32(i), 60}); !slices.Equal(extended[i], want) {
+			t.Errorf("job %d has the row %v, want %v", i, extended[i], want)
 		}
-		names := bid.FeatureNames(lengthsKnown)
-		if len(names) != len(plain[0]) || slices.Contains(names, "") {
-			t.Errorf("%d features have the names %q", len(plain[0]), names)
-		}
+	}
+	names := bid.FeatureNames()
+	if len(names) != len(plain[0]) || slices.Contains(names, "") {
+		t.Errorf("%d features have the names %q", len(plain[0]), names)
 	}
 }
 
@@ -63,7 +61,7 @@ func TestBadFeaturesAreRefused(t *testing.T) {
 	fixture.Refused(t, err, `no feature "colour"`)
 
 	infinite := func(*env.Observation, *env.Job) float32 { return float32(math.Inf(1)) }
-	s := bid.Spec(8, 1, true, infinite)
+	s := bid.Spec(8, 1, infinite)
 	net := newRecordingNetwork(t, s)
 	_, _, err = policytest.NewCase(0).Play(bid.New(s, net, 0, infinite))
 	fixture.Refused(t, err, "a feature must be a finite number")

@@ -29,16 +29,26 @@ const (
 	featureTimeInState
 	featureAge
 	featureLength
-	knownFeatures // the number of features when lengths are known
-)
-
-// These features follow when lengths are unknown.
-const (
-	featureDone = knownFeatures + iota
+	featureDone
 	featureOverdue
 	featureSpread
 	featureConfidence
-	allFeatures // the number of features when lengths are unknown
+	featureGuessed
+	featureExpected
+	featureGPUTime
+	featureQueueBehind
+	featureFarLonger
+	featureKneeAhead
+	featureWorkAhead
+	featureBacklog
+	featureQuiet
+	allFeatures // This is the number of features.
+)
+
+// A policy of format version 1 has only the first features, and fewer still if it was trained on known lengths.
+const (
+	version1KnownFeatures   = featureDone
+	version1UnknownFeatures = featureGuessed
 )
 
 var featureNames = [allFeatures]string{
@@ -62,13 +72,22 @@ var featureNames = [allFeatures]string{
 	featureOverdue:     "overdue",
 	featureSpread:      "length-spread",
 	featureConfidence:  "confidence",
+	featureGuessed:     "guessed",
+	featureExpected:    "expected-work",
+	featureQueueBehind: "queue-behind",
+	featureFarLonger:   "far-longer",
+	featureKneeAhead:   "knee-ahead",
+	featureWorkAhead:   "work-ahead",
+	featureBacklog:     "backlog",
+	featureQuiet:       "quiet-time",
+	featureGPUTime:     "gpu-time",
 }
 
 // FeatureNames returns the names of the built-in features, in the order of a row.
-// Each feature is shifted and scaled to lie near 0.
+// Each feature is shifted and scaled to lie near 0. One job is shorter than another if it has less gpu-time.
 //
 //	remaining-time  log of the remaining time at peak speed
-//	rank            the job's rank by that time, as a share of all jobs
+//	rank            the job's rank from the shortest, as a share of all jobs
 //	load-ahead      what the shorter jobs need at their thriftiest points, as a share of the cluster
 //	jobs-behind     log of the share of jobs that are longer
 //	load            what all jobs need at their thriftiest points, as a share of the cluster
@@ -84,50 +103,55 @@ var featureNames = [allFeatures]string{
 //	age             log of the time since the job was submitted
 //	length          log of the job's whole length
 //
-// When lengths are unknown, four more follow:
+// These are 0 for a job whose length is known:
 //
 //	work-done       log of the work done
 //	overdue         log of the work done over the typical length of similar jobs
 //	length-spread   how much the lengths of similar jobs vary
 //	confidence      a number that rises with the count of similar jobs
-func FeatureNames(lengthsKnown bool) []string {
-	return slices.Clone(featureNames[:RowWidth(lengthsKnown, 0)])
-}
-
-// RowWidth returns the number of features in a job's row: the built-in ones, of
-// which there are more if lengths are unknown, and then a number of extra ones.
-func RowWidth(lengthsKnown bool, extra int) int {
-	if lengthsKnown {
-		return knownFeatures + extra
-	}
-	return allFeatures + extra
+//	guessed         1
+//	expected-work   log of the expected remaining work over the work that ranks the job
+//
+// These describe the queue:
+//
+//	gpu-time        log of the GPU-seconds that the job still needs at its thriftiest point
+//	queue-behind    log of the number of longer jobs for each GPU
+//	far-longer      the same for jobs that are over four times as long
+//	knee-ahead      what the shorter jobs need at their knees, as a share of the cluster
+//	work-ahead      log of the time that the cluster needs for the shorter jobs, over the job's own time
+//	backlog         log of the time that the cluster needs for all jobs
+//	quiet-time      log of the time since the latest job that is still there was submitted
+func FeatureNames() []string {
+	return slices.Clone(featureNames[:])
 }
 
 // A rowLayout says which features a policy's rows hold.
 type rowLayout struct {
-	width   int // builtin + len(extra)
-	builtin int // knownFeatures or allFeatures
+	width   int // This is builtin + len(extra).
+	builtin int
 	extra   []Feature
 }
 
-// guessesLengths reports whether the rows are those of a policy for unknown lengths.
-func (l *rowLayout) guessesLengths() bool {
-	return l.builtin == allFeatures
-}
-
-// writeBuiltin writes the built-in features of each job's row.
-func (l *rowLayout) writeBuiltin(rows []float32, obs *env.Observation, classes *classCache) {
+// writeBuiltin writes the built-in features of each job's row. The classes are indexed as the jobs are.
+// It returns the jobs from the shortest to the longest.
+func (l *rowLayout) writeBuiltin(rows []float32, obs *env.Observation, classes []*cachedClass) []*env.Job {
 	width := l.width
 	perSlot := 1 / obs.Slot
 	perGPU := 1 / float32(obs.Capacity.GPUs)
 	perJob := 1 / float32(len(obs.Jobs))
+	var sorted []*env.Job
+	if l.builtin == allFeatures {
+		sorted = obs.SortedBy(gpuTime)
+	} else {
+		sorted = obs.SortedBy(env.PeakTime)
+	}
 
 	// These sums cover the jobs visited so far, which are the shorter ones.
 	var thriftyCost, kneeCost float32
-	for shorterJobs, j := range obs.SortedBy(env.PeakTime) {
-		class := classes.find(j.Class)
+	for shorterJobs, j := range sorted {
+		class := classes[j.Index]
 		rank := float32(shorterJobs) * perJob
-		row := (*[knownFeatures]float32)(rows[j.Index*width:])
+		row := (*[version1KnownFeatures]float32)(rows[j.Index*width:])
 		*(*classFeatures)(row[featureKneeCost:]) = class.features
 		row[featureTime] = logTime(env.PeakTime(j), perSlot)
 		row[featureRank] = 2*rank + perJob - 1
@@ -146,23 +170,45 @@ func (l *rowLayout) writeBuiltin(rows []float32, obs *env.Observation, classes *
 			row[featureSpeedRatio] = 0
 			row[featureTimeInState] = logTime(math.Abs(obs.Now-j.Progressed), perSlot)
 		}
-		if l.guessesLengths() {
-			writeHistory((*[allFeatures]float32)(rows[j.Index*width:]), j, perSlot)
-		}
 		thriftyCost += class.thriftyCost
 		kneeCost += class.kneeCost
 	}
 
 	load := squashLoad(thriftyCost * perGPU)
 	kneeLoad := squashLoad(kneeCost * perGPU / 2)
-	for i := range obs.Jobs {
-		rows[i*width+featureLoad] = load
-		rows[i*width+featureKneeLoad] = kneeLoad
+	for i, j := range obs.Jobs {
+		row := rows[i*width:][:l.builtin]
+		row[featureLoad] = load
+		row[featureKneeLoad] = kneeLoad
+		switch {
+		case l.builtin == version1UnknownFeatures:
+			writeHistory((*[version1UnknownFeatures]float32)(row), j, perSlot)
+		case l.builtin == allFeatures:
+			writeGuess((*[allFeatures]float32)(row), j, obs.LengthsKnown, perSlot)
+		}
 	}
+	if l.builtin == allFeatures {
+		l.writeQueue(rows, obs, sorted, classes)
+	}
+	return sorted
+}
+
+// guessFeatures is the part of a row that describes the guess of the job's length.
+type guessFeatures [featureGPUTime - featureDone]float32
+
+// writeGuess writes the features that describe the guess of a job's length.
+func writeGuess(row *[allFeatures]float32, j *env.Job, lengthsKnown bool, perSlot float64) {
+	if lengthsKnown || j.Stated {
+		*(*guessFeatures)(row[featureDone:]) = guessFeatures{}
+		return
+	}
+	writeHistory((*[version1UnknownFeatures]float32)(row[:]), j, perSlot)
+	row[featureGuessed] = 1
+	row[featureExpected] = logTime(j.Expected, perSlot) - logTime(j.Remaining, perSlot)
 }
 
 // writeHistory writes the features that compare a job with the similar jobs seen so far.
-func writeHistory(row *[allFeatures]float32, j *env.Job, perSlot float64) {
+func writeHistory(row *[version1UnknownFeatures]float32, j *env.Job, perSlot float64) {
 	similar := &j.Similar
 	row[featureDone] = logTime(j.Done, perSlot)
 	row[featureOverdue] = row[featureDone] - logTime(similar.Typical, perSlot)
@@ -175,7 +221,7 @@ type classFeatures [featureRunning - featureKneeCost]float32
 
 func newClassFeatures(c *job.Class) classFeatures {
 	thrifty := &c.Frontier[c.Thriftiest]
-	row := [knownFeatures]float32{
+	row := [allFeatures]float32{
 		featureKneeCost:    scaledLog(float32(c.Frontier[c.Knee].Cost)) - 0.5,
 		featureThriftyCost: scaledLog(float32(thrifty.Cost)),
 		featureThriftyRate: float32(thrifty.LogRate)/2 + 1,

@@ -18,12 +18,16 @@ const (
 	outCurvature
 	outInertia
 	outPrice
+	outScarcity
 	outputs
 )
 
+// A policy of format version 1 has no output for the scarcity.
+const version1Outputs = outScarcity
+
 // The outputs become a bid by these formulas:
 //
-//	LogWeight = weightScale * out[outWeight]
+//	LogWeight = weightScale * out[outWeight] + what the class's [valueCurve] gives for out[outScarcity]
 //	Curvature = middleCurvature + curvatureScale*out[outCurvature]
 //	Inertia   = 2 ** (inertiaScale * out[outInertia])
 //	Price     = the policy's price * 2 ** (priceScale * out[outPrice])
@@ -44,20 +48,34 @@ const (
 // ErrNotFinite is the error of a network whose output is NaN or infinite.
 var ErrNotFinite = errors.New("the network's output is not a finite number")
 
-// Spec returns the shape of the network, which has [RowWidth] inputs.
-func Spec(width, depth int, lengthsKnown bool, extra ...Feature) nn.Spec {
-	return nn.Spec{
-		Inputs:  RowWidth(lengthsKnown, len(extra)),
-		Width:   width,
-		Depth:   depth,
-		Outputs: outputs,
-		Pooled:  true,
+// Spec returns the shape of the network, whose inputs are the built-in features and then some extra ones.
+func Spec(width, depth int, extra ...Feature) nn.Spec {
+	return nn.Spec{Inputs: allFeatures + len(extra), Width: width, Depth: depth, Outputs: outputs}
+}
+
+// Version1Spec returns the shape of a network of format version 1, which has fewer inputs and outputs.
+func Version1Spec(width, depth int, lengthsKnown bool) nn.Spec {
+	s := nn.Spec{Width: width, Depth: depth, Outputs: version1Outputs, Pooled: true}
+	s.Inputs = version1UnknownFeatures
+	if lengthsKnown {
+		s.Inputs = version1KnownFeatures
 	}
+	return s
+}
+
+// IsVersion1 reports whether a shape is one that [Version1Spec] returns.
+func IsVersion1(s nn.Spec) bool {
+	return s.Outputs == version1Outputs
 }
 
 // A Policy bids with a network.
 type Policy struct {
+	// KnowsOnlyGuesses tells that the network was trained on unknown lengths alone.
+	// A job whose length is stated then bids without the network.
+	KnowsOnlyGuesses bool
+
 	net       nn.Network
+	outputs   int
 	layout    rowLayout
 	price     float64
 	allocator Allocator
@@ -72,38 +90,48 @@ type Policy struct {
 // New returns the policy of a network that was trained at a GPU price. The extra
 // features must be those that the network was trained with, in the same order.
 func New(s nn.Spec, net nn.Network, gpuPrice float64, extra ...Feature) *Policy {
+	builtin := s.Inputs - len(extra)
 	return &Policy{
-		net:    net,
-		layout: rowLayout{width: s.Inputs, builtin: s.Inputs - len(extra), extra: slices.Clone(extra)},
-		price:  bidPrice(gpuPrice),
+		KnowsOnlyGuesses: builtin == version1UnknownFeatures,
+		allocator:        Allocator{classes: classCache{version1: IsVersion1(s)}},
+		net:              net,
+		outputs:          s.Outputs,
+		layout:           rowLayout{width: s.Inputs, builtin: builtin, extra: slices.Clone(extra)},
+		price:            bidPrice(gpuPrice),
 	}
+}
+
+// Row returns the network's inputs for a job in the last decision. The slice is valid until the next decision.
+func (p *Policy) Row(j *env.Job) []float32 {
+	return p.rows[j.Index*p.layout.width:][:p.layout.width]
 }
 
 // Decide implements the Policy interface.
 func (p *Policy) Decide(obs *env.Observation, plan *env.Plan) {
-	if err := p.makeBids(obs); err != nil {
+	classes := p.allocator.classes.findEach(obs.Jobs)
+	if err := p.makeBids(obs, classes); err != nil {
 		plan.Abort(err)
 		return
 	}
-	if p.layout.guessesLengths() {
+	if p.KnowsOnlyGuesses {
 		p.useStatedLengths(obs)
 	}
-	p.allocator.Allocate(obs, p.bids, plan)
+	p.allocator.allocate(obs, p.bids, classes, plan)
 }
 
 // makeBids runs the network, and sets a bid for each job.
-func (p *Policy) makeBids(obs *env.Observation) error {
-	if p.layout.builtin != knownFeatures && p.layout.builtin != allFeatures {
+func (p *Policy) makeBids(obs *env.Observation, classes []*cachedClass) error {
+	if n := p.layout.builtin; n != allFeatures && n != version1KnownFeatures && n != version1UnknownFeatures {
 		return fmt.Errorf("a network with %d inputs does not fit the built-in features and %d extra ones",
 			p.layout.width, len(p.layout.extra))
 	}
 	jobs := len(obs.Jobs)
 	p.rows = scratch.Grow(p.rows, jobs*p.layout.width)
-	p.out = scratch.Grow(p.out, jobs*outputs)
+	p.out = scratch.Grow(p.out, jobs*p.outputs)
 	p.bids = scratch.Grow(p.bids, jobs)
 	p.groups[0] = jobs
 
-	p.layout.writeBuiltin(p.rows, obs, &p.allocator.classes)
+	sorted := p.layout.writeBuiltin(p.rows, obs, classes)
 	if err := p.layout.writeExtra(p.rows, obs); err != nil {
 		return err
 	}
@@ -111,7 +139,7 @@ func (p *Policy) makeBids(obs *env.Observation) error {
 		return err
 	}
 	for i := range p.bids {
-		out := (*[outputs]float32)(p.out[i*outputs:])
+		out := (*[version1Outputs]float32)(p.out[i*p.outputs:])
 		if !finite(out[outWeight] + out[outCurvature] + out[outInertia] + out[outPrice]) {
 			return ErrNotFinite
 		}
@@ -121,6 +149,29 @@ func (p *Policy) makeBids(obs *env.Observation) error {
 			Inertia:   float64(approx.RoughExp2(clamp(inertiaScale*out[outInertia], maxLogFactor))),
 			Price:     p.price * float64(approx.RoughExp2(clamp(priceScale*out[outPrice], maxLogFactor))),
 		}
+	}
+	if p.outputs == version1Outputs {
+		return nil
+	}
+	return p.addValues(sorted, classes)
+}
+
+// addValues multiplies each job's weight by the value of its work. The jobs are in order of rising GPU-time.
+//
+// A job's scarcity is raised to that of any longer job. Otherwise a job could lose value by making
+// progress, and jobs of like length would take turns in place of finishing one after another.
+func (p *Policy) addValues(sorted []*env.Job, classes []*cachedClass) error {
+	scarcity := float32(noScarcity)
+	for _, j := range slices.Backward(sorted) {
+		predicted := p.out[j.Index*outputs+outScarcity]
+		if !finite(predicted) {
+			return ErrNotFinite
+		}
+		if predicted > scarcity {
+			scarcity = predicted
+		}
+		b := &p.bids[j.Index]
+		b.LogWeight += float64(classes[j.Index].values.logWeight(scarcity, float32(b.Curvature)))
 	}
 	return nil
 }

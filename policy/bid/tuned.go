@@ -49,8 +49,11 @@ func (t *Tuned) bid(j *env.Job, obs *env.Observation) Bid {
 // Imitate sets the last layer of fresh weights so that the network bids as t does.
 func (t *Tuned) Imitate(s nn.Spec, weights []float32) {
 	last := s.Layers()[s.Depth]
-	last.Skip.Of(weights)[featureTime*outputs+outWeight] = float32(-t.Urgency)
+	last.Skip.Of(weights)[featureTime*s.Outputs+outWeight] = float32(-t.Urgency)
 	bias := last.Bias.Of(weights)
 	bias[outCurvature] = float32(t.Curvature-middleCurvature) / curvatureScale
 	bias[outInertia] = approx.RoughLog2(float32(t.Inertia)) / inertiaScale
+	if !IsVersion1(s) {
+		bias[outScarcity] = noScarcity
+	}
 }

@@ -15,7 +15,7 @@ var afsKnobs = []Knob{
 	// AFS-L runs on guessed lengths, in place of AFS-P.
 	{Name: "guess", Values: onOrOff, Matters: lengthsUnknown},
 	// When not all jobs fit, AFS-P lets them take turns of this many seconds.
-	{Name: "quantum", Default: 7200, Values: []float64{300, 1800, 7200}, Matters: lengthsUnknown},
+	{Name: "quantum", Default: 7200, Values: []float64{60, 300, 1800, 7200, 28800, 172800}, Matters: lengthsUnknown},
 	thriftyKnob,
 }
 

@@ -11,7 +11,7 @@ import (
 
 var heSRPTKnobs = []Knob{
 	// Speed is taken to be resources to this power. With 0, the power is fitted to the jobs' curves.
-	{Name: "exponent", Values: []float64{0, 0.2, 0.4, 0.6, 0.75, 0.9}},
+	{Name: "exponent", Values: []float64{0, 0.01, 0.1, 0.2, 0.4, 0.6, 0.75, 0.9, 0.97, 0.995}},
 	thriftyKnob,
 }
 

@@ -24,7 +24,8 @@ type Constants map[string]float64
 // on reports whether a switch is on.
 func (c Constants) on(name string) bool { return c[name] > 0 }
 
-// A Knob is a constant and the values worth trying. A switch has the values 0 and 1.
+// A Knob is a constant and the values worth trying, which rise and include the default. The values reach
+// to where the constant's meaning ends, or well past where it helps. A switch has the values 0 and 1.
 type Knob struct {
 	Name    string
 	Default float64
@@ -85,12 +86,16 @@ var All = []Heuristic{
 }
 
 var tunedKnobs = []Knob{
-	{Name: "urgency", Default: bid.DefaultUrgency, Values: []float64{-1, -0.5, 0, 0.15, 0.3, 0.5, 0.75, 1, 1.5}},
-	{Name: "curvature", Default: bid.DefaultCurvature, Values: []float64{0.1, 0.25, 0.4, 0.6, 0.8, 0.95}},
+	{
+		Name:    "urgency",
+		Default: bid.DefaultUrgency,
+		Values:  []float64{-2, -1, -0.5, -0.2, 0, 0.07, 0.15, 0.22, 0.3, 0.4, 0.5, 0.75, 1, 1.5, 3},
+	},
+	{Name: "curvature", Default: bid.DefaultCurvature, Values: []float64{0.03, 0.1, 0.25, 0.4, 0.5, 0.6, 0.8, 0.95, 1}},
 	{
 		Name:    "inertia",
 		Default: bid.DefaultInertia,
-		Values:  []float64{0.01, 0.03, 0.1, 0.2, 0.4, 1},
+		Values:  []float64{0.001, 0.01, 0.03, 0.1, 0.2, 0.4, 1, 2, 5},
 		Matters: restartsCost,
 	},
 }

@@ -11,7 +11,7 @@ import (
 
 var polluxKnobs = []Knob{
 	// This is the power of the mean of speed-ups.
-	{Name: "power", Default: -1, Values: []float64{-1, -0.3, 0.3, 0.6, 1}},
+	{Name: "power", Default: -1, Values: []float64{-8, -4, -2, -1, -0.3, 0, 0.3, 0.6, 1, 1.5, 3}},
 	// A job may at most double the workers that it has held.
 	{Name: "doubling", Default: 1, Values: onOrOff},
 	// A restart costs a fixed share of the speed, as in later releases of Pollux.

@@ -11,9 +11,9 @@ import (
 
 var tetrisKnobs = []Knob{
 	// This is how much little remaining work counts against alignment.
-	{Name: "weight", Default: 1, Values: []float64{1, 10, 1000}},
+	{Name: "weight", Default: 1, Values: []float64{0, 0.1, 1, 10, 1000, 1e6}},
 	// A job stops growing at this share of its peak speed.
-	{Name: "enough", Default: 1, Values: []float64{0.3, 0.5, 0.7, 0.9, 1}},
+	{Name: "enough", Default: 1, Values: []float64{0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1}},
 	// The plan names the nodes. Otherwise a job whose shape is unchanged stays where it is.
 	{Name: "repack", Default: 1, Values: onOrOff},
 }

@@ -8,8 +8,12 @@ import (
 // The defaults are those of Pollux's evaluation.
 var tiresiasKnobs = []Knob{
 	// A job leaves the first queue when it has had this many GPU-seconds.
-	{Name: "threshold", Default: 57600, Values: []float64{200, 900, 3250, 14400, 57600, 180000, 720000, 2880000}},
-	{Name: "queues", Default: 2, Values: []float64{2, 3, 6}},
+	{
+		Name:    "threshold",
+		Default: 57600,
+		Values:  []float64{1, 10, 50, 200, 900, 3250, 14400, 57600, 180e3, 720e3, 2880e3, 12e6, 1e9},
+	},
+	{Name: "queues", Default: 2, Values: []float64{1, 2, 3, 6, 10, 20}},
 	// Within a queue, running jobs go before waiting ones.
 	{Name: "running-first", Values: onOrOff},
 	// Within a queue, jobs go in order of remaining service, and not of arrival.

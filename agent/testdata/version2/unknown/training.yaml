@@ -1,8 +1,11 @@
 agent: bid
-learner: evolution
+learner: combined
 seed: 0
 width: 8
 depth: 2
+value-iterations: 8
+value-episodes: 16
+value-rate: 0.003
 pairs: 16
 noise: 0.05
 step-size: 0.01

@@ -1,0 +1,56 @@
+package bid
+
+import (
+	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/internal/approx"
+)
+
+const (
+	farLongerFactor = 4    // A job is far longer than another if it needs over this many times the time.
+	fewJobsPerGPU   = 0.02 // This is added to the jobs for each GPU, so that the logarithm of none is finite.
+)
+
+// writeQueue writes the features that describe the queue, given the jobs by rising GPU-time.
+func (l *rowLayout) writeQueue(rows []float32, obs *env.Observation, sorted []*env.Job, classes []*cachedClass) {
+	perSlot := 1 / obs.Slot
+	perGPU := 1 / float32(obs.Capacity.GPUs)
+
+	// These sums cover the jobs visited so far. The work is in GPU-seconds at the thriftiest points.
+	var kneeCost, work float32
+	firstFarLonger := 0
+	for shorterJobs, j := range sorted {
+		time := gpuTime(j)
+		for firstFarLonger < len(sorted) && gpuTime(sorted[firstFarLonger]) <= farLongerFactor*time {
+			firstFarLonger++
+		}
+		row := (*[allFeatures]float32)(rows[j.Index*l.width:])
+		row[featureGPUTime] = float32(approx.Log2(time*perSlot+minSlots))/4 - logSlotsCentre
+		row[featureQueueBehind] = logQueue(float32(len(sorted)-shorterJobs-1) * perGPU)
+		row[featureFarLonger] = logQueue(float32(len(sorted)-firstFarLonger) * perGPU)
+		row[featureKneeAhead] = squashLoad(kneeCost * perGPU / 2)
+		row[featureWorkAhead] = logQueue(work * perGPU / float32(time+obs.Slot))
+
+		class := classes[j.Index]
+		kneeCost += class.kneeCost
+		work += class.thriftyWork * float32(j.Expected*j.Class.Request.Rate)
+	}
+
+	backlog := logTime(float64(work*perGPU), perSlot)
+	quiet := logTime(obs.Now-obs.Jobs[len(obs.Jobs)-1].Submit, perSlot)
+	for i := range obs.Jobs {
+		row := (*[allFeatures]float32)(rows[i*l.width:])
+		row[featureBacklog] = backlog
+		row[featureQuiet] = quiet
+	}
+}
+
+// logQueue returns the feature of a ratio that may be 0 and is seldom above 10.
+func logQueue(ratio float32) float32 {
+	return scaledLog(ratio+fewJobsPerGPU) + 0.5
+}
+
+// gpuTime returns the GPU-seconds that a job would still need at its thriftiest point.
+func gpuTime(j *env.Job) float64 {
+	thrifty := &j.Class.Frontier[j.Class.Thriftiest]
+	return j.TimeAt(thrifty.Speed) * thrifty.Cost
+}

@@ -1,6 +1,7 @@
 package env
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,6 +18,10 @@ type Config struct {
 	GPUsPerNode int `yaml:"gpus-per-node" help:"GPUs in a node"`
 	CPUsPerNode int `yaml:"cpus-per-node" help:"CPUs in a node"`
 
+	// Pools, if set, describes a cluster by its GPU types, in place of Nodes and GPUsPerNode. A pool
+	// whose nodes have no CPUs gets CPUsPerNode. The pool of a [job.Class] is an index into this list.
+	Pools []Pool `yaml:"pool,omitempty" help:"TYPE:NODESxGPUS: nodes of one GPU type, in place of nodes; repeat it"`
+
 	Slot    job.Seconds `yaml:"slot" help:"time between decisions"`
 	Restart job.Seconds `yaml:"restart" help:"time that a job loses when it starts, resizes or moves"`
 	Hold    int         `yaml:"hold" help:"slots for which a decision stands while no job arrives or finishes"`
@@ -31,10 +36,6 @@ type Config struct {
 
 	// Only a Go program can set the remaining fields.
 
-	// Pools, if set, describes a cluster of several GPU types, in place of the three settings of
-	// nodes. The pool of a [job.Class] is an index into this list.
-	Pools []Pool `yaml:"-"`
-
 	// Quotas and RestartsPerDay are those of [cluster.Rules].
 	Quotas         map[string]int `yaml:"-"`
 	RestartsPerDay int            `yaml:"-"`
@@ -44,10 +45,7 @@ type Config struct {
 }
 
 // A Pool is a number of like nodes with one type of GPU.
-type Pool struct {
-	GPUType string
-	job.Cluster
-}
+type Pool = job.Pool
 
 // Lengths says whether policies see how much work each job has left. They do only
 // if it is [Known], so that neither the zero value nor a typing error reveals the truth.
@@ -64,10 +62,14 @@ func (Lengths) Choices() []string {
 	return []string{string(Known), string(Unknown)}
 }
 
-// pools returns the pools of the cluster, of which there is at least one.
-func (c Config) pools() []Pool {
+// AllPools returns the pools of the cluster, of which there is at least one.
+func (c Config) AllPools() []Pool {
 	if len(c.Pools) > 0 {
-		return c.Pools
+		pools := slices.Clone(c.Pools)
+		for i := range pools {
+			pools[i].Node.CPUs = cmp.Or(pools[i].Node.CPUs, c.CPUsPerNode)
+		}
+		return pools
 	}
 	node := job.Resources{CPUs: c.CPUsPerNode, GPUs: c.GPUsPerNode}
 	return []Pool{{Cluster: job.Cluster{Nodes: c.Nodes, Node: node}}}
@@ -75,7 +77,16 @@ func (c Config) pools() []Pool {
 
 // Cluster returns the cluster that c describes, or its first pool if it has several.
 func (c Config) Cluster() job.Cluster {
-	return c.pools()[0].Cluster
+	return c.AllPools()[0].Cluster
+}
+
+// Capacity returns the resources of all pools together.
+func (c Config) Capacity() job.Resources {
+	var total job.Resources
+	for _, pool := range c.AllPools() {
+		total = total.Add(pool.Capacity())
+	}
+	return total
 }
 
 // Settings returns the part of c that the scheduler knows.
@@ -88,7 +99,7 @@ func (c Config) Settings() cluster.Settings {
 		Prior:        c.Prior,
 		Estimator:    c.Estimator,
 	}
-	for _, pool := range c.pools() {
+	for _, pool := range c.AllPools() {
 		for range pool.Nodes {
 			s.Nodes = append(s.Nodes, cluster.Node{Resources: pool.Node, GPUType: pool.GPUType})
 		}
@@ -131,15 +142,22 @@ func (c Config) ValidateExceptNodes() error {
 }
 
 func (c Config) validatePools() error {
-	seen := map[string]bool{}
-	for _, pool := range c.pools() {
-		if seen[pool.GPUType] {
-			return fmt.Errorf("two pools have the GPU type %q", pool.GPUType)
+	if len(c.Pools) == 0 {
+		return cluster.CheckSize(c.Cluster())
+	}
+	pools := c.AllPools()
+	nodes := 0
+	for i, pool := range pools {
+		if slices.ContainsFunc(pools[:i], func(p Pool) bool { return job.SameGPUType(p.GPUType, pool.GPUType) }) {
+			return fault.InSetting("pool", "two pools have the GPU type %q", pool.GPUType)
 		}
-		seen[pool.GPUType] = true
 		if err := cluster.CheckSize(pool.Cluster); err != nil {
-			return err
+			return fault.InSetting("pool", "%s: %w", pool.GPUType, err)
 		}
+		nodes += pool.Nodes
+	}
+	if nodes > cluster.MaxNodes {
+		return fault.InSetting("pool", "the pools may have at most %d nodes in all", cluster.MaxNodes)
 	}
 	return nil
 }

@@ -11,8 +11,9 @@ import (
 // worstFairness returns the largest finish-time fairness (Mahajan et al., 2020) of an episode's jobs.
 // A job's fairness is its JCT over the time that it would take with an equal share of the cluster.
 // The share is the cluster's GPUs over the mean number of jobs that were present during the job's life.
+// On a cluster of several pools, the share has the average speed of the GPUs that the job may use.
 func worstFairness(c env.Config, jobs []job.Job, results []env.Result) float64 {
-	gpus := float64(c.Cluster().Capacity().GPUs)
+	gpus := float64(c.Capacity().GPUs)
 	jobSeconds := jobSecondsDuringLife(results)
 	worst := 0.0
 	for i, j := range jobs {
@@ -21,7 +22,7 @@ func worstFairness(c env.Config, jobs []job.Job, results []env.Result) float64 {
 
 		// A job whose smallest shape exceeds its share takes turns, and is slowed in proportion.
 		point := j.Class.Frontier[j.Class.Within(share)]
-		fairJCT := float64(c.Restart) + j.Work/point.Speed*max(point.Cost/share, 1)
+		fairJCT := float64(c.Restart) + j.Work/point.Speed*max(point.Cost/share, 1)*(j.MeanDuration()/j.Duration)
 		worst = max(worst, jct/max(fairJCT, float64(c.Slot)))
 	}
 	return worst

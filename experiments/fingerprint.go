@@ -13,7 +13,7 @@ func (w *Workload) Fingerprint() (uint64, error) {
 	s := w.Scenario
 	s.Trace = nil
 	s.TestTrace = nil
-	s.Speeds = ""
+	s.Speeds = nil
 	settings, err := s.YAML()
 	if err != nil {
 		return 0, err

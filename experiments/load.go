@@ -31,7 +31,7 @@ func (s Scenario) Load() (*Workload, error) {
 	if err := w.readTraces(); err != nil {
 		return nil, err
 	}
-	if s.Nodes == 0 && len(s.Trace) > 0 {
+	if s.Nodes == 0 && len(s.Pools) == 0 && len(s.Trace) > 0 {
 		if err := w.sizeCluster(); err != nil {
 			return nil, err
 		}
@@ -47,7 +47,7 @@ func (s Scenario) Load() (*Workload, error) {
 
 // newWorkload checks a scenario and reads its speeds. The workload has no jobs yet.
 func newWorkload(s Scenario) (*Workload, error) {
-	if s.Nodes == 0 {
+	if s.Nodes == 0 && len(s.Pools) == 0 {
 		s.Nodes = defaultNodes
 	}
 	if _, err := s.pinnedConstants(); err != nil {
@@ -214,7 +214,7 @@ func (w *Workload) stretchAndCheck(episodes []traces.Episode) error {
 	s := w.Scenario
 	for i := range episodes {
 		if s.Offered > 0 {
-			stretched, err := episodes[i].AtLoad(s.Offered, s.Cluster().Capacity())
+			stretched, err := episodes[i].AtLoad(s.Offered, s.Capacity())
 			if err != nil {
 				return err
 			}

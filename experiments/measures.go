@@ -117,7 +117,7 @@ func (ev *Evaluation) measureEpisodes(row *Row, first, end int) Measures {
 
 	// Fairness and utilisation depend on the cluster's size, which a log does not give.
 	if row.Kind != Reference {
-		gpus := float64(s.Cluster().Capacity().GPUs)
+		gpus := float64(s.Capacity().GPUs)
 		m.WorstFairness = stats.Optional(total.worstFairness)
 		m.Utilisation = stats.Optional(total.gpuSeconds / total.makespan / gpus)
 	}

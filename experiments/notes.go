@@ -1,9 +1,11 @@
 package experiments
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/job"
@@ -31,8 +33,8 @@ func (w *Workload) noteTrace(t *traces.Trace) {
 // noteOverview notes the cluster, the split, and whatever makes the test jobs less than certain.
 func (w *Workload) noteOverview() {
 	s := w.Scenario
-	w.notef("Cluster: %d nodes of %d GPUs and %d CPUs. Lengths are %s.",
-		s.Nodes, s.GPUsPerNode, s.CPUsPerNode, s.Lengths)
+	w.notef("Cluster: %s. Lengths are %s.", s.DescribeCluster(), s.Lengths)
+	w.noteGPUTypes()
 	if w.HeldOut {
 		w.notef("Training part: %s. Test part: %s.", w.describePart(w.Train), w.describePart(w.Test))
 	} else {
@@ -53,9 +55,46 @@ func (w *Workload) noteOverview() {
 
 // describePart says how many jobs some episodes have, and what load they offer.
 func (w *Workload) describePart(episodes []traces.Episode) string {
-	load := traces.Load(w.Scenario.Cluster().Capacity(), episodes...)
+	load := traces.Load(w.Scenario.Capacity(), episodes...)
 	if math.IsInf(load, 0) {
 		return fmt.Sprintf("%d jobs that arrive at once", countJobs(episodes))
 	}
 	return fmt.Sprintf("%d jobs at offered load %.2f", countJobs(episodes), load)
+}
+
+// DescribeCluster says in words what nodes the cluster has.
+func (s Scenario) DescribeCluster() string {
+	var parts []string
+	for _, pool := range s.AllPools() {
+		gpus := strings.TrimSpace(pool.GPUType + " GPUs")
+		parts = append(parts, fmt.Sprintf("%d nodes of %d %s and %d CPUs", pool.Nodes, pool.Node.GPUs, gpus, pool.Node.CPUs))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// noteGPUTypes notes what is assumed of the types of GPU.
+func (w *Workload) noteGPUTypes() {
+	s := w.Scenario
+	if len(s.Pools) == 0 {
+		if n := countJobsFunc(w.Test, func(j job.Job) bool { return j.Record.AllowedGPUTypes != "" }); n > 0 {
+			w.notef("%d test jobs are limited to some GPU types, which has no effect without `pool`.", n)
+		}
+		return
+	}
+	for _, pool := range s.Pools {
+		unmeasured := countJobsFunc(w.Test, func(j job.Job) bool {
+			return w.sizer.Models.On(j.Class.Model.Name, pool.GPUType) == nil
+		})
+		if unmeasured > 0 {
+			w.notef("The models of %d test jobs were not measured on %s, whose relative speed is taken to be %g.",
+				unmeasured, pool.GPUType, cmp.Or(s.GPUSpeed(pool.GPUType), 1))
+		}
+	}
+	untyped := countJobsFunc(w.Test, func(j job.Job) bool {
+		return j.Record.Work == 0 && j.Record.Duration > 0 && j.Record.GPUType == ""
+	})
+	if untyped > 0 {
+		w.notef("%d test jobs do not say which GPU type they ran on. Their durations hold at a relative speed of 1, "+
+			"or in the first pool that they may use if their models have only speeds by type.", untyped)
+	}
 }

@@ -28,8 +28,8 @@ type Scenario struct {
 
 	traces.Options `yaml:",inline"`
 
-	Speeds  string  `yaml:"speeds" path:"true" help:"measured speeds, a file or a folder"`
-	GPUType string  `yaml:"gpu-type" help:"which GPU's speeds to take from Gavel's file (default v100)"`
+	Speeds  Paths   `yaml:"speeds" path:"true" help:"measured speeds, a file or a folder; repeat it for more"`
+	GPUType string  `yaml:"gpu-type" help:"whose speeds serve where no GPU type is named (in Gavel's file, v100)"`
 	Split   Split   `yaml:"split" help:"time tests on each file's last 20%; all trains on, and plays, whole files"`
 	Origin  Origin  `yaml:"origin,omitzero" help:"K/N: test on the Kth of N last parts, and train on the jobs before"`
 	Offered float64 `yaml:"load" help:"stretch each part's arrival times to this offered load"`
@@ -117,7 +117,7 @@ func (s Scenario) withEntries(entries []settings.Entry) (Scenario, error) {
 	if err != nil {
 		return s, err
 	}
-	err = settings.Apply(assignments, &s)
+	err = s.Apply(assignments)
 	return s, err
 }
 
@@ -148,7 +148,29 @@ func (s *Scenario) Set(key string, values ...string) error {
 		s.ForgetCarriedSpeeds()
 	}
 	assignment := settings.Assignment{Key: key, Values: values, Origin: "`" + key + "`"}
-	return settings.Apply([]settings.Assignment{assignment}, s)
+	return s.Apply([]settings.Assignment{assignment})
+}
+
+// Apply changes some settings. To set the number of nodes describes a cluster of
+// one pool, so it takes the place of the pools that the scenario had before.
+func (s *Scenario) Apply(assignments []settings.Assignment) error {
+	if err := settings.Apply(assignments, s); err != nil || len(s.Pools) == 0 {
+		return err
+	}
+	sets := func(key string) bool {
+		return slices.ContainsFunc(assignments, func(a settings.Assignment) bool { return a.Key == key })
+	}
+	switch {
+	case sets("pool") && sets("nodes") && s.Nodes > 0:
+		return errors.New("`pool` and `nodes` both give the size of the cluster; leave one out")
+	case sets("pool"):
+		s.Nodes = 0
+	case sets("nodes"):
+		s.Pools = nil
+	case sets("gpus-per-node"):
+		return errors.New("the scenario's `pool` gives the GPUs in a node; set that in place of `gpus-per-node`")
+	}
+	return nil
 }
 
 // YAML returns the scenario as a file that [Open] reads back.
@@ -159,11 +181,7 @@ func (s Scenario) YAML() (string, error) {
 
 // Inputs returns the files and folders that the scenario reads.
 func (s Scenario) Inputs() []string {
-	inputs := slices.Concat(s.Trace, s.TestTrace)
-	if s.Speeds != "" {
-		inputs = append(inputs, s.Speeds)
-	}
-	return inputs
+	return slices.Concat(s.Trace, s.TestTrace, []string(s.Speeds))
 }
 
 // ReadTraces reads the scenario's traces, as [Scenario.Load] does. The test traces come last.

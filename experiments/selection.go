@@ -36,7 +36,7 @@ func (sel Selection) Override(s Scenario) (Scenario, error) {
 			s.ForgetCarriedSpeeds()
 		}
 	}
-	err := settings.Apply(sel.Overrides, &s)
+	err := s.Apply(sel.Overrides)
 	return s, err
 }
 

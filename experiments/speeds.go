@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+	"strings"
 
 	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/job"
@@ -13,17 +15,28 @@ import (
 // maxRelativeError limits the errors of speeds and lengths. A larger value is most likely a percentage.
 const maxRelativeError = 3
 
+// Paths lists files or folders.
+type Paths []string
+
+// MarshalYAML writes no path or one path as a string, and several as a list.
+func (p Paths) MarshalYAML() (any, error) {
+	if len(p) > 1 {
+		return []string(p), nil
+	}
+	return strings.Join(p, ""), nil
+}
+
 // carriedSpeeds are measured speeds that are at hand already, as when they came in a policy's file.
-// They stand for the path and the GPU type from which they were read, and the path need not exist here.
+// They stand for the paths and the GPU type from which they were read, and the paths need not exist here.
 type carriedSpeeds struct {
-	path    string
+	paths   Paths
 	gpuType string
 	models  job.Catalog
 }
 
 // carrySpeeds makes the scenario use models for as long as its settings speeds and gpu-type stay as they are.
 func (s *Scenario) carrySpeeds(models job.Catalog) {
-	s.carried = carriedSpeeds{path: s.Speeds, gpuType: s.GPUType, models: models}
+	s.carried = carriedSpeeds{paths: slices.Clone(s.Speeds), gpuType: s.GPUType, models: models}
 }
 
 // ForgetCarriedSpeeds makes a policy's scenario read its speeds from their path again.
@@ -42,6 +55,9 @@ func (s Scenario) Sizer() (sizer job.Sizer, failed int, err error) {
 		return job.Sizer{}, 0, err
 	}
 	sizer = job.Sizer{Sizing: s.Sizing, Models: job.Builtin().With(measured), Cluster: s.Cluster()}
+	if len(s.Pools) > 0 {
+		sizer.Pools = s.AllPools()
+	}
 	return sizer, failed, nil
 }
 
@@ -54,18 +70,24 @@ func (s Scenario) validateSizing() error {
 	case max(s.SpeedError, s.LengthError) > maxRelativeError:
 		return fmt.Errorf("`speed-error` and `length-error` must be at most %d; write 20%% as 0.2", maxRelativeError)
 	}
+	for i, speed := range s.GPUSpeeds {
+		sameType := func(other job.GPUSpeed) bool { return job.SameGPUType(other.GPUType, speed.GPUType) }
+		if slices.ContainsFunc(s.GPUSpeeds[:i], sameType) {
+			return fault.InSetting("gpu-speed", "the type %q is given twice", speed.GPUType)
+		}
+	}
 	return nil
 }
 
 // measuredSpeeds returns the models of the setting speeds, and the number of failed measurements left out.
 func (s Scenario) measuredSpeeds() (models job.Catalog, failed int, err error) {
-	if s.Speeds == "" {
+	if len(s.Speeds) == 0 {
 		return job.Catalog{}, 0, nil
 	}
-	if s.carried.path == s.Speeds && s.carried.gpuType == s.GPUType {
+	if slices.Equal(s.carried.paths, s.Speeds) && s.carried.gpuType == s.GPUType {
 		return s.carried.models, 0, nil
 	}
-	models, failed, err = job.ReadSpeeds(s.Speeds, job.SpeedOptions{GPUType: s.GPUType, Decimal: s.Decimal})
+	models, failed, err = job.ReadAllSpeeds(s.Speeds, job.SpeedOptions{GPUType: s.GPUType, Decimal: s.Decimal})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, 0, fault.InSetting("speeds", "%w; give `speeds` the place where they are now", err)
 	}

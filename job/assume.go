@@ -76,7 +76,7 @@ func (z *Sizer) findCandidates(request Shape) []*Model {
 func (z *Sizer) assumableModels(request Shape) []*Model {
 	var withPS, allReduce []*Model
 	for _, name := range z.Models.Names() {
-		m := z.Models[name]
+		m := z.Models.named(name)
 		if !m.Assumable {
 			continue
 		}
@@ -95,8 +95,9 @@ func (z *Sizer) assumableModels(request Shape) []*Model {
 // efficiency returns speed(workers) / speed(1) / workers, which is 1 for perfect scaling.
 // A model with PS gets one PS for each worker, up to its cap.
 func (z *Sizer) efficiency(m *Model, workers int) float64 {
-	scaled := z.aloneSpeed(m, Shape{Workers: workers, PS: min(workers, m.Max.PS)})
-	return scaled / z.aloneSpeed(m, m.Min()) / float64(workers)
+	node := z.pools()[0].Node
+	scaled := aloneSpeed(m, Shape{Workers: workers, PS: min(workers, m.Max.PS)}, node)
+	return scaled / aloneSpeed(m, m.Min(), node) / float64(workers)
 }
 
 // byEfficiency returns a function that compares models by their efficiency at a number of workers.

@@ -30,7 +30,7 @@ type Class struct {
 
 	// Serial differs between classes, and is the same in a class and its views.
 	// It lets a policy cache things by class cheaply.
-	Serial uint64
+	Serial uint64 `fingerprint:"-"`
 
 	cluster   Cluster
 	tabulated Shape     // The table of speeds holds the shapes up to this one.

@@ -39,9 +39,15 @@ type Record struct {
 	// FewestWorkers raises the lower end of the job's range, however that range was set.
 	FewestWorkers int32
 
+	// GPUType is the type of GPU on which Duration holds. It does not limit where the job may run.
+	GPUType string
+
+	// AllowedGPUTypes, unless it is empty, lists the only types on which the job may run, as in "a100|v100".
+	AllowedGPUTypes string
+
 	// A log may also say these of a job. They do not affect how the job runs.
-	Name, Account, Partition, State, GPUType string
-	TimeLimit                                float64 // TimeLimit is in seconds, and 0 if there is none.
+	Name, Account, Partition, State string
+	TimeLimit                       float64 // TimeLimit is in seconds, and 0 if there is none.
 }
 
 // A Job is a record made ready to run on some cluster. It holds the truth about
@@ -54,13 +60,13 @@ type Job struct {
 	Class *Class
 	Curve Curve
 
-	// Alternatives lists the other pools in which the job may run.
+	// Alternatives lists the other pools in which the job may run, the fastest first.
 	Alternatives []Alternative
 
 	Terms    Terms
 	Submit   float64 // Submit is on the episode's clock.
 	Work     float64
-	Duration float64 // Duration is how long the job takes by itself, at its request.
+	Duration float64 // Duration is how long the job takes by itself, at its request in the pool of Class.
 
 	// LengthError is the relative error in the length that the scheduler is told.
 	LengthError float64

@@ -13,6 +13,9 @@ type Measurement struct {
 	PS      int     `csv:"ps"`
 	Workers int     `csv:"workers"`
 	Speed   float64 `csv:"speed"`
+
+	// GPUType is empty if the measurement names no type of GPU.
+	GPUType string `csv:"-"`
 }
 
 // Shape returns the shape that was measured.
@@ -65,4 +68,33 @@ func Clean(points []Measurement) (clean []Measurement, failed int) {
 		}
 	}
 	return clean, failed
+}
+
+// byGPUType groups measurements by their type of GPU, and lists the groups' keys in sorted order.
+func byGPUType(points []Measurement) (groups map[string][]Measurement, types []string) {
+	groups = map[string][]Measurement{}
+	for _, p := range points {
+		key := gpuKey(p.GPUType)
+		groups[key] = append(groups[key], p)
+	}
+	return groups, slices.Sorted(maps.Keys(groups))
+}
+
+// addMeasured adds one model, once for each type of GPU on which it was measured.
+// It returns the number of failed measurements that it left out.
+func (c Catalog) addMeasured(points []Measurement) (failed int, err error) {
+	groups, types := byGPUType(points)
+	for _, gpuType := range types {
+		clean, leftOut := Clean(groups[gpuType])
+		failed += leftOut
+		if len(clean) == 0 {
+			continue
+		}
+		t, err := NewTable(clean)
+		if err != nil {
+			return 0, err
+		}
+		c.AddOn(gpuType, measuredModel(points[0].Model, t))
+	}
+	return failed, nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/internal/seed"
@@ -34,7 +33,11 @@ type Sizer struct {
 	Models  Catalog
 	Cluster Cluster
 
+	// Pools, if set, takes the place of Cluster. A job gets a class in each pool where it may run.
+	Pools []Pool
+
 	realJobs   bool                    // realJobs is set by [Sizer.ForRealJobs].
+	jobs       map[jobKey]sizedJob     // jobs caches the results of newSizedJob.
 	classes    map[classKey]sizedClass // classes caches the results of newSizedClass.
 	candidates map[Shape][]*Model      // candidates caches the results of findCandidates.
 }
@@ -42,6 +45,7 @@ type Sizer struct {
 // A classKey holds all that a job's class depends on. Jobs with equal keys share a class.
 type classKey struct {
 	model                  *Model
+	pool                   int
 	request                Shape
 	minGPUs, maxGPUs       int32
 	podSize, fewestWorkers int32
@@ -54,6 +58,9 @@ type sizedClass struct {
 	class *Class
 	curve Curve
 
+	// asked is the request in the trace, or else that of the class. Its workers are counted singly.
+	asked Shape
+
 	// askedSpeed is the speed at the request in the trace. usedSpeed is the speed at the
 	// class's request, which is smaller if the request in the trace had to be cut down.
 	askedSpeed, usedSpeed float64
@@ -64,9 +71,10 @@ type sizedClass struct {
 // a job's id: a job with no model gets the middle one of the curves that could be assumed.
 func (z *Sizer) ForRealJobs() Sizer {
 	return Sizer{
-		Sizing:   Sizing{ElasticRange: z.ElasticRange, ElasticShare: 1, Curves: z.Curves},
+		Sizing:   Sizing{ElasticRange: z.ElasticRange, ElasticShare: 1, Curves: z.Curves, GPUSpeeds: z.GPUSpeeds},
 		Models:   z.Models,
 		Cluster:  z.Cluster,
+		Pools:    z.Pools,
 		realJobs: true,
 	}
 }
@@ -93,7 +101,7 @@ func (z *Sizer) Size(r *Record) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	sized, err := z.cachedClass(classKey{
+	sized, err := z.cachedJob(z.keyOf(r, classKey{
 		model:         model,
 		request:       r.Request,
 		minGPUs:       r.MinGPUs,
@@ -102,20 +110,21 @@ func (z *Sizer) Size(r *Record) (Job, error) {
 		fewestWorkers: r.FewestWorkers,
 		assumed:       r.Model == "",
 		rigid:         seed.Uniform(jobSeed, rigidDraw) >= z.ElasticShare,
-	})
+	}))
 	if err != nil {
 		return Job{}, err
 	}
 	work := cmp.Or(r.Work, r.Duration*sized.askedSpeed, model.Work)
 	return Job{
-		Record:      r,
-		Class:       sized.class,
-		Curve:       sized.curve,
-		Terms:       Terms{Account: r.Account},
-		Submit:      r.Submit,
-		Work:        work,
-		Duration:    work / sized.usedSpeed,
-		LengthError: seed.LogNormal(z.LengthError, jobSeed, lengthErrorDraw) - 1,
+		Record:       r,
+		Class:        sized.class,
+		Curve:        sized.curve,
+		Alternatives: sized.alternatives,
+		Terms:        Terms{Account: r.Account},
+		Submit:       r.Submit,
+		Work:         work,
+		Duration:     work / sized.usedSpeed,
+		LengthError:  seed.LogNormal(z.LengthError, jobSeed, lengthErrorDraw) - 1,
 	}, nil
 }
 
@@ -127,8 +136,25 @@ func (z *Sizer) modelOf(r *Record, jobSeed uint64) (*Model, error) {
 	return z.Models.Find(r.Model)
 }
 
-// cachedClass returns the class of a key, and makes the class when the key is first seen.
-func (z *Sizer) cachedClass(key classKey) (sizedClass, error) {
+// cachedJob returns the classes of a key, and makes them when the key is first seen.
+func (z *Sizer) cachedJob(key jobKey) (sizedJob, error) {
+	if sized, ok := z.jobs[key]; ok {
+		return sized, nil
+	}
+	sized, err := z.newSizedJob(key)
+	if err != nil {
+		return sizedJob{}, err
+	}
+	if z.jobs == nil {
+		z.jobs = map[jobKey]sizedJob{}
+	}
+	z.jobs[key] = sized
+	return sized, nil
+}
+
+// classIn returns the class of a key in a pool, and makes the class when it is first asked for.
+func (z *Sizer) classIn(key classKey, pool int) (sizedClass, error) {
+	key.pool = pool
 	if sized, ok := z.classes[key]; ok {
 		return sized, nil
 	}
@@ -144,7 +170,12 @@ func (z *Sizer) cachedClass(key classKey) (sizedClass, error) {
 }
 
 func (z *Sizer) newSizedClass(key classKey) (sizedClass, error) {
-	m := key.model
+	pool := z.pools()[key.pool]
+	m, err := z.modelIn(key.model, pool)
+	if err != nil {
+		return sizedClass{}, err
+	}
+	key.model = m
 	request, err := completeRequest(m, key.request)
 	if err != nil {
 		return sizedClass{}, err
@@ -166,20 +197,23 @@ func (z *Sizer) newSizedClass(key classKey) (sizedClass, error) {
 	}
 
 	believed := z.believed(m)
-	class := NewClass(believed, least, most, request, z.Cluster)
+	class := NewClass(believed, least, most, request, pool.Cluster)
 	if class == nil {
-		return sizedClass{}, z.tooLarge(m.FromPods(least))
+		return sizedClass{}, tooLarge(m.FromPods(least), pool)
 	}
 	used := class.Request.Shape
 	if key.rigid {
-		class = NewClass(believed, used, used, used, z.Cluster)
+		class = NewClass(believed, used, used, used, pool.Cluster)
 	}
+	class.Pool = key.pool
 	class.Assumed = key.assumed
+	asked := cmp.Or(request, used)
 	return sizedClass{
 		class:      class,
 		curve:      m.Curve,
-		askedSpeed: z.aloneSpeed(m, cmp.Or(request, used)),
-		usedSpeed:  z.aloneSpeed(m, used),
+		asked:      m.FromPods(asked),
+		askedSpeed: aloneSpeed(m, asked, pool.Node),
+		usedSpeed:  aloneSpeed(m, used, pool.Node),
 	}, nil
 }
 
@@ -196,58 +230,16 @@ func completeRequest(m *Model, request Shape) (Shape, error) {
 }
 
 // tooLarge returns the error for a job whose smallest shape does not fit the cluster.
-func (z *Sizer) tooLarge(least Shape) error {
-	c := z.Cluster
-	return fmt.Errorf("%w: it needs at least %v, and there are %d nodes of %d GPUs and %d CPUs; "+
-		"raise `nodes` or the size of a node", ErrTooLarge, least, c.Nodes, c.Node.GPUs, c.Node.CPUs)
-}
-
-// limits returns the smallest and the largest shape that a job may be given.
-func (z *Sizer) limits(key classKey, request Shape) (least, most Shape) {
-	if key.rigid && request != (Shape{}) {
-		least, most = request, request
-	} else {
-		least, most = z.elasticLimits(key, request)
+func tooLarge(least Shape, p Pool) error {
+	advice := "raise `nodes` or the size of a node"
+	if p.GPUType != "" {
+		advice = "a job runs within one `pool`, so enlarge that of " + p.GPUType
 	}
-	least.Workers = max(least.Workers, int(key.fewestWorkers))
-	return least, most
-}
-
-// elasticLimits returns the range of an elastic job. That is the model's whole range,
-// or a range around the request if the model is assumed. A limit that the record
-// states takes the place of either.
-func (z *Sizer) elasticLimits(key classKey, request Shape) (least, most Shape) {
-	m := key.model
-	least, most = m.Min(), m.Max
-	if key.assumed {
-		least = Shape{Workers: z.shrunk(request.Workers), PS: z.shrunk(request.PS)}
-		most = Shape{Workers: z.grown(request.Workers, m.Max.Workers), PS: z.grown(request.PS, m.Max.PS)}
-	}
-	if key.minGPUs > 0 {
-		least.Workers = int(key.minGPUs)
-		most.Workers = max(most.Workers, least.Workers)
-	}
-	if key.maxGPUs > 0 {
-		most.Workers = int(key.maxGPUs)
-		if key.minGPUs == 0 {
-			least.Workers = min(least.Workers, most.Workers)
-		}
-	}
-	return least, most
-}
-
-// shrunk returns the fewest tasks to which a request for n tasks may shrink.
-func (z *Sizer) shrunk(n int) int {
-	return int(math.Ceil(float64(n) / z.ElasticRange))
-}
-
-// grown returns the most tasks to which a request for n tasks may grow. The model's limit
-// stops growth, but never cuts the request itself.
-func (z *Sizer) grown(n, limit int) int {
-	return max(n, int(min(float64(n)*z.ElasticRange, float64(limit))))
+	return fmt.Errorf("%w: it needs at least %v, and there are %d nodes of %d GPUs and %d CPUs; %s",
+		ErrTooLarge, least, p.Nodes, p.Node.GPUs, p.Node.CPUs, advice)
 }
 
 // aloneSpeed returns the speed of a shape on as many nodes as it needs.
-func (z *Sizer) aloneSpeed(m *Model, s Shape) float64 {
-	return packedSpeed(m, s, Cluster{Nodes: s.Tasks(), Node: z.Cluster.Node})
+func aloneSpeed(m *Model, s Shape, node Resources) float64 {
+	return packedSpeed(m, s, Cluster{Nodes: s.Tasks(), Node: node})
 }

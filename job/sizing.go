@@ -12,6 +12,9 @@ type Sizing struct {
 	// Curves says how well the curves scale that are assumed for jobs with no model.
 	Curves Scaling `yaml:"curves" help:"curves to assume for jobs with no model"`
 
+	// GPUSpeeds gives the speeds on the types of GPU on which a model was not measured.
+	GPUSpeeds []GPUSpeed `yaml:"gpu-speed,omitempty" help:"TYPE=X: a GPU type's relative speed, where not measured"`
+
 	// LengthError and SpeedError are the standard deviations of the logarithms of the
 	// factors by which the lengths and the speeds that policies see are off.
 	LengthError float64 `yaml:"length-error" help:"relative error of the lengths that policies see, such as 0.2"`

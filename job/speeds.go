@@ -1,8 +1,8 @@
 package job
 
 import (
-	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -14,7 +14,7 @@ import (
 
 // SpeedOptions settle what a file of speeds may leave open.
 type SpeedOptions struct {
-	// GPUType names the GPU whose speeds are taken from Gavel's file. The default is v100.
+	// GPUType names the GPU whose speeds serve where no type is named. For Gavel's file the default is v100.
 	GPUType string
 
 	// Decimal is the decimal mark of a file whose numbers leave the mark ambiguous.
@@ -50,7 +50,7 @@ func (o SpeedOptions) locale() table.Locale {
 // ReadSpeeds reads measured speeds and returns their models, with the number of
 // failed measurements that it left out. The path is one of:
 //
-//   - a speed CSV, with the columns model, ps, workers and speed;
+//   - a speed CSV, with the columns model, ps, workers and speed, and perhaps gpu and batch_size;
 //   - DL2's config_speed.txt;
 //   - Gavel's JSON;
 //   - ElasticFlow's table of a network's throughputs;
@@ -61,23 +61,17 @@ func ReadSpeeds(path string, o SpeedOptions) (models Catalog, failed int, err er
 		models, err = readPollux(folders, o.locale())
 		return models, 0, err
 	}
-	points, err := ReadMeasurements(path, o)
+	points, err := readAllMeasurements(path, o)
 	if err != nil {
 		return nil, 0, err
 	}
 	models = Catalog{}
 	for _, group := range ByModel(points) {
-		name := group[0].Model
-		clean, leftOut := Clean(group)
-		failed += leftOut
-		if len(clean) == 0 {
-			continue
-		}
-		t, err := NewTable(clean)
+		leftOut, err := models.addMeasured(group)
 		if err != nil {
-			return nil, 0, fmt.Errorf("%s, model %s: %w", path, name, err)
+			return nil, 0, fmt.Errorf("%s, model %s: %w", path, group[0].Model, err)
 		}
-		models.add(measuredModel(name, t))
+		failed += leftOut
 	}
 	if len(models) == 0 {
 		return nil, 0, fmt.Errorf("%s: no speed above 0 was found", path)
@@ -85,9 +79,43 @@ func ReadSpeeds(path string, o SpeedOptions) (models Catalog, failed int, err er
 	return models, failed, nil
 }
 
+// ReadAllSpeeds is like [ReadSpeeds] for several paths. Where two paths
+// have speeds of one model on one type of GPU, those of the later path count.
+func ReadAllSpeeds(paths []string, o SpeedOptions) (models Catalog, failed int, err error) {
+	models = Catalog{}
+	for _, path := range paths {
+		more, leftOut, err := ReadSpeeds(path, o)
+		if err != nil {
+			return nil, 0, err
+		}
+		maps.Copy(models, more)
+		failed += leftOut
+	}
+	if o.GPUType != "" {
+		err = models.ChooseGPUType(o.GPUType)
+	}
+	return models, failed, err
+}
+
 // ReadMeasurements reads the rows of any source that [ReadSpeeds] takes, except
-// Pollux's profiles, whose speeds depend on placement.
+// Pollux's profiles, whose speeds depend on placement. The rows are those of one type of GPU.
 func ReadMeasurements(path string, o SpeedOptions) ([]Measurement, error) {
+	points, err := readAllMeasurements(path, o)
+	if err != nil || len(points) == 0 {
+		return nil, err
+	}
+	groups, types := byGPUType(points)
+	if i := bestGPUName(types, o.GPUType); i >= 0 {
+		return groups[types[i]], nil
+	}
+	if types[0] == "" || len(types) == 1 && o.GPUType == "" {
+		return groups[types[0]], nil
+	}
+	return nil, fmt.Errorf("%s: set `gpu-type` to one of %s", path, strings.Join(types, ", "))
+}
+
+// readAllMeasurements reads the rows of a file, or of a folder's files, for every type of GPU.
+func readAllMeasurements(path string, o SpeedOptions) ([]Measurement, error) {
 	entries, err := os.ReadDir(path)
 	if err != nil {
 		return readSpeedFile(path, o)
@@ -151,6 +179,8 @@ func readSpeedCSV(rows *table.Reader) ([]Measurement, error) {
 		ps      = rows.NumberColumn("ps")
 		workers = rows.NumberColumn("workers|gpus")
 		speed   = rows.NumberColumn("speed")
+		gpuType = rows.Column("gpu|gpu_type")
+		batch   = rows.NumberColumn("batch_size")
 	)
 	var points []Measurement
 	for rows.Next() {
@@ -159,11 +189,14 @@ func readSpeedCSV(rows *table.Reader) ([]Measurement, error) {
 			PS:      rows.Count(ps),
 			Workers: rows.Count(workers),
 			Speed:   rows.Number(speed),
+			GPUType: rows.Name(gpuType),
 		}
 		if p.Model == "" {
 			rows.Reject(model, "name the model")
 		} else if p.Workers == 0 {
 			rows.Reject(workers, "a measurement needs at least one worker")
+		} else if size := rows.Count(batch); size > 0 && !strings.Contains(p.Model, "/") {
+			p.Model = BatchName(p.Model, size)
 		}
 		points = append(points, p)
 	}
@@ -197,51 +230,4 @@ func readElasticFlow(rows *table.Reader, network string) ([]Measurement, error) 
 		}
 	}
 	return points, rows.Err()
-}
-
-var errDL2Line = errors.New("write (model, mode, batch size, PS, workers, [speed of each worker], ...)")
-
-// readDL2Speeds reads a file with a measurement on each line.
-func readDL2Speeds(path string) ([]Measurement, error) {
-	var points []Measurement
-	err := table.EachLine(path, func(line string, _ bool) error {
-		p, ok := parseDL2Line(line)
-		if !ok {
-			return errDL2Line
-		}
-		points = append(points, p)
-		return nil
-	})
-	return points, err
-}
-
-// parseDL2Line parses a Python tuple of the model, mode, batch size, PS and workers,
-// followed by a list of each worker's speed. The job's speed is the sum of that list.
-func parseDL2Line(line string) (p Measurement, ok bool) {
-	// These are the positions of the fields. The comma before the list makes an empty last field.
-	const (
-		modelField   = 0
-		psField      = 3
-		workersField = 4
-		numFields    = 6
-	)
-	head, rest, _ := strings.Cut(line, "[")
-	list, _, closed := strings.Cut(rest, "]")
-	fields := strings.Split(head, ",")
-	if !closed || len(fields) != numFields {
-		return Measurement{}, false
-	}
-	p.Model = strings.Trim(fields[modelField], `('" `)
-	_, err := fmt.Sscan(fields[psField]+" "+fields[workersField], &p.PS, &p.Workers)
-	if err != nil || p.PS < 0 || p.Workers < 1 || max(p.PS, p.Workers) > MaxTasks {
-		return Measurement{}, false
-	}
-	for text := range strings.SplitSeq(list, ",") {
-		speed, ok := table.Finite(strings.TrimSpace(text))
-		if !ok {
-			return Measurement{}, false
-		}
-		p.Speed += speed
-	}
-	return p, true
 }

@@ -3,11 +3,14 @@ package job
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 )
 
 // A storedModel is a measured model as JSON. Exactly one of Table and Pollux is set.
 type storedModel struct {
 	Name      string    `json:"name"`
+	GPUType   string    `json:"gpu_type,omitempty"`
 	Worker    Resources `json:"worker"`
 	PS        Resources `json:"ps"`
 	Max       Shape     `json:"max"`
@@ -27,10 +30,11 @@ type storedTable struct {
 // EncodeSpeeds returns models that [ReadSpeeds] made as JSON, so that a policy can carry them.
 func EncodeSpeeds(models Catalog) (json.RawMessage, error) {
 	var all []storedModel
-	for _, name := range models.Names() {
-		m := models[name]
+	for _, key := range slices.Sorted(maps.Keys(models)) {
+		m := models[key]
 		stored := storedModel{
 			Name:      m.Name,
+			GPUType:   models.typeOf(key),
 			Worker:    m.Worker,
 			PS:        m.PS,
 			Max:       m.Max,
@@ -43,7 +47,7 @@ func EncodeSpeeds(models Catalog) (json.RawMessage, error) {
 		case *polluxCurve:
 			stored.Pollux = curve
 		default:
-			return nil, fmt.Errorf("the speeds of %s are not measurements, and cannot be stored", name)
+			return nil, fmt.Errorf("the speeds of %s are not measurements, and cannot be stored", m.Name)
 		}
 		all = append(all, stored)
 	}
@@ -62,7 +66,7 @@ func DecodeSpeeds(data json.RawMessage) (Catalog, error) {
 		if !ok {
 			return nil, fmt.Errorf("the stored speeds of %s are damaged", stored.Name)
 		}
-		models.add(&Model{
+		models.AddOn(stored.GPUType, &Model{
 			Name:      stored.Name,
 			Worker:    stored.Worker,
 			PS:        stored.PS,

@@ -98,7 +98,7 @@ func (f Field) Kind() string {
 		return "NAME"
 	case t.Name() == "Seconds":
 		return "TIME"
-	case t.Kind() == reflect.String:
+	case t.Kind() == reflect.String || f.IsList() && t.Kind() == reflect.Struct:
 		return "TEXT"
 	default:
 		return "N"

@@ -107,11 +107,13 @@ func Load(capacity job.Resources, episodes ...Episode) float64 {
 // busyTime returns how long the jobs would keep the cluster full. That time is the larger, over CPUs and GPUs, of
 //
 //	sum(demand * min(duration, limit)) / capacity
+//
+// On a cluster of several pools, a job's duration is that on the average GPU.
 func busyTime(capacity job.Resources, jobs []job.Job, limit float64) float64 {
 	var cpuSeconds, gpuSeconds float64
 	for _, j := range jobs {
 		demand := j.Class.Request.Demand
-		duration := min(j.Duration, limit)
+		duration := min(j.MeanDuration(), limit)
 		cpuSeconds += float64(demand.CPUs) * duration
 		gpuSeconds += float64(demand.GPUs) * duration
 	}

@@ -33,6 +33,7 @@ const (
 	fieldTimeLimit
 	fieldName
 	fieldGPUType
+	fieldAllowedGPUTypes
 	fieldRunningSince
 	numFields
 )
@@ -102,17 +103,18 @@ var fieldSpecs = [numFields]fieldSpec{
 		kind: kindNumber,
 		hint: namePattern("gpu|gres|tres|accel|card|device"),
 	},
-	fieldPS:           {names: "ps", kind: kindNumber},
-	fieldMinGPUs:      {names: "min_gpus", kind: kindNumber},
-	fieldMaxGPUs:      {names: "max_gpus", kind: kindNumber},
-	fieldUser:         {names: "user|user_name|user_id"},
-	fieldAccount:      {names: "account|project"},
-	fieldPartition:    {names: "partition|vc"},
-	fieldState:        {names: "state|status|job_state"},
-	fieldTimeLimit:    {names: "time_limit", kind: kindDuration},
-	fieldName:         {names: "job_name"},
-	fieldGPUType:      {names: "gpu_type|gpu_model"},
-	fieldRunningSince: {names: "running_since", kind: kindInstant},
+	fieldPS:              {names: "ps", kind: kindNumber},
+	fieldMinGPUs:         {names: "min_gpus", kind: kindNumber},
+	fieldMaxGPUs:         {names: "max_gpus", kind: kindNumber},
+	fieldUser:            {names: "user|user_name|user_id"},
+	fieldAccount:         {names: "account|project"},
+	fieldPartition:       {names: "partition|vc"},
+	fieldState:           {names: "state|status|job_state"},
+	fieldTimeLimit:       {names: "time_limit", kind: kindDuration},
+	fieldName:            {names: "job_name"},
+	fieldGPUType:         {names: "gpu_type|gpu_model"},
+	fieldAllowedGPUTypes: {names: "allowed_gpu_types"},
+	fieldRunningSince:    {names: "running_since", kind: kindInstant},
 }
 
 const (

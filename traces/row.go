@@ -29,6 +29,7 @@ func (p *parser) parseRow() SkipReason {
 	r.Partition = p.intern(p.text(fieldPartition))
 	r.Name = p.intern(p.text(fieldName))
 	r.GPUType = p.intern(cmp.Or(p.text(fieldGPUType), r.GPUType))
+	r.AllowedGPUTypes = p.intern(p.text(fieldAllowedGPUTypes))
 	r.TimeLimit = p.timeLimit()
 
 	if times.hasOpenRun {

@@ -50,6 +50,7 @@ type outputRow struct {
 	TimeLimit string  `csv:"time_limit"`
 	Name      string  `csv:"job_name"`
 	GPUType   string  `csv:"gpu_type"`
+	Allowed   string  `csv:"allowed_gpu_types"`
 }
 
 func newOutputRow(r *job.Record) outputRow {
@@ -70,6 +71,7 @@ func newOutputRow(r *job.Record) outputRow {
 		TimeLimit: formatUnlessZero(r.TimeLimit),
 		Name:      r.Name,
 		GPUType:   r.GPUType,
+		Allowed:   r.AllowedGPUTypes,
 	}
 	if r.Logged {
 		row.Start = formatNumber(r.Submit + r.Queued)

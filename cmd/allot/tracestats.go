@@ -28,7 +28,7 @@ func statsCommand() *cobra.Command {
 		Example: "  allot trace stats philly.csv --where cluster=6c71a0 --nodes 4 --gpus-per-node 8",
 		RunE:    f.stats,
 	}
-	clusterKeys := []string{"nodes", "gpus-per-node", "cpus-per-node"}
+	clusterKeys := []string{"nodes", "gpus-per-node", "cpus-per-node", "pool", "gpu-speed"}
 	f.scenario.bind(c, slices.Concat(readerKeys, clusterKeys)...)
 	return c
 }
@@ -66,6 +66,7 @@ func describeFile(t *traces.Trace) [][]string {
 }
 
 // sizeWithoutLimit makes an episode of a trace on the largest cluster, so that no job is refused for its size.
+// Pools keep their sizes, on which the load depends.
 func sizeWithoutLimit(s experiments.Scenario, t *traces.Trace) (traces.Episode, error) {
 	s.Nodes = cluster.MaxNodes
 	if err := s.Validate(); err != nil {
@@ -93,7 +94,9 @@ func describeJobs(s experiments.Scenario, e traces.Episode) [][]string {
 
 	// The load is infinite if all jobs arrive at once, and is then left out.
 	if loadOnOneNode := traces.Load(s.Cluster().Node, e); !math.IsInf(loadOnOneNode, 0) {
-		if s.Nodes > 0 {
+		if len(s.Pools) > 0 {
+			addRow("load", "%.2f on %s", traces.Load(s.Capacity(), e), s.DescribeCluster())
+		} else if s.Nodes > 0 {
 			addRow("load", "%.2f on %d nodes of %d GPUs", loadOnOneNode/float64(s.Nodes), s.Nodes, s.GPUsPerNode)
 		} else {
 			addRow("load", "%.1f GPUs busy on average", stats.GPUHours*secondsPerHour/stats.Span)

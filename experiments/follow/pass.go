@@ -79,7 +79,7 @@ func (f *follower) load(name string, published *agent.Policy) (*experiments.Work
 	s.TestTrace = nil
 	s.Split = experiments.SplitTime
 	s.AllowUnmatched = true // One file need not have every value that the setting where names.
-	if s.Nodes == 0 && published != nil {
+	if s.Nodes == 0 && len(s.Pools) == 0 && published != nil {
 		// The first file sized the cluster, and later files keep that size.
 		trainedOn, err := experiments.ScenarioOf(published)
 		if err != nil {

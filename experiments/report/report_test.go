@@ -55,7 +55,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	const markup = `<script>alert(1)</script>&`
 	s := fixture.Must(experiments.Open("allreduce"))
 	s.Split = experiments.SplitAll
-	s.Speeds = fixture.File(t, "speeds.csv", "model,workers,speed\n"+markup+",1,1\n")
+	s.Speeds = []string{fixture.File(t, "speeds.csv", "model,workers,speed\n"+markup+",1,1\n")}
 	s.Trace = []string{fixture.File(t, "jobs.csv", "job_id,model,submit,duration\n"+markup+","+markup+",0,1\n")}
 	candidate := fixture.Must(experiments.OpenEntrant(experiments.Builtin, "ps", 0))
 	candidate.Name = markup

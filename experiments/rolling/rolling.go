@@ -111,13 +111,16 @@ func (s *Study) addRun(index int, path string) error {
 
 // nodesComeFromRun reports whether the user left the size of the cluster to the scenario of a run.
 func (r Request) nodesComeFromRun() bool {
-	setsNodes := func(a settings.Assignment) bool { return a.Key == "nodes" }
+	setsNodes := func(a settings.Assignment) bool { return a.Key == "nodes" || a.Key == "pool" }
 	return r.Selection.Name == "" && !slices.ContainsFunc(r.Selection.Overrides, setsNodes)
 }
 
 // forgetSizedNodes lets each origin size its own cluster, if a run's cluster was sized from the log, later jobs
 // included. A run stores only the size, so the cluster counts as sized if sizing it again gives that size.
 func (s *Study) forgetSizedNodes(ofRun experiments.Scenario) error {
+	if len(ofRun.Pools) > 0 {
+		return nil // Pools are never sized from a log.
+	}
 	unsized := ofRun
 	unsized.Nodes = 0
 	w, err := unsized.Load()
@@ -169,7 +172,7 @@ func (r run) problemAt(at experiments.Scenario) (*agent.Problem, error) {
 	s.Options = at.Options
 	s.Split = at.Split
 	s.Origin = at.Origin
-	if at.Nodes == 0 {
+	if at.Nodes == 0 && len(at.Pools) == 0 {
 		s.Nodes = 0
 	}
 	w, err := s.Load()

@@ -93,7 +93,7 @@ func (p *Plan) addCombinations(cell Cell, axes []axis, ofTest []settings.Assignm
 		nextOfTest := ofTest
 		if first.testOnly {
 			nextOfTest = append(slices.Clip(ofTest), assignment)
-		} else if err := settings.Apply([]settings.Assignment{assignment}, &next.Train, &next.Options); err != nil {
+		} else if err := next.apply(assignment); err != nil {
 			return err
 		}
 		if err := p.addCombinations(next, axes[1:], nextOfTest); err != nil {
@@ -101,6 +101,15 @@ func (p *Plan) addCombinations(cell Cell, axes []axis, ofTest []settings.Assignm
 		}
 	}
 	return nil
+}
+
+// apply changes a setting of the cell's scenario or of its training.
+func (c *Cell) apply(a settings.Assignment) error {
+	assignments := []settings.Assignment{a}
+	if ofScenario, _ := settings.Partition(assignments, &c.Train); len(ofScenario) > 0 {
+		return c.Train.Apply(ofScenario)
+	}
+	return settings.Apply(assignments, &c.Train, &c.Options)
 }
 
 // labelled returns the cell with one more varied setting in its Setting and Value.
@@ -117,7 +126,7 @@ func (c Cell) labelled(setting, value string) Cell {
 // addCell adds a cell, or a copy of the cell for each rolling origin.
 func (p *Plan) addCell(cell Cell, ofTest []settings.Assignment) error {
 	cell.Test = cell.Train
-	if err := settings.Apply(ofTest, &cell.Test); err != nil {
+	if err := cell.Test.Apply(ofTest); err != nil {
 		return err
 	}
 	cells, err := cell.atOrigins()

@@ -73,6 +73,15 @@ func (e *rolloutEnv) restart(sampler traces.Sampler, rng *rand.Rand) error {
 	return e.env.Skip(e.jobs[first].Submit)
 }
 
+// rolloutSampler returns a sampler of short windows, because the teacher plays most of a window for each rollout.
+func rolloutSampler(run *Run) traces.Sampler {
+	const (
+		fewestJobs = 320
+		jobsPerGPU = 2
+	)
+	return run.Sampler().Limit(max(fewestJobs, jobsPerGPU*run.Config().Cluster().Capacity().GPUs))
+}
+
 // A vectorEnv is several environments that step together, so that the network gets batches.
 type vectorEnv struct {
 	envs    [vectorSize]*rolloutEnv
@@ -103,7 +112,7 @@ type vectorEnv struct {
 func newVectorEnv(run *Run, teacher heuristic.Heuristic) *vectorEnv {
 	settings := run.Learning()
 	v := &vectorEnv{
-		sampler:         run.Sampler(),
+		sampler:         rolloutSampler(run),
 		horizon:         settings.Horizon,
 		credit:          settings.Credit,
 		discountPerSlot: settings.Discount.Value,

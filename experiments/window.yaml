@@ -8,6 +8,11 @@ settings:
   iterations: 300
 scenarios:
   dl2-48: {nodes: 48}
+  # DL2's claim. Imitation ends with iteration 150, so the second row shows what reinforcement learning adds.
+  dl2-48-from-drf-dl2:
+    nodes: 48
+    teacher: drf-dl2
+    vary: {iterations: [150, 300]}
   dl2-24: {nodes: 24}
   dl2-500:
     nodes: 500

@@ -151,16 +151,10 @@ type collector struct {
 	network bid.ValueNetwork
 	episode *Episode
 	rng     *rand.Rand
-	watcher marginal.Watcher
 
 	samples []float32
-	moments [episodeSamples]moment // These tell where each sample came from.
+	jobs    [episodeSamples]int // These are the positions in the episode of the samples' jobs.
 	offered int
-}
-
-type moment struct {
-	job  int
-	time float64
 }
 
 // sample returns the memory of one sample.
@@ -170,8 +164,7 @@ func (c *collector) sample(index int) []float32 {
 }
 
 // watch looks at a round, and may keep the row of one of its jobs in place of an earlier row.
-func (c *collector) watch(obs *env.Observation, plan *env.Plan) {
-	c.watcher.Watch(obs, plan)
+func (c *collector) watch(obs *env.Observation, _ *env.Plan) {
 	index := c.rng.IntN(max(len(obs.Jobs), busyRoundJobs))
 	if c.offered == 0 {
 		index = 0 // Every episode must give a sample.
@@ -187,21 +180,21 @@ func (c *collector) watch(obs *env.Observation, plan *env.Plan) {
 	if place < episodeSamples {
 		j := obs.Jobs[index]
 		c.network.Inputs(c.sample(place), c.episode.player.policy.(*bid.Policy).Row(j))
-		c.moments[place] = moment{job: j.Arrival, time: obs.Now}
+		c.jobs[place] = j.Arrival
 	}
 }
 
 // label gives each sample the price that its job's work turned out to have. If there are too few samples, they repeat.
 func (c *collector) label(results []env.Result) {
 	jobs := c.episode.Jobs
-	values := marginal.Compute(jobs, results, c.watcher.Setbacks, c.episode.config.Cluster().Capacity().GPUs)
-	for i, m := range c.moments {
+	values := marginal.Values(jobs, results, c.episode.config.Cluster().Capacity().GPUs)
+	for i, index := range c.jobs {
 		sample := c.sample(i)
 		if i >= c.offered {
 			copy(sample, c.sample(i-c.offered))
 			continue
 		}
-		price := marginal.Price(jobs[m.job].Class, values.At(m.job, m.time))
+		price := marginal.Price(jobs[index].Class, values[index])
 		sample[len(sample)-1] = float32(max(price, bid.MinPrice))
 	}
 }

@@ -41,6 +41,10 @@ func newSource(p *Problem, validationJobs int) *source {
 	return s
 }
 
+// maxSharedWindowJobs limits the training windows of a run with several problems. Every
+// problem counts alike, and the longest logs would otherwise take most of the time.
+const maxSharedWindowJobs = 1200
+
 // These constants limit the number of fixed windows.
 const (
 	minFixedWindows = 4

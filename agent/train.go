@@ -98,6 +98,11 @@ func newRun(p *Problem, o Options) (*Run, error) {
 	for _, one := range p.all() {
 		r.sources = append(r.sources, newSource(one, cmp.Or(one.ValidationJobs, kindDefaults[o.Agent].validationJobs)))
 	}
+	if len(r.sources) > 1 {
+		for _, s := range r.sources {
+			s.sampler = s.sampler.Limit(maxSharedWindowJobs)
+		}
+	}
 	return r, nil
 }
 

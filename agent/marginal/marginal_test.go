@@ -9,7 +9,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/allot-sched/allot/agent/marginal"
-	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/fixture"
 	"github.com/allot-sched/allot/internal/seed"
@@ -64,53 +63,24 @@ func TestValuesAreWhatLessWorkWouldSave(t *testing.T) {
 		}
 		jobs := newJobs(oneGPU, times...)
 		results := play(oneGPU, heuristic.SRTF, jobs)
-		values := marginal.Compute(jobs, results, nil, 1)
+		values := marginal.Values(jobs, results, 1)
 		for i := range jobs {
 			shorter := slices.Clone(jobs)
 			shorter[i].Work -= less * jobs[i].Class.Peak().Speed
 			saved := totalJCT(results) - totalJCT(play(oneGPU, heuristic.SRTF, shorter))
-			if got := values.At(i, jobs[i].Submit); math.Abs(got-saved/less) > 0.2 {
+			if got := values[i]; math.Abs(got-saved/less) > 0.2 {
 				t.Errorf("case %d: job %d has the value %g, but a second less saves %g", number, i, got, saved/less)
 			}
 		}
 	}
 }
 
-// twoLevels guesses that a job is short until the job has done 100 s of work, and that it is long from then on.
-type twoLevels struct{ cluster.Estimator }
-
-func (twoLevels) Estimate(_ cluster.Handle, done float64, b *cluster.Belief) {
-	b.Remaining = 100
-	if done >= 100 {
-		b.Remaining = 1000
-	}
-}
-
-func TestWorkBeforeASetbackHelpsTheJobsThatWait(t *testing.T) {
-	c := oneGPU
-	c.Slot = 1
-	c.Hold = 1
-	c.Lengths = env.Unknown
-	c.Estimator = func(builtin cluster.Estimator) cluster.Estimator { return twoLevels{builtin} }
-	jobs := newJobs(c, 0, 1000, 10, 50, 20, 50)
-	var watcher marginal.Watcher
-	results := play(c, func(obs *env.Observation, plan *env.Plan) {
-		heuristic.SRTF(obs, plan)
-		watcher.Watch(obs, plan)
-	}, jobs)
-	values := marginal.Compute(jobs, results, watcher.Setbacks, 1)
-
-	// Work on the first job brings forward all three finishes until that job gives way, and then only its own.
-	fixture.Near(t, "the value before the setback", values.At(0, 50), 3, 1e-9)
-	fixture.Near(t, "the value after the setback", values.At(0, 120), 1, 1e-9)
-}
-
 func TestAnIdleClusterChargesNoRent(t *testing.T) {
 	c := oneGPU
 	c.Nodes = 1000
 	jobs := newJobs(c, 0, 100, 0, 200)
-	values := marginal.Compute(jobs, play(c, heuristic.FIFO, jobs), nil, c.Nodes)
-	fixture.Near(t, "the value", values.At(0, 0), 1, 1e-9)
+	values := marginal.Values(jobs, play(c, heuristic.FIFO, jobs), c.Nodes)
+	fixture.Near(t, "the value", values[0], 1, 1e-9)
 }
 
 func TestPriceInvertsTheValue(t *testing.T) {

@@ -10,12 +10,10 @@ import (
 // A market shares a cluster among the jobs that are present at a moment, by their values. The moments go back in time.
 type market struct {
 	capacity float64
-	jobs     []job.Job
 
-	// steps lists the steps along the concave hull of each job's frontier, by rising slope. It may
-	// still hold steps that are out of date, which are dropped when a clearing comes upon them.
-	steps    []step
-	versions []int32 // A step is out of date unless it has its job's version.
+	// steps lists the steps along the concave hull of each job's frontier, by rising slope.
+	// The steps of a job that has yet to arrive are dropped when a clearing comes upon them.
+	steps []step
 
 	// The last clearing took these steps, by falling slope, and left so many GPUs idle.
 	taken []step
@@ -24,29 +22,23 @@ type market struct {
 
 // A step takes a job from one point of its hull to the next.
 type step struct {
-	slope   float64 // This is the job's value times the rise in its rate, over the cost.
-	cost    float64
-	job     int32
-	version int32
+	slope  float64 // This is the job's value times the rise in its rate, over the cost.
+	cost   float64
+	submit float64 // This is when the job arrived.
 }
 
 // offer adds the steps of a job whose work has a value.
-func (m *market) offer(index int, value float64) {
-	c := m.jobs[index].Class
-	var from Share
-	for k := c.Thriftiest; k < len(c.Frontier); k = c.Frontier[k].Next {
-		to := Share{Cost: c.Frontier[k].Cost, Rate: c.Frontier[k].Rate}
-		s := step{cost: to.Cost - from.Cost, job: int32(index), version: m.versions[index]}
+func (m *market) offer(j *job.Job, value float64) {
+	frontier := j.Class.Frontier
+	from := &job.Point{}
+	for k := j.Class.Thriftiest; k < len(frontier); k = frontier[k].Next {
+		to := &frontier[k]
+		s := step{cost: to.Cost - from.Cost, submit: j.Submit}
 		s.slope = value * (to.Rate - from.Rate) / s.cost
 		place := sort.Search(len(m.steps), func(i int) bool { return m.steps[i].slope >= s.slope })
 		m.steps = slices.Insert(m.steps, place, s)
 		from = to
 	}
-}
-
-// withdraw puts the steps of a job out of date.
-func (m *market) withdraw(index int) {
-	m.versions[index]++
 }
 
 // clear takes the steepest steps of the jobs that had arrived by a time, until the cluster is full.
@@ -56,7 +48,7 @@ func (m *market) clear(time float64) {
 	for len(m.steps) > 0 && m.idle > 0 {
 		s := m.steps[len(m.steps)-1]
 		m.steps = m.steps[:len(m.steps)-1]
-		if s.version == m.versions[s.job] && m.jobs[s.job].Submit < time {
+		if s.submit < time {
 			m.taken = append(m.taken, s)
 			m.idle -= s.cost
 		}

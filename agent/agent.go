@@ -73,7 +73,7 @@ func (p *Problem) all() []*Problem {
 }
 
 func (p *Problem) sampler() traces.Sampler {
-	return traces.NewSampler(p.Parts, p.Config.Cluster().Capacity())
+	return traces.NewSampler(p.Parts, p.Config.Capacity())
 }
 
 // hidesLengths reports whether lengths are unknown in the problem and in all of its others.

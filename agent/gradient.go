@@ -187,7 +187,7 @@ func (c *collector) watch(obs *env.Observation, _ *env.Plan) {
 // label gives each sample the price that its job's work turned out to have. If there are too few samples, they repeat.
 func (c *collector) label(results []env.Result) {
 	jobs := c.episode.Jobs
-	values := marginal.Values(jobs, results, c.episode.config.Cluster().Capacity().GPUs)
+	values := marginal.Values(jobs, results, c.episode.config.Capacity().GPUs)
 	for i, index := range c.jobs {
 		sample := c.sample(i)
 		if i >= c.offered {

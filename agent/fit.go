@@ -138,7 +138,8 @@ func (s *coordinateSearch) score(ctx context.Context, constants heuristic.Consta
 		return 0, err
 	}
 	scores, _, err := s.pool.play(len(s.windows), func(_, index int) (task, error) {
-		return task{config: s.config, policy: s.heuristic.New(constants, s.config.GPUPrice), jobs: s.windows[index]}, nil
+		p := s.heuristic.New(constants, s.config.GPUPrice)
+		return task{config: s.config, policy: p, jobs: s.windows[index]}, nil
 	})
 	if err != nil {
 		return 0, err

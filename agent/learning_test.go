@@ -55,7 +55,7 @@ func TestEveryConstantChangesWhatIsLearned(t *testing.T) {
 			changes: map[string]string{
 				"teacher": "drf", "imitate": "1", "teacher-fade": "1", "imitation-rate": "0.01", "actor-rate": "0.01",
 				"critic-rate": "0", "horizon": "16", "minibatch": "64", "epochs": "1", "clip": "0.00001",
-				"discount": "0.5", "trace-decay": "0", "entropy-bonus": "0",
+				"discount": "0.5", "trace-decay": "0", "entropy-bonus": "0", "credit": "cluster",
 			},
 		},
 	}

@@ -32,7 +32,8 @@ func (r *Run) learn(ctx context.Context, firstIteration int) error {
 
 	start := time.Now()
 	for iteration := firstIteration; ; iteration++ {
-		wantsToStop := r.options.OrDefault().spent(iteration, time.Since(start)) || r.stopsAtPlateau() || ctx.Err() != nil
+		spent := r.options.Limits().spent(iteration, time.Since(start))
+		wantsToStop := spent || r.stopsAtPlateau() || ctx.Err() != nil
 		stop, err := onAnyRank(r.Group(), iteration > 0 && wantsToStop)
 		if err != nil {
 			return err

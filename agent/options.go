@@ -32,15 +32,16 @@ type Options struct {
 type Budget struct {
 	Iterations int `yaml:"iterations" help:"stop at this iteration, counting those before a resume"`
 
-	Time job.Seconds `yaml:"time" help:"stop after learning this long (default: at a plateau, or after 30s)"`
+	Time job.Seconds `yaml:"time" help:"stop after learning this long (default at a plateau, or 30s; window: 3m)"`
 }
 
-// defaultTime is how long a run learns if its budget sets no limit.
-const defaultTime job.Seconds = 30
-
-// OrDefault returns the budget or, if the budget sets no limit, the default.
-func (b Budget) OrDefault() Budget {
-	return cmp.Or(b, Budget{Time: defaultTime})
+// Limits returns the budget or, if the budget sets no limit, the default time of the kind of policy.
+func (o *Options) Limits() Budget {
+	kind := cmp.Or(o.Agent, Bid)
+	if o.Learner == PPO {
+		kind = Window
+	}
+	return cmp.Or(o.Budget, Budget{Time: kindDefaults[kind].time})
 }
 
 // spent reports whether an iteration is beyond the budget. A limit on time allows at least one step of learning.

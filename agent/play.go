@@ -61,7 +61,8 @@ func (r *Run) Play(count int, prepare func(*Episode)) ([]float64, error) {
 func (r *Run) play(count int, prepare func(*Episode)) (scores []float64, decisions int64, err error) {
 	return r.pool.play(count, func(thread, index int) (task, error) {
 		player := r.players[thread]
-		episode := &Episode{Index: index, Weights: player.weights, run: r, player: player, config: &r.sources[0].training}
+		episode := &Episode{Index: index, Weights: player.weights, run: r, player: player}
+		episode.config = &r.sources[0].training
 		prepare(episode)
 		return player.load(episode)
 	})

@@ -14,7 +14,7 @@ type PPOSettings struct {
 	Imitate       int    `yaml:"imitate,omitempty" help:"ppo: iterations of imitation at the start (default 150)"`
 	TeacherFade   Number `yaml:"teacher-fade,omitzero" help:"ppo: iterations in which the teacher acts (default 30)"`
 	ImitationRate Number `yaml:"imitation-rate,omitzero" help:"ppo: Adam's step size in imitation (default 0.001)"`
-	Credit        Credit `yaml:"credit,omitempty" help:"window: whose progress rewards an action (default job)"`
+	Credit        Credit `yaml:"credit,omitempty" help:"ppo: whose progress rewards an action (default job)"`
 	ActorRate     Number `yaml:"actor-rate,omitzero" help:"ppo: Adam's step size after imitation (default 0.0003)"`
 	CriticRate    Number `yaml:"critic-rate,omitzero" help:"ppo: Adam's step size for the critic (default 0.001)"`
 	Horizon       int    `yaml:"horizon,omitempty" help:"ppo: actions of an environment each iteration (default 384)"`

@@ -170,7 +170,7 @@ func (f *trainFlags) train(
 		say(w.Notes...)
 		w.Notes = nil
 	}
-	shown := progress{budget: o.OrDefault()}
+	shown := progress{budget: o.Limits()}
 	defer shown.finish()
 	o.Progress = shown.update
 	learned, err := agent.Train(ctx, problem, o)

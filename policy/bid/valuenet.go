@@ -137,26 +137,31 @@ func (v ValueNetwork) IsStarted(policyWeights []float32) bool {
 	return !slices.ContainsFunc(fromOtherFeature, func(weight float32) bool { return weight != 0 })
 }
 
-// OutputLeeway says how far the weights into each output may be perturbed, for a policy that bids by value.
-// Such a policy's bids are close together, so a slight change of a weight or a scarcity is a large change of the plan.
-var OutputLeeway = [outputs]float32{outWeight: 0.15, outCurvature: 1.5, outInertia: 2, outPrice: 1.5, outScarcity: 0.3}
+// A policy that bids by value has bids that are close together, so a slight change of a weight or a scarcity is a
+// large change of the plan. These factors scale a search's changes to the hidden layers, and to each output.
+const hiddenLeeway = 0.6
+
+var outputLeeway = [outputs]float32{
+	outWeight:    0.08,
+	outCurvature: 0.9,
+	outInertia:   1.2,
+	outPrice:     0.9,
+	outScarcity:  0.18,
+}
 
 // Leeway returns, for each weight of a policy, the factor by which a search should scale its changes to that weight.
 // The factor is 0 for a weight that only the fitting of values may change, or that must stay 0.
 func Leeway(s nn.Spec, weights []float32) []float32 {
-	leeway := slices.Repeat([]float32{1}, len(weights))
-	if !HasValueNetwork(s) {
-		return leeway
+	if !HasValueNetwork(s) || !NewValueNetwork(s).IsStarted(weights) {
+		return slices.Repeat([]float32{1}, len(weights))
 	}
-	v := NewValueNetwork(s)
-	if !v.IsStarted(weights) {
-		return leeway
-	}
+	leeway := slices.Repeat([]float32{hiddenLeeway}, len(weights))
 	for _, t := range s.Layers()[s.Depth].Tensors() {
 		for k := range t.Of(leeway) {
-			leeway[t.Offset+k] = OutputLeeway[k%outputs]
+			leeway[t.Offset+k] = outputLeeway[k%outputs]
 		}
 	}
+	v := NewValueNetwork(s)
 	for _, fixed := range slices.Concat(v.links(), v.places) {
 		leeway[fixed] = 0
 	}

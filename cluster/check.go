@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/allot-sched/allot/job"
 )
@@ -26,7 +27,7 @@ type checker struct {
 	simulatedSizer, realSizer job.Sizer
 
 	numbers  nodeNumbers
-	total    job.Resources
+	pools    snapshotPools
 	nodes    []Node          // Each capacity is less what the jobs that are set aside hold.
 	free     []job.Resources // This is what no job that has been checked holds.
 	setAside []Assignment
@@ -36,6 +37,7 @@ type checker struct {
 type checkedJob struct {
 	state     *JobState
 	sized     job.Job
+	class     *job.Class // This is the job's class in the pool where it is, or else in its preferred pool.
 	placement job.Placement
 }
 
@@ -49,25 +51,22 @@ func newChecker(s *Snapshot, sizer job.Sizer, lengthsKnown bool) (*checker, erro
 		if !node.Holds(job.Resources{}) {
 			return nil, fmt.Errorf("node %.60q has a negative capacity", nodeName(s.Nodes, i))
 		}
-		// A snapshot's jobs have speeds for one GPU type, so its nodes make one pool.
-		c.nodes = append(c.nodes, Node{Name: node.Name, Resources: node.Resources})
+		c.nodes = append(c.nodes, node)
 		c.free = append(c.free, node.Resources)
-		c.total = c.total.Add(node.Resources)
 	}
 	var err error
 	c.numbers, err = numberNodes(c.nodes)
 	if err != nil {
 		return nil, err
 	}
-	size := job.Cluster{Nodes: len(c.nodes), Node: largest(c.nodes)}
-	size.Node.CPUs = max(size.Node.CPUs, 1)
-	if err := CheckSize(size); err != nil {
+	c.pools, err = groupNodes(c.nodes)
+	if err != nil {
 		return nil, fmt.Errorf("the snapshot's nodes: %w", err)
 	}
 	if math.Abs(s.Now) > latestTime {
 		return nil, fmt.Errorf("its now_s is %g; write it in seconds", s.Now)
 	}
-	c.simulatedSizer = job.Sizer{Sizing: sizer.Sizing, Models: sizer.Models, Cluster: size}
+	c.simulatedSizer = job.Sizer{Sizing: sizer.Sizing, Models: sizer.Models, Pools: c.pools.list}
 	c.realSizer = c.simulatedSizer.ForRealJobs()
 	return c, nil
 }
@@ -95,7 +94,7 @@ func (c *checker) checkJobs() []checkedJob {
 
 	fitting := jobs[:0]
 	for _, j := range jobs {
-		if takeIfFits(c.free, j.sized.Class.Model, j.placement) {
+		if takeIfFits(c.free, j.class.Model, j.placement) {
 			fitting = append(fitting, j)
 		} else {
 			c.putAside(j.state, errOverCapacity)
@@ -119,18 +118,22 @@ func (c *checker) checkJob(s *JobState) (checkedJob, error) {
 		ID: s.ID, Model: s.Model, User: s.User, Submit: s.Submit,
 		Request: s.Request, MinGPUs: s.MinGPUs, MaxGPUs: s.MaxGPUs,
 		Name: s.Name, TimeLimit: s.TimeLimit,
-		PodSize: s.PodSize, FewestWorkers: s.FewestWorkers,
+		AllowedGPUTypes: strings.Join(s.AllowedGPUTypes, job.GPUTypeSeparator),
+		PodSize:         s.PodSize, FewestWorkers: s.FewestWorkers,
 	})
 	if err != nil {
 		return checkedJob{}, err
 	}
-	model := sized.Class.Model
-	if least := model.Demand(sized.Class.Min); !c.total.Holds(least) {
-		err := fmt.Errorf("%w: it needs at least %d GPUs and %d CPUs", job.ErrTooLarge, least.GPUs, least.CPUs)
+	sized, err = c.pools.withoutTooSmall(sized)
+	if err != nil {
 		return checkedJob{}, err
 	}
-	placement, err := c.numbers.placement(model, s.WorkerNodes, s.PSNodes)
-	return checkedJob{state: s, sized: sized, placement: placement}, err
+	placement, err := c.numbers.placement(sized.Class.Model, s.WorkerNodes, s.PSNodes)
+	if err != nil {
+		return checkedJob{}, err
+	}
+	class, err := c.pools.classAt(sized, placement)
+	return checkedJob{state: s, sized: sized, class: class, placement: placement}, err
 }
 
 // checkNumbers reports a field of a job that is missing or cannot be true.

@@ -16,6 +16,11 @@ type Decision struct {
 type Assignment struct {
 	ID string `json:"id"`
 	job.Shape
+
+	// GPUType is the type of the job's nodes. A scheduler that names neither the type nor the
+	// nodes leaves the job in its pool if that has room, and otherwise gets the fastest that has.
+	GPUType string `json:"gpu_type,omitempty"`
+
 	WorkerNodes []string `json:"worker_nodes,omitempty"`
 	PSNodes     []string `json:"ps_nodes,omitempty"`
 
@@ -35,6 +40,9 @@ func (o *Observation) Decision() *Decision {
 		model := e.class.Model
 		a := Assignment{ID: e.ID, Shape: model.FromPods(e.Held.Shape), Changed: e.movedIn == s.round}
 		a.WorkerNodes, a.PSNodes = s.nodes.taskNodes(model, e.Placement)
+		if len(e.Placement) > 0 {
+			a.GPUType = s.nodes.offeredPools[e.Pool].GPUType
+		}
 		d.Jobs = append(d.Jobs, a)
 	}
 	d.Jobs = append(d.Jobs, s.setAside...)
@@ -130,12 +138,22 @@ func (a Assignment) grant(j *Job, plan *Plan, numbers nodeNumbers) error {
 	if len(placement) > 0 && placement.Shape() != shape {
 		return fmt.Errorf("it gets %v, but nodes are named for %v", shape, placement.Shape())
 	}
-	if shape != (job.Shape{}) && !j.Class.Allows(shape) {
-		return fmt.Errorf("%v is outside its range of %v to %v", shape, j.Class.Min, j.Class.Max)
+	class, err := a.class(j, &plan.state.nodes, placement)
+	if err != nil {
+		return err
+	}
+	if shape != (job.Shape{}) && !class.Allows(shape) {
+		return fmt.Errorf("%v is outside its range of %v to %v", shape, class.Min, class.Max)
+	}
+	if len(placement) == 0 && a.GPUType != "" {
+		if !plan.GrantConfiguration(j, job.Configuration{Shape: shape, Pool: class.Pool}) {
+			return fmt.Errorf("%v exceed the capacity that is left on %s", shape, a.GPUType)
+		}
+		return nil
 	}
 	if len(placement) == 0 && !plan.Grant(j, shape) {
-		return fmt.Errorf("%v exceed the cluster's capacity: only %d GPUs and %d CPUs are left",
-			shape, plan.Free().GPUs, plan.Free().CPUs)
+		return fmt.Errorf("%v exceed the cluster's capacity: only %d GPUs and %d CPUs are left%s",
+			shape, plan.Free().GPUs, plan.Free().CPUs, poolsRemark(plan))
 	}
 	for _, part := range placement {
 		if !plan.GrantOn(j, part.Node, part.Shape) {
@@ -143,4 +161,34 @@ func (a Assignment) grant(j *Job, plan *Plan, numbers nodeNumbers) error {
 		}
 	}
 	return nil
+}
+
+// poolsRemark explains, on a cluster of several pools, why what is free may not be enough.
+func poolsRemark(plan *Plan) string {
+	if len(plan.poolFree) > 1 {
+		return " in all pools together, and a job runs within one"
+	}
+	return ""
+}
+
+// class returns a job's class in the pool that an assignment names by its type
+// or by its nodes. If the assignment names neither, that is the job's present class.
+func (a Assignment) class(j *Job, nodes *nodeTable, placement job.Placement) (*job.Class, error) {
+	gpuType := a.GPUType
+	for _, part := range placement {
+		ofNode := nodes.list[part.Node].GPUType
+		if gpuType != "" && !job.SameGPUType(gpuType, ofNode) {
+			return nil, fmt.Errorf("a job runs on one GPU type, but it gets both %.60q and %q", gpuType, ofNode)
+		}
+		gpuType = ofNode
+	}
+	if gpuType == "" {
+		return j.Class, nil
+	}
+	for _, class := range j.Menu.Classes {
+		if job.SameGPUType(gpuType, nodes.offeredPools[class.Pool].GPUType) {
+			return class, nil
+		}
+	}
+	return nil, fmt.Errorf("it cannot run on the GPU type %.60q", gpuType)
 }

@@ -8,6 +8,7 @@ import "github.com/allot-sched/allot/job"
 type Plan struct {
 	state *State
 	err   error
+	view  *PoolView // This is nil unless a policy is deciding within one pool.
 
 	free     job.Resources   // This is what has not been granted, in all pools together.
 	poolFree []job.Resources // This is what has not been granted in each pool.
@@ -140,7 +141,8 @@ func (g *grant) canBecome(class *job.Class, s job.Shape) bool {
 // smallest shape holds its tasks and makes no progress.
 func (p *Plan) GrantOn(j *Job, node int, tasks job.Shape) bool {
 	e := p.entryOf(j)
-	if e == nil || !p.hasNode(node) || !tasks.Holds(job.Shape{}) || tasks == (job.Shape{}) {
+	node = p.clusterNode(node)
+	if e == nil || node < 0 || !tasks.Holds(job.Shape{}) || tasks == (job.Shape{}) {
 		return false
 	}
 	g := &e.grant
@@ -157,7 +159,7 @@ func (p *Plan) GrantOn(j *Job, node int, tasks job.Shape) bool {
 		return false
 	}
 	demand := class.Model.Demand(tasks)
-	if !p.FreeOn(node).Holds(demand) || !p.setGrant(e, pool, g.shape.Add(tasks), g.demand.Add(demand)) {
+	if !p.freeByNode()[node].Holds(demand) || !p.setGrant(e, pool, g.shape.Add(tasks), g.demand.Add(demand)) {
 		return false
 	}
 	p.nodeFree[node] = p.nodeFree[node].Sub(demand)
@@ -172,7 +174,7 @@ func (p *Plan) affords(g *grant, pool int, demand job.Resources) bool {
 	if pool == g.pool {
 		room = room.Add(g.demand)
 	}
-	if !room.Holds(demand) {
+	if !room.Holds(demand) || !p.offers(pool) {
 		return false
 	}
 	moreGPUs := demand.GPUs - g.demand.GPUs
@@ -213,12 +215,15 @@ func (p *Plan) Granted(j *Job) job.Shape {
 
 // Free returns what has not been granted, in all pools together.
 func (p *Plan) Free() job.Resources {
+	if p.view != nil {
+		return p.poolFree[p.view.pool]
+	}
 	return p.free
 }
 
 // FreeIn returns what has not been granted in a pool, or nothing if there is no such pool.
 func (p *Plan) FreeIn(pool int) job.Resources {
-	if pool < 0 || pool >= len(p.poolFree) {
+	if pool < 0 || pool >= len(p.poolFree) || !p.offers(pool) {
 		return job.Resources{}
 	}
 	return p.poolFree[pool]
@@ -226,17 +231,20 @@ func (p *Plan) FreeIn(pool int) job.Resources {
 
 // FreeOn returns what [Plan.GrantOn] has left of a node, or nothing if there is no such node.
 func (p *Plan) FreeOn(node int) job.Resources {
+	free := p.freeByNode()
+	node = p.clusterNode(node)
+	if node < 0 {
+		return job.Resources{}
+	}
+	return free[node]
+}
+
+// freeByNode returns what GrantOn has left of each node.
+func (p *Plan) freeByNode() []job.Resources {
 	if len(p.nodeFree) == 0 {
 		p.nodeFree = append(p.nodeFree, p.state.nodes.offered...)
 	}
-	if !p.hasNode(node) {
-		return job.Resources{}
-	}
-	return p.nodeFree[node]
-}
-
-func (p *Plan) hasNode(node int) bool {
-	return node >= 0 && node < len(p.state.nodes.list)
+	return p.nodeFree
 }
 
 // Abort makes the round fail with err. It is for policies that can break, such as

@@ -34,7 +34,7 @@ func Restore(settings Settings, sizer job.Sizer, snapshot *Snapshot) (*State, er
 	for _, j := range jobs {
 		estimator.addFinished(j.state.Submit)
 		h := s.restoreJob(j)
-		estimator.add(h, j.state)
+		estimator.add(h, j.state, s.byHandle[h].workScale)
 	}
 	estimator.addFinished(math.Inf(1))
 	return s, nil
@@ -47,13 +47,18 @@ func (s *JobState) statesLength() bool {
 
 // restoreJob submits a job of a snapshot, and gives it its past and its placement.
 func (s *State) restoreJob(j checkedJob) Handle {
+	classes := []*job.Class{j.sized.Class}
+	for _, alternative := range j.sized.Alternatives {
+		classes = append(classes, alternative.Class)
+	}
 	h := s.Submit(&Spec{
 		Description: Describe(j.sized.Record),
 		Terms:       j.sized.Terms,
 		Submit:      j.state.Submit,
-		Classes:     []*job.Class{j.sized.Class},
+		Classes:     classes,
 	})
 	e := s.byHandle[h]
+	e.setOption(e.optionIn(j.class.Pool))
 	e.Service = j.state.Service
 	e.RunTime = j.state.RunTime
 	e.Ready = j.state.Ready
@@ -68,7 +73,7 @@ func (s *State) restoreJob(j checkedJob) Handle {
 	if e.Running() && j.state.Progressed == 0 && j.state.Ready == 0 {
 		progressed = s.now // A running job that says nothing of its progress is taken to be working.
 	}
-	s.ReportProgress(h, progressed, j.state.Done)
+	s.ReportProgress(h, progressed, j.state.Done/e.workScale)
 	s.ReportSpeed(h, j.state.Speed)
 	return h
 }
@@ -101,11 +106,17 @@ func (e *snapshotEstimator) addFinished(until float64) {
 }
 
 // add notes what a snapshot says of a job that has been submitted. The learner hears of the
-// job's progress at once, so that all jobs inform the guess for each.
-func (e *snapshotEstimator) add(h Handle, s *JobState) {
-	given := Belief{Remaining: s.Remaining, Expected: s.Expected, Stated: s.statesLength(), Similar: s.Similar}
+// job's progress at once, so that all jobs inform the guess for each. A snapshot counts work in the pool where
+// the job is, and that is workScale times the work as estimators count it.
+func (e *snapshotEstimator) add(h Handle, s *JobState, workScale float64) {
+	given := Belief{
+		Remaining: s.Remaining / workScale,
+		Expected:  s.Expected / workScale,
+		Stated:    s.statesLength(),
+		Similar:   s.Similar,
+	}
 	e.given = setAt(e.given, h, given)
-	e.progress(h, s.Done)
+	e.progress(h, s.Done/workScale)
 }
 
 func (e *snapshotEstimator) Submitted(h Handle, spec *Spec) {

@@ -28,6 +28,9 @@ type Snapshot struct {
 	// Decision is what the simulator then chose, in a recorded snapshot.
 	Decision *Decision `json:"decision,omitempty"`
 
+	// GPULabel names the label of Kubernetes nodes that holds their GPU type. See package kube.
+	GPULabel string `json:"gpu_label,omitempty"`
+
 	// KeepPlacements turns on [Settings.KeepPlacements] for this snapshot.
 	KeepPlacements bool `json:"-"`
 }
@@ -40,6 +43,9 @@ type JobState struct {
 	Request job.Shape `json:"request,omitzero"`
 	MinGPUs int32     `json:"min_gpus,omitempty"`
 	MaxGPUs int32     `json:"max_gpus,omitempty"`
+
+	// AllowedGPUTypes, unless it is empty, lists the only types on which the job may run.
+	AllowedGPUTypes []string `json:"allowed_gpu_types,omitempty"`
 
 	// Name and TimeLimit inform the guess of the job's length. The limit is not enforced.
 	Name      string  `json:"name,omitempty"`
@@ -63,6 +69,9 @@ type JobState struct {
 
 	Options  *Options        `json:"options,omitempty"`  // Only the simulator writes options.
 	Manifest json.RawMessage `json:"manifest,omitempty"` // The manifest describes a Kubernetes object.
+
+	// OtherOptions has the options in the job's other pools, the fastest first.
+	OtherOptions []*Options `json:"other_options,omitempty"`
 
 	// The reader of the manifest may set these fields; see [job.Record]. A pinned job is left as it is.
 	PodSize       int32 `json:"-"`
@@ -124,8 +133,9 @@ func (f *FinishedJob) submit() float64 {
 	return min(max(*f.Submit, -latestTime), latestTime)
 }
 
-// Options tell another scheduler what a job can be given.
+// Options tell another scheduler what a job can be given in one pool.
 type Options struct {
+	GPUType     string        `json:"gpu_type,omitempty"`
 	Request     job.Shape     `json:"request"`
 	Min         job.Shape     `json:"min"`
 	Max         job.Shape     `json:"max"`
@@ -145,7 +155,8 @@ type Option struct {
 func (o *Observation) Snapshot() *Snapshot {
 	s := &Snapshot{Now: o.Now, Slot: o.Slot, Restart: o.Restart}
 	for node, capacity := range o.Nodes {
-		s.Nodes = append(s.Nodes, Node{Name: o.state.nodes.name(node), Resources: capacity})
+		gpuType := o.state.nodes.list[node].GPUType
+		s.Nodes = append(s.Nodes, Node{Name: o.state.nodes.name(node), Resources: capacity, GPUType: gpuType})
 	}
 	for _, j := range o.Jobs {
 		s.Jobs = append(s.Jobs, o.jobState(j))
@@ -178,7 +189,15 @@ func (o *Observation) jobState(j *Job) JobState {
 		WorkerNodes: workerNodes,
 		PSNodes:     psNodes,
 		Speed:       j.Held.Speed,
-		Options:     optionsOf(j.Class),
+		Options:     o.optionsOf(j.Class),
+	}
+	for _, class := range j.Menu.Classes {
+		if class.Pool != j.Pool {
+			state.OtherOptions = append(state.OtherOptions, o.optionsOf(class))
+		}
+		if len(j.Menu.Classes) < len(o.Pools) {
+			state.AllowedGPUTypes = append(state.AllowedGPUTypes, o.Pools[class.Pool].GPUType)
+		}
 	}
 	if j.Expected != j.Remaining {
 		state.Expected = j.Expected
@@ -187,10 +206,11 @@ func (o *Observation) jobState(j *Job) JobState {
 }
 
 // optionsOf returns the options of a class, with the workers of each pod counted singly.
-func optionsOf(c *job.Class) *Options {
+func (o *Observation) optionsOf(c *job.Class) *Options {
 	m := c.Model
 	podSize := m.WorkersPerPod()
 	options := &Options{
+		GPUType:     o.Pools[c.Pool].GPUType,
 		Request:     m.FromPods(c.Request.Shape),
 		Min:         m.FromPods(c.Min),
 		Max:         m.FromPods(c.Max),

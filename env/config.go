@@ -89,6 +89,19 @@ func (c Config) Capacity() job.Resources {
 	return total
 }
 
+// PoolOf returns the number of the pool that holds a placement, which must not be empty.
+// The nodes are numbered pool after pool.
+func (c Config) PoolOf(p job.Placement) int {
+	node := p[0].Node
+	for number, pool := range c.Pools {
+		if node < pool.Nodes {
+			return number
+		}
+		node -= pool.Nodes
+	}
+	return 0
+}
+
 // Settings returns the part of c that the scheduler knows.
 func (c Config) Settings() cluster.Settings {
 	s := cluster.Settings{

@@ -15,8 +15,11 @@ type (
 	Plan = cluster.Plan
 )
 
-// RemainingTime returns how long a job would still need at its request.
+// RemainingTime returns how long a job would still need at its request, in its preferred pool.
 func RemainingTime(j *Job) float64 {
+	if len(j.Menu.Classes) > 1 {
+		return j.TimeAt(j.Menu.Classes[0].Request.Speed)
+	}
 	return j.Remaining
 }
 

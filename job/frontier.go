@@ -96,3 +96,10 @@ func (c *Class) Within(cost float64) int {
 	}
 	return i
 }
+
+// SpeedOnShare returns the speed on a share of a pool, counted in GPUs. If the share
+// is less than the smallest shape, a job has that shape for a part of the time.
+func (c *Class) SpeedOnShare(share float64) float64 {
+	point := &c.Frontier[c.Within(share)]
+	return point.Speed * min(share/point.Cost, 1)
+}

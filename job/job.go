@@ -78,17 +78,26 @@ type Alternative struct {
 	Curve Curve
 }
 
+// ClassIn returns the job's class in a pool, or nil if the job cannot run there.
+func (j *Job) ClassIn(pool int) *Class {
+	return j.in(pool).Class
+}
+
 // CurveIn returns the job's true curve in a pool, or nil if the job cannot run there.
 func (j *Job) CurveIn(pool int) Curve {
+	return j.in(pool).Curve
+}
+
+func (j *Job) in(pool int) Alternative {
 	if j.Class.Pool == pool {
-		return j.Curve
+		return Alternative{Class: j.Class, Curve: j.Curve}
 	}
 	for _, alternative := range j.Alternatives {
 		if alternative.Class.Pool == pool {
-			return alternative.Curve
+			return alternative
 		}
 	}
-	return nil
+	return Alternative{}
 }
 
 // Terms are the conditions under which a job runs. No policy can break them.

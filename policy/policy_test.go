@@ -69,8 +69,11 @@ func TestConformance(t *testing.T) {
 // Every policy copes with jobs and resources that the rules hide from it, and with grants that are refused.
 func TestPoliciesFinishUnderRules(t *testing.T) {
 	forEachPolicy(t, func(t *testing.T, newPolicy func() policy.Policy) {
-		for number := range uint64(8) {
+		for number := range uint64(12) {
 			c := policytest.NewCase(number)
+			if number >= 8 {
+				c = policytest.NewMixedCase(number)
+			}
 			c.Config.RestartsPerDay = 2
 			c.Config.MaxWait = 1800
 			c.Config.Quotas = map[string]int{"0": 1, "1": 2}
@@ -126,6 +129,9 @@ func TestAnswerEqualsTheSimulator(t *testing.T) {
 			c := policytest.NewCase(number)
 			c.Config.MaxWait = job.Seconds(number / 4 * 300)
 			compareAnswers(t, c, newPolicy(), newPolicy())
+			if number < 4 {
+				compareAnswers(t, policytest.NewMixedCase(number), newPolicy(), newPolicy())
+			}
 		}
 	})
 }

@@ -29,19 +29,22 @@ const roundingMargin = 1e-9
 // There must be at least one job, and the jobs must be in order of submission.
 func MeanJCT(c env.Config, jobs []job.Job) float64 {
 	relaxed := relaxJobs(c, jobs)
-	capacity := vectorOf(c.Cluster().Capacity())
+	var capacity []vector // Each pool has one.
+	for _, pool := range c.AllPools() {
+		capacity = append(capacity, vectorOf(pool.Capacity()))
+	}
 	s := solver{intervals: newIntervals(relaxed, capacity)}
 
 	best := dualValueAtZeroPrices(relaxed)
 	progress := 0.0 // The progress is the share of the search's budget that has been spent.
-	for round := 0; progress < 1; round++ {
+	for ; progress < 1; s.round++ {
 		dualValue := -setPrices(s.pricedIntervals(), capacity)
 		for i := range relaxed {
 			dualValue += s.solve(&relaxed[i])
 		}
 		best = max(best, dualValue)
 
-		progress = max(float64(round)/maxRounds, float64(s.segmentsSeen)/maxSegments)
+		progress = max(float64(s.round)/maxRounds, float64(s.segmentsSeen)/maxSegments)
 		stepSize := firstStepSize * math.Pow(stepSizeDecay, progress)
 		adjustPrices(s.pricedIntervals(), capacity, stepSize)
 	}
@@ -63,7 +66,7 @@ type relaxedJob struct {
 	submit float64
 	start  float64 // start is the earliest time at which the job can make progress.
 	work   float64
-	shapes *shapeSet
+	shapes *menu
 
 	// firstInterval is the index of the interval that holds start. The solver finds it.
 	firstInterval int
@@ -72,18 +75,15 @@ type relaxedJob struct {
 // relaxJobs returns the jobs of the relaxed problem. Jobs of one class share their shapes.
 func relaxJobs(c env.Config, jobs []job.Job) []relaxedJob {
 	slot := float64(c.Slot)
-	byClass := map[*job.Class]*shapeSet{}
+	menus := newMenuCache(c)
 	relaxed := make([]relaxedJob, len(jobs))
 	for i, j := range jobs {
-		if byClass[j.Class] == nil {
-			byClass[j.Class] = newShapeSet(j, c.Cluster())
-		}
 		firstBoundary := math.Ceil(j.Submit/slot-roundingMargin) * slot
 		relaxed[i] = relaxedJob{
 			submit: j.Submit,
 			start:  firstBoundary + float64(c.Restart),
 			work:   j.Work,
-			shapes: byClass[j.Class],
+			shapes: menus.menuOf(j),
 		}
 	}
 	return relaxed

@@ -29,8 +29,11 @@ func ExampleMeanJCT() {
 }
 
 func TestBelowEveryPolicy(t *testing.T) {
-	for number := range uint64(30) {
+	for number := range uint64(42) {
 		c := policytest.NewCase(number)
+		if number >= 30 {
+			c = policytest.NewMixedCase(number)
+		}
 		lower := bound.MeanJCT(c.Config, c.Jobs)
 		for _, h := range heuristic.All {
 			results, _, _ := c.Play(h.New(nil, c.Config.GPUPrice))
@@ -75,6 +78,9 @@ func TestNoScoreIsBelowTheBound(t *testing.T) {
 	fixture.Property(t, func(r *rapid.T) {
 		key := rapid.Uint64().Draw(r, "case")
 		c := policytest.NewCase(key)
+		if rapid.Bool().Draw(r, "mixed") {
+			c = policytest.NewMixedCase(key)
+		}
 		c.Config.MaxWait = job.Seconds(rapid.SampledFrom([]int{0, 0, 900}).Draw(r, "max-wait"))
 
 		// Long jobs make a backlog that outlasts the truncation of an episode.

@@ -65,6 +65,12 @@
 // as a later finish replaces work that is dearer than breakEven, and it rises after that.
 // The best finish is at that turning point, or else at the nearer end of the interval.
 //
+// # Several pools
+//
+// Each pool has its own capacity, and so its own prices. A job is in one pool at any instant, so
+// what it can mix within an interval is the shapes of all its pools, each at its own pool's
+// prices. The hull is that of all those points, and the rest of the argument is unchanged.
+//
 // # The search for prices
 //
 // Each round computes the dual value, and then raises the prices where the jobs together

@@ -6,8 +6,10 @@ import (
 	"github.com/allot-sched/allot/job"
 )
 
-// A shapeSet holds the shapes that a class of jobs may take in the relaxed problem.
+// A shapeSet holds the shapes that a class of jobs may take in one pool of the relaxed problem.
 type shapeSet struct {
+	pool int
+
 	// options lists the shapes that are faster than every shape with no more workers and no
 	// more PS, smallest first. The other shapes are never worth their price.
 	options   []option
@@ -27,22 +29,44 @@ type option struct {
 type segment struct {
 	addedSpeed float64
 
-	// unitPrice and unitUse are the price and the resource-seconds of a unit of the work
-	// that the segment adds.
-	unitPrice float64
-	unitUse   vector
+	// unitPrice and unitUse are the price and the resource-seconds in pool of a unit of the work
+	// that the segment adds. If the segment starts in another pool, unitFreed is what it gives back there.
+	unitPrice          float64
+	unitUse, unitFreed vector
+	pool, startPool    int32
 
-	// endSpeed and endPrice are the speed and the price a second at the segment's faster corner.
-	endSpeed float64
-	endPrice float64
+	// These are the speed, the price a second and the demand at the segment's faster corner.
+	endSpeed  float64
+	endPrice  float64
+	endDemand vector
+}
+
+func newSegment(from, to *corner) segment {
+	s := segment{
+		addedSpeed: to.speed - from.speed,
+		unitPrice:  slope(from, to),
+		pool:       int32(to.pool),
+		startPool:  int32(from.pool),
+		endSpeed:   to.speed,
+		endPrice:   to.price,
+		endDemand:  to.demand,
+	}
+	for r := range to.demand {
+		if from.pool == to.pool {
+			s.unitUse[r] = (to.demand[r] - from.demand[r]) / s.addedSpeed
+		} else {
+			s.unitUse[r] = to.demand[r] / s.addedSpeed
+			s.unitFreed[r] = from.demand[r] / s.addedSpeed
+		}
+	}
+	return s
 }
 
 // newShapeSet returns the shapes of a job's class. It tries every shape that the cluster
 // can hold, and it uses the job's true curve, not the one that policies are told.
-func newShapeSet(j job.Job, cluster job.Cluster) *shapeSet {
-	class := j.Class
+func newShapeSet(class *job.Class, truth job.Curve, cluster job.Cluster) *shapeSet {
 	perNode := class.Model.Fill(cluster.Node, job.Shape{Workers: class.Max.Workers}).Workers
-	set := &shapeSet{hulls: make([][]segment, len(directions))}
+	set := &shapeSet{pool: class.Pool, hulls: make([][]segment, len(directions))}
 
 	// fastest[ps] is the highest speed of the shapes so far that have at most ps PS.
 	fastest := make([]float64, class.Max.PS+1)
@@ -56,7 +80,7 @@ func newShapeSet(j job.Job, cluster job.Cluster) *shapeSet {
 			if ps > 0 {
 				fastest[ps] = max(fastest[ps], fastest[ps-1])
 			}
-			speed := j.Curve.Ceiling(shape, perNode)
+			speed := truth.Ceiling(shape, perNode)
 			if speed > fastest[ps] {
 				fastest[ps] = speed
 				set.peakSpeed = max(set.peakSpeed, speed)
@@ -79,39 +103,28 @@ func (s *shapeSet) hull(direction int) []segment {
 // newHull builds a hull by gift wrapping, starting from the origin.
 func (s *shapeSet) newHull(price vector) []segment {
 	var segments []segment
-	var corner option
-	for corner.speed < s.peakSpeed {
-		next, unitPrice := s.nextCorner(corner, price)
-		addedSpeed := next.speed - corner.speed
-		segments = append(segments, segment{
-			addedSpeed: addedSpeed,
-			unitPrice:  unitPrice,
-			unitUse: vector{
-				cpu: (next.demand[cpu] - corner.demand[cpu]) / addedSpeed,
-				gpu: (next.demand[gpu] - corner.demand[gpu]) / addedSpeed,
-			},
-			endSpeed: next.speed,
-			endPrice: price.dot(next.demand),
-		})
-		corner = next
+	at := corner{pool: s.pool}
+	for at.speed < s.peakSpeed {
+		next := s.nextCorner(at, price)
+		segments = append(segments, newSegment(&at, &next))
+		at = next
 	}
 	return segments
 }
 
-// nextCorner returns the faster option that adds the least price for the speed that it adds
-// to a corner, together with that ratio.
-func (s *shapeSet) nextCorner(corner option, price vector) (next option, unitPrice float64) {
-	next = corner
-	unitPrice = math.Inf(1)
+// nextCorner returns the faster option that adds the least price for the speed that it adds to a corner.
+func (s *shapeSet) nextCorner(from corner, price vector) corner {
+	next := from
+	leastSlope := math.Inf(1)
 	for _, o := range s.options {
-		if o.speed <= corner.speed {
+		if o.speed <= from.speed {
 			continue
 		}
-		slope := (price.dot(o.demand) - price.dot(corner.demand)) / (o.speed - corner.speed)
-		if slope <= unitPrice {
-			next = o
-			unitPrice = slope
+		to := corner{option: o, pool: s.pool, price: price.dot(o.demand)}
+		if unitPrice := slope(&from, &to); unitPrice <= leastSlope {
+			next = to
+			leastSlope = unitPrice
 		}
 	}
-	return next, unitPrice
+	return next
 }

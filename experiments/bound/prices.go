@@ -9,10 +9,15 @@ import (
 // is. Whether the bound is valid depends only on setPrices, which must value the capacity
 // at the same prices that the jobs pay.
 
-// An interval is a stretch of time with one price for each resource.
+// An interval is a stretch of time with one price for each resource of each pool.
 type interval struct {
+	index      int
 	start, end float64
+	pools      []poolPrices
+}
 
+// poolPrices are the prices of one pool in one interval.
+type poolPrices struct {
 	// The prices that jobs pay are scale * directions[direction]. A hull depends only on
 	// the direction, so that each class of jobs needs just one hull for each direction.
 	scale     float64
@@ -67,8 +72,8 @@ const (
 
 // newIntervals cuts time into intervals, from the first job's earliest start. The last
 // interval has no end, and its prices stay at 0. In every other interval, the whole
-// capacity of each resource starts at a price of 1 a second.
-func newIntervals(jobs []relaxedJob, capacity vector) []interval {
+// capacity of each resource of each pool starts at a price of 1 a second.
+func newIntervals(jobs []relaxedJob, capacity []vector) []interval {
 	first, last := jobs[0].start, jobs[len(jobs)-1].start
 	var edges []float64
 	for i := range partsByArrivals {
@@ -84,21 +89,25 @@ func newIntervals(jobs []relaxedJob, capacity vector) []interval {
 	slices.Sort(edges)
 	edges = append(slices.Compact(edges), math.Inf(1))
 
-	logPrice := vector{cpu: math.Log(1 / capacity[cpu]), gpu: math.Log(1 / capacity[gpu])}
+	initial := make([]poolPrices, len(capacity))
+	for pool, c := range capacity {
+		initial[pool].logPrice = vector{cpu: math.Log(1 / c[cpu]), gpu: math.Log(1 / c[gpu])}
+	}
 	intervals := make([]interval, len(edges)-1)
 	for i := range intervals {
-		intervals[i] = interval{start: edges[i], end: edges[i+1], logPrice: logPrice}
+		intervals[i] = interval{index: i, start: edges[i], end: edges[i+1], pools: slices.Clone(initial)}
 	}
 	return intervals
 }
 
 // tailLength returns a generous estimate of how long the cluster stays busy after the last
 // arrival. With every job at its smallest shape, the estimate is the longest job's duration,
-// plus twice the time for which all the jobs would fill the cluster.
-func tailLength(jobs []relaxedJob, capacity vector) float64 {
+// plus twice the time for which all the jobs would fill their preferred pools.
+func tailLength(jobs []relaxedJob, pools []vector) float64 {
 	var longest, total float64
 	for _, j := range jobs {
-		smallest := j.shapes.options[0]
+		smallest := j.shapes.sets[0].options[0]
+		capacity := pools[j.shapes.sets[0].pool]
 		duration := j.work / smallest.speed
 		dominantShare := max(smallest.demand[cpu]/capacity[cpu], smallest.demand[gpu]/capacity[gpu])
 		longest = max(longest, duration)
@@ -109,14 +118,16 @@ func tailLength(jobs []relaxedJob, capacity vector) float64 {
 
 // setPrices begins a round. It rounds the search's prices to directions, and returns V,
 // the price of all the capacity at those rounded prices.
-func setPrices(intervals []interval, capacity vector) float64 {
+func setPrices(intervals []interval, capacity []vector) float64 {
 	total := 0.0
-	for i := range intervals {
-		v := &intervals[i]
-		v.direction = nearestDirection(v.logPrice)
-		v.scale = math.Exp(max(v.logPrice[cpu], v.logPrice[gpu]))
-		v.used = vector{}
-		total += v.scale * directions[v.direction].dot(capacity) * (v.end - v.start)
+	for _, v := range intervals {
+		for pool := range v.pools {
+			p := &v.pools[pool]
+			p.direction = nearestDirection(p.logPrice)
+			p.scale = math.Exp(max(p.logPrice[cpu], p.logPrice[gpu]))
+			p.used = vector{}
+			total += p.scale * directions[p.direction].dot(capacity[pool]) * (v.end - v.start)
+		}
 	}
 	return total
 }
@@ -136,19 +147,21 @@ const (
 //	2 * log((load + 1) / 2)
 //
 // That is about load - 1 near the balance. It is finite at no load, and grows slowly with overload.
-func adjustPrices(intervals []interval, capacity vector, stepSize float64) {
-	// The floor for CPUs is lower, so that their price can reach the direction in which they are free.
-	floor := vector{
-		cpu: math.Log(minCapacityPrice/capacity[cpu]) - maxLogRatio,
-		gpu: math.Log(minCapacityPrice / capacity[gpu]),
-	}
-	for i := range intervals {
-		v := &intervals[i]
-		for r := range capacity {
-			load := v.used[r] / capacity[r] / (v.end - v.start)
-			excess := 2 * math.Log(load/2+0.5)
-			v.excess[r] += smoothing * (excess - v.excess[r])
-			v.logPrice[r] = max(v.logPrice[r]+stepSize*v.excess[r], floor[r])
+func adjustPrices(intervals []interval, pools []vector, stepSize float64) {
+	for pool, capacity := range pools {
+		// The floor for CPUs is lower, so that their price can reach the direction in which they are free.
+		floor := vector{
+			cpu: math.Log(minCapacityPrice/capacity[cpu]) - maxLogRatio,
+			gpu: math.Log(minCapacityPrice / capacity[gpu]),
+		}
+		for _, v := range intervals {
+			p := &v.pools[pool]
+			for r := range capacity {
+				load := p.used[r] / capacity[r] / (v.end - v.start)
+				excess := 2 * math.Log(load/2+0.5)
+				p.excess[r] += smoothing * (excess - p.excess[r])
+				p.logPrice[r] = max(p.logPrice[r]+stepSize*p.excess[r], floor[r])
+			}
 		}
 	}
 }

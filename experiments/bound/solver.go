@@ -11,6 +11,9 @@ type solver struct {
 
 	// segmentsSeen measures the effort of the whole search.
 	segmentsSeen int
+
+	round        int // round counts the times that the prices have changed.
+	cornerMemory []corner
 }
 
 // pricedIntervals returns every interval but the last, which is endless and free.
@@ -56,8 +59,8 @@ func (s *solver) finishIn(j *relaxedJob, v *interval) (best solution, ok bool) {
 	if math.IsInf(v.end, 1) {
 		length = 2 * j.work / j.shapes.peakSpeed // This is more time than the job can need.
 	}
-	hull := j.shapes.hull(v.direction)
-	corner, breakEven := breakEvenCorner(hull, v.scale)
+	hull, scale := s.hull(j.shapes, v)
+	corner, breakEven := breakEvenCorner(hull, scale)
 
 	// Running into this interval pays only if work is missing, or some is dearer than breakEven.
 	taken := &s.taken
@@ -68,7 +71,7 @@ func (s *solver) finishIn(j *relaxedJob, v *interval) (best solution, ok bool) {
 	// missing, or if the segment replaces dearer work.
 	for k := range hull {
 		s.segmentsSeen++
-		unitPrice := v.scale * hull[k].unitPrice
+		unitPrice := scale * hull[k].unitPrice
 		used := worthRunning && unitPrice <= breakEven
 		if !used && taken.work >= j.work && unitPrice >= taken.highestPrice() {
 			break
@@ -87,7 +90,7 @@ func (s *solver) finishIn(j *relaxedJob, v *interval) (best solution, ok bool) {
 		saved := min((taken.work-j.work)/corner.endSpeed, length)
 		finish := from + length - saved
 		best = solution{
-			cost:       finish - j.submit + taken.payment - saved*v.scale*corner.endPrice,
+			cost:       finish - j.submit + taken.payment - saved*scale*corner.endPrice,
 			finish:     finish,
 			priceLimit: max(breakEven, taken.highestPrice()),
 		}
@@ -133,8 +136,14 @@ func (s *solver) recordUse(j *relaxedJob, chosen solution) {
 			// The items at the limit share, in proportion, the work that the job still needs.
 			work *= max(j.work-belowLimit, 0) / atLimit
 		}
-		v.used[cpu] += work * seg.unitUse[cpu]
-		v.used[gpu] += work * seg.unitUse[gpu]
+		used := &v.pools[seg.pool].used
+		used[cpu] += work * seg.unitUse[cpu]
+		used[gpu] += work * seg.unitUse[gpu]
+		if seg.startPool != seg.pool {
+			used = &v.pools[seg.startPool].used
+			used[cpu] -= work * seg.unitFreed[cpu]
+			used[gpu] -= work * seg.unitFreed[gpu]
+		}
 	})
 }
 
@@ -143,9 +152,9 @@ func (s *solver) eachItem(j *relaxedJob, chosen solution, visit func(*interval, 
 	for i := j.firstInterval; i < len(s.intervals) && s.intervals[i].start < chosen.finish; i++ {
 		v := &s.intervals[i]
 		length := min(v.end, chosen.finish) - max(v.start, j.start)
-		hull := j.shapes.hull(v.direction)
+		hull, scale := s.hull(j.shapes, v)
 		for k := range hull {
-			unitPrice := v.scale * hull[k].unitPrice
+			unitPrice := scale * hull[k].unitPrice
 			if unitPrice > chosen.priceLimit {
 				break
 			}

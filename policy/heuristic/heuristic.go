@@ -59,6 +59,11 @@ func fixed(rule policy.Func) builder {
 	return func(Constants, float64) policy.Policy { return rule }
 }
 
+// inEachPool returns the builder of a rule that divides one pool at a time. See [policy.InEachPool].
+func inEachPool(build builder) builder {
+	return func(c Constants, gpuPrice float64) policy.Policy { return policy.InEachPool(build(c, gpuPrice)) }
+}
+
 // Tuned is the name of the bid policy with constants in place of its network.
 const Tuned = "tuned"
 
@@ -72,17 +77,17 @@ func restartsCost(c env.Config) bool { return c.Restart > 0 }
 var All = []Heuristic{
 	{Name: "fifo", StandsForToday: true, build: fixed(FIFO)},
 	{Name: "srtf", build: fixed(SRTF)},
-	{Name: "drf", Knobs: drfKnobs, build: newDRF},
-	{Name: "tetris", Knobs: tetrisKnobs, build: newTetris},
+	{Name: "drf", Knobs: drfKnobs, build: inEachPool(newDRF)},
+	{Name: "tetris", Knobs: tetrisKnobs, build: inEachPool(newTetris)},
 	{Name: "optimus", Knobs: optimusKnobs, build: newOptimus},
 	{Name: "tiresias", Knobs: tiresiasKnobs, build: newTiresias},
-	{Name: "afs", Knobs: afsKnobs, build: newAFS},
+	{Name: "afs", Knobs: afsKnobs, build: inEachPool(newAFS)},
 	{Name: "pollux-fixed-batch", Knobs: polluxKnobs, build: newPollux},
-	{Name: "hesrpt", Knobs: heSRPTKnobs, build: newHeSRPT},
+	{Name: "hesrpt", Knobs: heSRPTKnobs, build: inEachPool(newHeSRPT)},
 	{Name: Tuned, Knobs: tunedKnobs, build: newTunedPolicy},
-	{Name: "drf-dl2", Replica: true, build: newDL2DRF},
-	{Name: "fifo-dl2", Replica: true, build: newDL2FIFO},
-	{Name: "optimus-dl2", Replica: true, build: newDL2Optimus},
+	{Name: "drf-dl2", Replica: true, build: inEachPool(newDL2DRF)},
+	{Name: "fifo-dl2", Replica: true, build: inEachPool(newDL2FIFO)},
+	{Name: "optimus-dl2", Replica: true, build: inEachPool(newDL2Optimus)},
 }
 
 var tunedKnobs = []Knob{

@@ -32,6 +32,7 @@ type optimus struct {
 	claims    []allocate.Job // one for each job of the observation
 	started   []*env.Job
 	idle      allocate.Menu // the menu of a job whose minimum does not fit
+	pools     optimusPools
 }
 
 // An optimusPath lists the shapes that a job goes through. Which task a job prefers does
@@ -65,6 +66,10 @@ func (o *optimus) Decide(obs *env.Observation, plan *env.Plan) {
 	}
 	o.claims = scratch.Grow(o.claims, len(jobs))
 	o.started = o.started[:0]
+	if len(obs.Pools) > 1 {
+		o.decideAcrossPools(obs, plan, jobs)
+		return
+	}
 	free := plan.Free()
 	for _, j := range jobs {
 		claim, path := &o.claims[j.Index], o.pathOf(j.Class)

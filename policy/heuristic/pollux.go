@@ -1,6 +1,8 @@
 package heuristic
 
 import (
+	"slices"
+
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/approx"
 	"github.com/allot-sched/allot/internal/scratch"
@@ -40,6 +42,7 @@ type pollux struct {
 	claims    []allocate.Job
 	menus     []allocate.Menu
 	options   []allocate.Option
+	free      []job.Resources
 }
 
 func newPollux(c Constants, _ float64) policy.Policy {
@@ -58,53 +61,63 @@ func (p *pollux) Decide(obs *env.Observation, plan *env.Plan) {
 		p.menus[i].Set(p.optionsOf(obs, j), allocate.Exhaustive)
 		p.claims[i] = allocate.Job{Menu: &p.menus[i], Weight: 1}
 	}
-	p.allocator.Allocate(p.claims, []job.Resources{plan.Free()})
+	p.free = freeByPool(p.free, obs, plan)
+	p.allocator.Allocate(p.claims, p.free)
 
 	// Jobs are placed in the order of their grants, so the jobs that started first are placed best.
 	for _, i := range p.allocator.Order() {
 		j := obs.Jobs[i]
-		plan.Grant(j, polluxShape(j, p.claims[i].Choice()))
+		plan.GrantConfiguration(j, polluxConfiguration(j, &p.menus[i], p.claims[i].Choice()))
 	}
 }
 
 // optionsOf returns a job's options, which are valid until the next call. They are to have
-// nothing, to keep what the job holds if it is running, and to restart at a frontier point.
+// nothing, to keep what the job holds if it is running, and to restart at a frontier point of any pool.
 func (p *pollux) optionsOf(obs *env.Observation, j *env.Job) []allocate.Option {
-	perFairSpeed := 1 / fairSpeed(obs, j.Class)
+	perFairSpeed := 1 / j.Menu.Classes[0].SpeedOnShare(float64(obs.Capacity.GPUs)/float64(len(obs.Jobs)))
 	p.options = append(p.options[:0], allocate.Option{Value: p.value(0)})
 	if j.Running() {
-		p.addOption(&j.Held, j.Held.Speed*perFairSpeed)
+		p.addOption(j.Pool, &j.Held, j.Held.Speed*perFairSpeed)
 	}
 	restartFactor := p.restartFactor(obs, j)
-	for i := range j.Class.Frontier {
-		point := &j.Class.Frontier[i]
-		p.addOption(point, restartFactor*point.Speed*perFairSpeed)
+	for _, c := range j.Menu.Classes {
+		for i := range c.Frontier {
+			point := &c.Frontier[i]
+			p.addOption(c.Pool, point, restartFactor*point.Speed*perFairSpeed)
 
-		// The point that reaches the limit is allowed, or a job could never cross a gap in its frontier.
-		if p.doubling && point.Workers >= 2*j.MostWorkers {
-			break
+			// The point that reaches the limit is allowed, or a job could never cross a gap in its frontier.
+			if p.doubling && point.Workers >= 2*j.MostWorkers {
+				break
+			}
 		}
 	}
 	return p.options
 }
 
-func (p *pollux) addOption(point *job.Point, speedup float64) {
+func (p *pollux) addOption(pool int, point *job.Point, speedup float64) {
 	p.options = append(p.options, allocate.Option{})
 	option := &p.options[len(p.options)-1]
+	option.Pool = pool
 	option.Demand = point.Demand
 	option.Cost = point.Cost
 	option.Value = p.value(speedup)
 }
 
-// polluxShape returns the shape of one of the options that optionsOf lists, other than the first.
-func polluxShape(j *env.Job, choice int) job.Shape {
-	if !j.Running() {
-		return j.Class.Frontier[choice-1].Shape
+// polluxConfiguration returns the configuration of one of the options that optionsOf lists, other than the first.
+func polluxConfiguration(j *env.Job, menu *allocate.Menu, choice int) job.Configuration {
+	first := 1 // This is the first option that needs a restart.
+	if j.Running() {
+		first++
 	}
-	if choice == 1 {
-		return j.Held.Shape
+	if choice < first {
+		return job.Configuration{Shape: j.Held.Shape, Pool: j.Pool}
 	}
-	return j.Class.Frontier[choice-2].Shape
+	pool := menu.Option(choice).Pool
+	for menu.Option(first).Pool != pool {
+		first++
+	}
+	option := slices.IndexFunc(j.Menu.Classes, func(c *job.Class) bool { return c.Pool == pool })
+	return job.Configuration{Shape: j.Menu.Classes[option].Frontier[choice-first].Shape, Pool: pool}
 }
 
 // value returns speedup**power / power. At a power of 0 the mean is geometric, and the
@@ -115,14 +128,6 @@ func (p *pollux) value(speedup float64) float64 {
 		return logSpeedup
 	}
 	return approx.Exp2(p.power*logSpeedup) / p.power
-}
-
-// fairSpeed returns a class's speed on an equal share of the cluster. If the share is less
-// than the smallest shape, the job has that shape for a part of the time.
-func fairSpeed(obs *env.Observation, c *job.Class) float64 {
-	share := float64(obs.Capacity.GPUs) / float64(len(obs.Jobs))
-	fair := &c.Frontier[c.Within(share)]
-	return fair.Speed * min(share/fair.Cost, 1)
 }
 
 // restartFactor returns what a job's speed is multiplied by if the job restarts. The paper's factor is

@@ -46,7 +46,7 @@ func newTiresias(c Constants, _ float64) policy.Policy {
 }
 
 func (t *tiresias) Decide(obs *env.Observation, plan *env.Plan) {
-	grantRequests(obs.SortedBy(t.place), plan)
+	grantRequests(obs, plan, obs.SortedBy(t.place))
 }
 
 // place returns a job's place in the order of service. A queue counts 2, waiting counts 1

@@ -22,6 +22,27 @@ type Case struct {
 // NewCase returns the case of a number. Cases mix PS, all-reduce and assumed models, and
 // all the simulator's timings. Lengths are known in even cases, and unknown in odd ones.
 func NewCase(number uint64) Case {
+	return newCase(number, nil)
+}
+
+// NewMixedCase is like [NewCase], on a cluster of two or three GPU types. Some jobs may not use every type.
+func NewMixedCase(number uint64) Case {
+	rng := seed.Rand(number, 1)
+	var pools []env.Pool
+	for _, i := range rng.Perm(len(gpuSpeeds))[:pick(rng, 2, 3)] {
+		node := job.Resources{GPUs: pick(rng, 2, 4, 8), CPUs: pick(rng, 8, 10, 32)}
+		size := job.Cluster{Nodes: pick(rng, 1, 2, 3), Node: node}
+		pools = append(pools, env.Pool{GPUType: gpuSpeeds[i].GPUType, Cluster: size})
+	}
+	return newCase(number, pools)
+}
+
+// gpuSpeeds lists the types of the mixed cases. Any two of the types include one of limitedTo.
+var gpuSpeeds = []job.GPUSpeed{{GPUType: "t4", Factor: 0.5}, {GPUType: "v100", Factor: 1}, {GPUType: "a100", Factor: 2.3}}
+
+const limitedTo = "t4|v100"
+
+func newCase(number uint64, pools []env.Pool) Case {
 	rng := seed.Rand(number)
 	config := env.Config{
 		Nodes:       pick(rng, 1, 2, 3, 7),
@@ -31,6 +52,7 @@ func NewCase(number uint64) Case {
 		Restart:     pick[job.Seconds](rng, 0, 30, 45),
 		Hold:        pick(rng, 1, 10),
 		Lengths:     env.Known,
+		Pools:       pools,
 	}
 	if number%2 == 1 {
 		config.Lengths = env.Unknown
@@ -47,12 +69,19 @@ func NewCase(number uint64) Case {
 		Models:   pick(rng, nil, psModels, mixedModels),
 	}
 	sizer := job.Sizer{Sizing: job.DefaultSizing, Models: job.Builtin(), Cluster: config.Cluster()}
+	if len(pools) > 0 {
+		sizer.Pools = pools
+		sizer.GPUSpeeds = gpuSpeeds
+	}
 	c := Case{Config: config, Sizer: sizer}
 
 	// Every case is valid, so an error here is a bug.
 	records, err := generator.Generate(sizer.Models, rng)
 	if err != nil {
 		panic(err)
+	}
+	for i := 3; i < len(records) && len(pools) > 0; i += 4 {
+		records[i].AllowedGPUTypes = limitedTo
 	}
 	trace := traces.Trace{Records: records}
 	episode, err := trace.Episode(&sizer)
@@ -78,11 +107,16 @@ func (c Case) Play(p policy.Policy) ([]env.Result, []env.Allocation, error) {
 	return e.Results(), allocations, err
 }
 
-// CheckCapacity reports a moment at which a node was over capacity.
+// CheckCapacity reports a moment at which a node was over capacity, or a job had nodes of two GPU types.
 func (c Case) CheckCapacity(allocations []env.Allocation) error {
 	nodes := c.Config.Settings().Nodes
 	for _, first := range allocations {
 		moment := first.Start
+		for _, part := range first.Placement {
+			if nodes[part.Node].GPUType != nodes[first.Placement[0].Node].GPUType {
+				return fmt.Errorf("at %g s a job has nodes of two GPU types", moment)
+			}
+		}
 		used := make([]job.Resources, len(nodes))
 		for _, a := range allocations {
 			if moment < a.Start || a.End <= moment {
@@ -106,9 +140,14 @@ func (c Case) CheckWork(results []env.Result, allocations []env.Allocation) erro
 	done := make([]float64, len(c.Jobs))
 	for _, a := range allocations {
 		j := c.Jobs[a.Job]
-		if j.Class.Allows(a.Placement.Shape()) {
+		pool := c.Config.PoolOf(a.Placement)
+		class := j.ClassIn(pool)
+		if class == nil {
+			return fmt.Errorf("job %s ran on a GPU type that it may not use", j.Record.ID)
+		}
+		if class.Allows(a.Placement.Shape()) {
 			working := max(a.End-a.Start-float64(c.Config.Restart), 0)
-			done[a.Job] += working * j.Curve.Speed(a.Placement)
+			done[a.Job] += working * j.CurveIn(pool).Speed(a.Placement)
 		}
 	}
 	for i, j := range c.Jobs {

@@ -13,13 +13,18 @@ import (
 	"github.com/allot-sched/allot/policy"
 )
 
-// Test plays new policies on a few dozen cases. It reports the first in which a
+// Test plays new policies on a few dozen cases, some with several GPU types. It reports the first in which a
 // node is over capacity, a job is unfinished or did other work than its own, the
 // observation is changed, or a second play goes differently.
 func Test(newPolicy func() policy.Policy) error {
 	for number := range uint64(24) {
 		if err := NewCase(number).test(newPolicy); err != nil {
 			return fmt.Errorf("case %d: %w", number, err)
+		}
+	}
+	for number := range uint64(8) {
+		if err := NewMixedCase(number).test(newPolicy); err != nil {
+			return fmt.Errorf("mixed case %d: %w", number, err)
 		}
 	}
 	return nil

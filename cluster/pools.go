@@ -1,0 +1,103 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/allot-sched/allot/job"
+)
+
+// snapshotPools are the pools that a snapshot's nodes make.
+type snapshotPools struct {
+	list   []job.Pool      // Each pool's nodes count as being as large as its largest.
+	totals []job.Resources // This is what each pool really has.
+	poolOf []int
+}
+
+// groupNodes puts nodes in pools by their GPU types, and gives all nodes of a pool one spelling of the type.
+// If other nodes have types, a node with neither a type nor GPUs joins the first pool.
+func groupNodes(nodes []Node) (snapshotPools, error) {
+	var p snapshotPools
+	firstTyped := slices.IndexFunc(nodes, func(n Node) bool { return n.GPUType != "" && n.GPUs > 0 })
+	for i := range nodes {
+		node := &nodes[i]
+		if firstTyped >= 0 && node.GPUType == "" && node.GPUs > 0 {
+			return p, fmt.Errorf("node %.60q has no gpu_type, but other nodes have one", nodeName(nodes, i))
+		}
+		if firstTyped >= 0 && node.GPUType == "" {
+			node.GPUType = nodes[firstTyped].GPUType
+		}
+		p.add(node)
+	}
+	if len(p.list) > maxPools {
+		return p, fmt.Errorf("they have more than %d GPU types", maxPools)
+	}
+	for i, pool := range p.list {
+		if pool.Node.GPUs == 0 && firstTyped >= 0 {
+			pool.Node.GPUs = 1 // All GPUs of the type are out of service, and its total keeps jobs away.
+			p.list[i] = pool
+		}
+		if err := CheckSize(pool.Cluster); err != nil {
+			return p, err
+		}
+	}
+	return p, nil
+}
+
+// maxPools catches a gpu_type that is really the name of a node.
+const maxPools = 64
+
+// add puts a node in the pool of its type. It makes no more than one pool beyond the limit.
+func (p *snapshotPools) add(node *Node) {
+	number := slices.IndexFunc(p.list, func(pool job.Pool) bool { return pool.GPUType == node.GPUType })
+	if number < 0 {
+		number = slices.IndexFunc(p.list, func(pool job.Pool) bool { return job.SameGPUType(pool.GPUType, node.GPUType) })
+	}
+	if number < 0 && len(p.list) <= maxPools {
+		p.list = append(p.list, job.Pool{GPUType: node.GPUType})
+		p.totals = append(p.totals, job.Resources{})
+	}
+	if number < 0 {
+		number = len(p.list) - 1
+	}
+	pool := &p.list[number]
+	node.GPUType = pool.GPUType
+	pool.Nodes++
+	pool.Node.GPUs = max(pool.Node.GPUs, node.GPUs)
+	pool.Node.CPUs = max(pool.Node.CPUs, node.CPUs, 1)
+	p.totals[number] = p.totals[number].Add(node.Resources)
+	p.poolOf = append(p.poolOf, number)
+}
+
+// withoutTooSmall returns a job without the pools that cannot hold its smallest shape. It fails if none is left.
+func (p *snapshotPools) withoutTooSmall(j job.Job) (job.Job, error) {
+	all := append([]job.Alternative{{Class: j.Class, Curve: j.Curve}}, j.Alternatives...)
+	all = slices.DeleteFunc(all, func(in job.Alternative) bool {
+		return !p.totals[in.Class.Pool].Holds(in.Class.Model.Demand(in.Class.Min))
+	})
+	if len(all) == 0 {
+		least := j.Class.Model.Demand(j.Class.Min)
+		return j, fmt.Errorf("%w: it needs at least %d GPUs and %d CPUs", job.ErrTooLarge, least.GPUs, least.CPUs)
+	}
+	j.Class = all[0].Class
+	j.Curve = all[0].Curve
+	j.Alternatives = all[1:]
+	return j, nil
+}
+
+// classAt returns a job's class in the pool of a placement, or its preferred class if the placement is empty.
+func (p *snapshotPools) classAt(j job.Job, placement job.Placement) (*job.Class, error) {
+	if len(placement) == 0 {
+		return j.Class, nil
+	}
+	pool := p.poolOf[placement[0].Node]
+	if slices.ContainsFunc(placement, func(part job.Part) bool { return p.poolOf[part.Node] != pool }) {
+		return nil, errors.New("its nodes have more than one GPU type")
+	}
+	class := j.ClassIn(pool)
+	if class == nil {
+		return nil, fmt.Errorf("it runs on %.60s, which its allowed_gpu_types or its size rule out", p.list[pool].GPUType)
+	}
+	return class, nil
+}

@@ -15,7 +15,7 @@ import (
 
 // decideKeys are the settings of a scenario that matter on a real cluster.
 var decideKeys = []string{
-	"speeds", "gpu-type", "constant", "slot", "restart", "lengths", "max-wait",
+	"speeds", "gpu-type", "gpu-speed", "constant", "slot", "restart", "lengths", "max-wait",
 	"elastic-range", "elastic-share", "curves",
 }
 

@@ -6,6 +6,7 @@
 package kube
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/allot-sched/allot/cluster"
@@ -55,6 +56,9 @@ type jobObject struct {
 	Manifest
 	id    string
 	shape job.Shape // shape is what the job holds in the snapshot.
+
+	gpuType  string // gpuType is the type on which the job runs in the snapshot.
+	gpuLabel string
 }
 
 // Prepare reads the manifests of a snapshot's jobs, and narrows each job's range to
@@ -63,12 +67,16 @@ type jobObject struct {
 func Prepare(s *cluster.Snapshot, defaultKind Kind, sizer *job.Sizer) Objects {
 	s.KeepPlacements = true
 	objects := Objects{byID: map[string]*jobObject{}}
+	types := gpuTypesOf(s.Nodes)
 	for i := range s.Jobs {
 		state := &s.Jobs[i]
 		if state.Err != nil {
 			continue
 		}
 		manifest, err := readManifest(state, defaultKind, sizer.HasPS(state.Model, state.Request))
+		if err == nil {
+			err = types.check(&manifest, state)
+		}
 		if err != nil {
 			state.Err = fmt.Errorf("its manifest: %w", err)
 			continue
@@ -78,6 +86,8 @@ func Prepare(s *cluster.Snapshot, defaultKind Kind, sizer *job.Sizer) Objects {
 			Manifest: manifest,
 			id:       state.ID,
 			shape:    job.Shape{Workers: len(state.WorkerNodes), PS: len(state.PSNodes)},
+			gpuType:  types.of(state),
+			gpuLabel: cmp.Or(s.GPULabel, DefaultGPULabel),
 		}
 	}
 	return objects
@@ -113,6 +123,9 @@ func (o *jobObject) patches(a cluster.Assignment) []Patch {
 		return nil
 	}
 	reason := o.restartReason(a.Shape)
+	if o.changesGPUType(a) {
+		reason = "the job moves to another type of GPU"
+	}
 	restart := reason != ""
 
 	// An object that is not suspended has pods, even if none of them is on a node yet.
@@ -120,12 +133,12 @@ func (o *jobObject) patches(a cluster.Assignment) []Patch {
 
 	var patches []Patch
 	if restart || hasPendingPods {
-		stop := o.patch(replicas{})
+		stop := o.patch(replicas{}, "")
 		stop.Wait = true
 		patches = append(patches, stop)
 	}
 	if a.Workers > 0 {
-		resize := o.patch(o.replicas(a.Shape))
+		resize := o.patch(o.replicas(a.Shape), a.GPUType)
 		resize.Wait = !restart && a.Workers < o.shape.Workers
 		patches = append(patches, resize)
 	}
@@ -158,19 +171,24 @@ func (o *jobObject) restartReason(next job.Shape) string {
 type jsonObject = map[string]any
 
 // patch returns the patch that gives the job some replicas. With no replicas, the patch stops the job.
-func (o *jobObject) patch(r replicas) Patch {
+// The type of GPU may be empty.
+func (o *jobObject) patch(r replicas, gpuType string) Patch {
+	var selector jsonObject
+	if gpuType != "" {
+		selector = jsonObject{o.gpuLabel: gpuType}
+	}
 	p := Patch{ID: o.id, Name: o.Name, Namespace: o.Namespace}
 	switch o.Kind {
 	case TFJob:
 		p.APIVersion = kubeflowAPIVersion
 		p.Kind = "TFJob"
 		p.Type = MergePatch
-		p.Patch = o.kubeflowPatch("tfReplicaSpecs", r)
+		p.Patch = o.kubeflowPatch("tfReplicaSpecs", r, selector)
 	case PyTorchJob:
 		p.APIVersion = kubeflowAPIVersion
 		p.Kind = "PyTorchJob"
 		p.Type = MergePatch
-		p.Patch = o.kubeflowPatch("pytorchReplicaSpecs", r)
+		p.Patch = o.kubeflowPatch("pytorchReplicaSpecs", r, selector)
 	case Volcano:
 		p.APIVersion = volcanoAPIVersion
 		p.Kind = "jobs.batch.volcano.sh" // To kubectl, a plain Job is that of batch/v1.

@@ -78,7 +78,7 @@ func TestNoScoreIsBelowTheBound(t *testing.T) {
 	fixture.Property(t, func(r *rapid.T) {
 		key := rapid.Uint64().Draw(r, "case")
 		c := policytest.NewCase(key)
-		if rapid.Bool().Draw(r, "mixed") {
+		if key%8 == 7 {
 			c = policytest.NewMixedCase(key)
 		}
 		c.Config.MaxWait = job.Seconds(rapid.SampledFrom([]int{0, 0, 900}).Draw(r, "max-wait"))
@@ -103,5 +103,28 @@ func TestNoScoreIsBelowTheBound(t *testing.T) {
 	})
 	if truncated == 0 {
 		t.Error("no episode was truncated")
+	}
+}
+
+// Two like pools can do no more than one pool of all their nodes, and as much if no job needs more than one node.
+// So the two bounds are bounds on one optimum, and the search for prices should find about the same value.
+func TestLikePoolsHaveTheBoundOfOne(t *testing.T) {
+	node := job.Cluster{Nodes: 1, Node: job.Resources{GPUs: 4, CPUs: 4}}
+	boundOn := func(c env.Config) float64 {
+		sizer := job.Sizer{Sizing: job.DefaultSizing, Models: job.Builtin(), Cluster: c.Cluster(), Pools: c.Pools}
+		sizer.GPUSpeeds = []job.GPUSpeed{{GPUType: "a", Factor: 1}, {GPUType: "b", Factor: 1}}
+		var jobs []job.Job
+		for i := range 60 {
+			r := &job.Record{ID: fmt.Sprint(i), Submit: float64(60 * i), Duration: float64(100 + i*i%17*150)}
+			r.Request = job.Shape{Workers: 1}
+			jobs = append(jobs, fixture.Must(sizer.Size(r)))
+		}
+		return bound.MeanJCT(c, jobs)
+	}
+	one := boundOn(env.Config{Nodes: 2, GPUsPerNode: 4, CPUsPerNode: 4, Slot: 60})
+	two := boundOn(env.Config{Pools: []env.Pool{{GPUType: "a", Cluster: node}, {GPUType: "b", Cluster: node}}, Slot: 60})
+	t.Logf("the bound is %g on one pool, and %g on two", one, two)
+	if two < 0.97*one || two > 1.02*one {
+		t.Fail()
 	}
 }

@@ -1,9 +1,6 @@
 package bound
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/job"
 )
@@ -85,7 +82,7 @@ func (s *solver) hull(m *menu, v *interval) (segments []segment, scale float64) 
 	return merged.segments, 1
 }
 
-// corners returns the origin and the corners of each pool's own hull, by rising speed and then falling price.
+// corners returns the origin and the corners of each pool's own hull, by rising speed.
 // Only these can be corners of the hull over all pools. The slice is valid until the next call.
 func (s *solver) corners(m *menu, v *interval) []corner {
 	all := append(s.cornerMemory[:0], corner{})
@@ -94,21 +91,33 @@ func (s *solver) corners(m *menu, v *interval) []corner {
 		hull := set.hull(prices.direction)
 		for k := range hull {
 			end := option{demand: hull[k].endDemand, speed: hull[k].endSpeed}
-			all = append(all, corner{option: end, pool: set.pool, price: prices.scale * hull[k].endPrice})
+			all = insertCorner(all, corner{option: end, pool: set.pool, price: prices.scale * hull[k].endPrice})
 		}
 	}
-	slices.SortFunc(all, func(a, b corner) int {
-		return cmp.Or(cmp.Compare(a.speed, b.speed), cmp.Compare(b.price, a.price), a.pool-b.pool)
-	})
 	s.cornerMemory = all
 	s.segmentsSeen += len(all)
 	return all
+}
+
+// insertCorner adds a corner to sorted corners, of which the first is the origin.
+// For so few corners, this is faster than to sort them all at once.
+func insertCorner(sorted []corner, c corner) []corner {
+	i := len(sorted)
+	sorted = append(sorted, c)
+	for ; sorted[i-1].speed > c.speed; i-- {
+		sorted[i] = sorted[i-1]
+	}
+	sorted[i] = c
+	return sorted
 }
 
 // lowerHull returns the lower convex hull of sorted corners, in their own memory. It is Andrew's monotone chain.
 func lowerHull(sorted []corner) []corner {
 	hull := sorted[:1]
 	for _, c := range sorted[1:] {
+		if last := &hull[len(hull)-1]; c.speed == last.speed && c.price >= last.price {
+			continue
+		}
 		for n := len(hull); n > 1; n-- {
 			last := &hull[n-1]
 			if c.speed > last.speed && slope(&hull[n-2], last) < slope(last, &c) {

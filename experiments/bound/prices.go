@@ -136,6 +136,9 @@ const (
 	// smoothing is the weight of the latest round in the moving average of excess demand.
 	smoothing = 0.5
 
+	// poolResponse is how strongly a pool's price follows the pool's own load.
+	poolResponse = 1
+
 	// minCapacityPrice is the least price a second of all the cluster's GPUs. The floor
 	// lets a price rise again within a few rounds.
 	minCapacityPrice = 1e-4
@@ -147,6 +150,9 @@ const (
 //	2 * log((load + 1) / 2)
 //
 // That is about load - 1 near the balance. It is finite at no load, and grows slowly with overload.
+//
+// With several pools, a small difference in price sends all jobs to one pool. So the prices move together
+// by the load of the whole cluster, and move apart only gently, by each pool's difference from that load.
 func adjustPrices(intervals []interval, pools []vector, stepSize float64) {
 	for pool, capacity := range pools {
 		// The floor for CPUs is lower, so that their price can reach the direction in which they are free.
@@ -159,9 +165,23 @@ func adjustPrices(intervals []interval, pools []vector, stepSize float64) {
 			for r := range capacity {
 				load := p.used[r] / capacity[r] / (v.end - v.start)
 				excess := 2 * math.Log(load/2+0.5)
+				if len(pools) > 1 {
+					overall := v.overallLoad(pools, r)
+					excess = 2*math.Log(overall/2+0.5) + poolResponse*(load-overall)/(max(load, overall)+1)
+				}
 				p.excess[r] += smoothing * (excess - p.excess[r])
 				p.logPrice[r] = max(p.logPrice[r]+stepSize*p.excess[r], floor[r])
 			}
 		}
 	}
+}
+
+// overallLoad returns the load on one resource of all pools together, with each pool weighted by the price that jobs paid.
+func (v *interval) overallLoad(pools []vector, r int) float64 {
+	var used, offered float64
+	for pool, capacity := range pools {
+		used += v.pools[pool].scale * v.pools[pool].used[r]
+		offered += v.pools[pool].scale * capacity[r]
+	}
+	return used / offered / (v.end - v.start)
 }

@@ -16,7 +16,10 @@ import (
 // WriteAllocations writes a line of CSV for each stretch of time for which a job held one placement.
 func WriteAllocations(ctx context.Context, w io.Writer, ev *experiments.Evaluation) error {
 	csv := table.NewWriter(w)
-	header := []string{"policy", "episode", "job_id", "start_s", "end_s", "workers", "ps", "worker_nodes", "ps_nodes"}
+	header := []string{
+		"policy", "episode", "job_id", "start_s", "end_s", "workers", "ps", "worker_nodes", "ps_nodes",
+		"gpu_type", "batch_size",
+	}
 	if err := csv.Write(header); err != nil {
 		return err
 	}
@@ -27,7 +30,7 @@ func WriteAllocations(ctx context.Context, w io.Writer, ev *experiments.Evaluati
 				return err
 			}
 			for _, a := range allocations {
-				if err := csv.Write(allocationCells(row.Name, ev.Test[episode], a)); err != nil {
+				if err := csv.Write(allocationCells(ev.Scenario.Config, row.Name, ev.Test[episode], a)); err != nil {
 					return err
 				}
 			}
@@ -37,8 +40,15 @@ func WriteAllocations(ctx context.Context, w io.Writer, ev *experiments.Evaluati
 	return csv.Error()
 }
 
-func allocationCells(policy string, episode traces.Episode, a env.Allocation) []string {
+func allocationCells(c env.Config, policy string, episode traces.Episode, a env.Allocation) []string {
 	workerNodes, psNodes := a.Placement.Nodes()
+	var gpuType, batch string
+	if len(c.Pools) > 0 {
+		gpuType = c.Pools[c.PoolOf(a.Placement)].GPUType
+	}
+	if a.Batch > 0 {
+		batch = strconv.Itoa(a.Batch)
+	}
 	return []string{
 		policy,
 		episode.Name,
@@ -49,6 +59,8 @@ func allocationCells(policy string, episode traces.Episode, a env.Allocation) []
 		strconv.Itoa(len(psNodes)),
 		formatNodes(workerNodes),
 		formatNodes(psNodes),
+		gpuType,
+		batch,
 	}
 }
 

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"io"
 	"strconv"
 
@@ -19,6 +20,7 @@ func writeJobs(w io.Writer, ev *experiments.Evaluation) error {
 		"policy", "episode", "job_id", "model",
 		"submit_s", "start_s", "finish_s", "jct_s", "finished",
 		"gpu_hours", "restarts", "longest_wait_s", "assumed_curve",
+		"user", "account", "requested_gpus", "wait_s",
 	}
 	if err := csv.Write(header); err != nil {
 		return err
@@ -52,6 +54,10 @@ func jobCells(policy, episode string, j job.Job, r *env.Result) []string {
 		strconv.Itoa(r.Restarts),
 		formatFloat(r.LongestWait),
 		strconv.FormatBool(j.Class.Assumed),
+		j.Record.User,
+		j.Record.Account,
+		strconv.Itoa(cmp.Or(j.Record.Request.Workers, j.Class.Request.Demand.GPUs)),
+		formatFloat(r.Start - r.Submit),
 	}
 }
 

@@ -6,13 +6,13 @@ import (
 	"image"
 	"image/draw"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/experiments"
-	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/traces"
 )
 
@@ -22,7 +22,7 @@ const holdingsHeight = 384
 // A shownEpisode is the test episode whose schedules a report draws.
 type shownEpisode struct {
 	traces.Episode
-	cluster   job.Cluster
+	config    env.Config
 	period    period
 	schedules []schedule // The subject's schedule is first.
 }
@@ -46,7 +46,7 @@ func firstEpisodeOf(ctx context.Context, ev *experiments.Evaluation) (*shownEpis
 	}
 	e := &shownEpisode{
 		Episode: ev.Test[0],
-		cluster: ev.Scenario.Cluster(),
+		config:  ev.Scenario.Config,
 		period:  periodOf(subject.Results[0], ev.Test[0].Jobs[0].Submit),
 	}
 	for _, row := range rows {
@@ -65,21 +65,30 @@ func (e *shownEpisode) gpusOf(a env.Allocation) int {
 	return e.Jobs[a.Job].Class.Model.Demand(a.Placement.Shape()).GPUs
 }
 
-// holdingCharts returns a chart for each schedule, in which each job's GPUs are a band of one colour.
+// holdingCharts returns a chart for each schedule and pool, in which each job's GPUs are a band of one colour.
 func (e *shownEpisode) holdingCharts() []*plot.Plot {
-	capacity := float64(e.cluster.Capacity().GPUs)
 	var charts []*plot.Plot
-	for _, s := range e.schedules {
-		p := newChart(s.policy, "hours", "GPUs")
-		p.Add(plotter.NewImage(e.drawHoldings(s), e.period.from, 0, e.period.until, capacity))
-		charts = append(charts, p)
+	for number, pool := range e.config.AllPools() {
+		capacity := pool.Capacity().GPUs
+		for _, s := range e.schedules {
+			p := newChart(s.policy, "hours", strings.TrimSpace(label(pool.GPUType)+" GPUs"))
+			picture := e.drawHoldings(e.inPool(s, number), capacity)
+			p.Add(plotter.NewImage(picture, e.period.from, 0, e.period.until, float64(capacity)))
+			charts = append(charts, p)
+		}
 	}
 	return charts
 }
 
+// inPool returns a schedule with only the allocations in one pool.
+func (e *shownEpisode) inPool(s schedule, pool int) schedule {
+	elsewhere := func(a env.Allocation) bool { return e.config.PoolOf(a.Placement) != pool }
+	s.allocations = slices.DeleteFunc(slices.Clone(s.allocations), elsewhere)
+	return s
+}
+
 // drawHoldings draws a column of pixels for each sample, with the jobs' GPUs stacked from the bottom up.
-func (e *shownEpisode) drawHoldings(s schedule) image.Image {
-	capacity := e.cluster.Capacity().GPUs
+func (e *shownEpisode) drawHoldings(s schedule, capacity int) image.Image {
 	picture := image.NewNRGBA(image.Rect(0, 0, samples, holdingsHeight))
 	stacked := make([]int, samples) // This counts the GPUs that each column shows so far.
 	for _, a := range s.allocations {
@@ -95,21 +104,16 @@ func (e *shownEpisode) drawHoldings(s schedule) image.Image {
 	return picture
 }
 
-// utilisationCharts returns charts of the GPUs in use and of the jobs in the cluster, over time.
+// utilisationCharts returns charts of the GPUs in use in each pool and of the jobs in the cluster, over time.
 func (e *shownEpisode) utilisationCharts() []*plot.Plot {
-	capacity := float64(e.cluster.Capacity().GPUs)
-	gpuChart := newChart("GPUs in use", "hours", "share of the cluster")
+	var charts []*plot.Plot
+	for number, pool := range e.config.AllPools() {
+		charts = append(charts, e.gpuChart(number, pool))
+	}
 	jobChart := newChart("Jobs in the cluster", "hours", "jobs")
 
 	// The subject is drawn last, so that its lines lie on top.
 	for i, s := range slices.Backward(e.schedules) {
-		gpuShare := make([]float64, samples)
-		for _, a := range s.allocations {
-			e.period.add(gpuShare, a.Start, a.End, float64(e.gpusOf(a))/capacity)
-		}
-		gpuLine := addLine(gpuChart, s.policy, colour(i), e.period.points(gpuShare))
-		gpuLine.Width = thinLineWidth
-
 		jobs := make([]float64, samples)
 		for _, r := range s.results {
 			e.period.add(jobs, r.Submit, r.Finish, 1)
@@ -117,8 +121,26 @@ func (e *shownEpisode) utilisationCharts() []*plot.Plot {
 		jobLine := addLine(jobChart, s.policy, colour(i), e.period.points(jobs))
 		jobLine.Width = thinLineWidth
 	}
-	gpuChart.Y.Min, gpuChart.Y.Max = 0, 1
-	gpuChart.Legend.Top = false
 	jobChart.Y.Min = 0
-	return []*plot.Plot{gpuChart, jobChart}
+	return append(charts, jobChart)
+}
+
+// gpuChart returns a chart of the share of one pool's GPUs that each schedule uses.
+func (e *shownEpisode) gpuChart(number int, pool env.Pool) *plot.Plot {
+	capacity := float64(pool.Capacity().GPUs)
+	chart := newChart("GPUs in use", "hours", "share of the cluster")
+	if pool.GPUType != "" {
+		chart = newChart(pool.GPUType+" GPUs in use", "hours", "share of the pool")
+	}
+	for i, s := range slices.Backward(e.schedules) {
+		share := make([]float64, samples)
+		for _, a := range e.inPool(s, number).allocations {
+			e.period.add(share, a.Start, a.End, float64(e.gpusOf(a))/capacity)
+		}
+		line := addLine(chart, s.policy, colour(i), e.period.points(share))
+		line.Width = thinLineWidth
+	}
+	chart.Y.Min, chart.Y.Max = 0, 1
+	chart.Legend.Top = false
+	return chart
 }

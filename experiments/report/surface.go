@@ -55,14 +55,21 @@ func (blues) Colors() []color.Color {
 
 // surfaceCharts returns a chart for each of the models whose jobs ran longest in a schedule.
 func (e *shownEpisode) surfaceCharts(s schedule) []*plot.Plot {
+	pools := e.config.AllPools()
 	byModel := map[string]*surface{}
 	for _, a := range s.allocations {
-		model := e.Jobs[a.Job].Class.Model
-		ofModel := byModel[model.Name]
+		number := e.config.PoolOf(a.Placement)
+		pool := pools[number]
+		model := e.Jobs[a.Job].ClassIn(number).Model
+		title := model.Name
+		if pool.GPUType != "" {
+			title += " on " + pool.GPUType
+		}
+		ofModel := byModel[title]
 		if ofModel == nil {
-			everyShape := job.NewClass(model, model.Min(), model.Max, job.Shape{}, e.cluster)
+			everyShape := job.NewClass(model, model.Min(), model.Max, job.Shape{}, pool.Cluster)
 			ofModel = &surface{class: everyShape, seconds: map[job.Shape]float64{}}
-			byModel[model.Name] = ofModel
+			byModel[title] = ofModel
 		}
 		ofModel.seconds[a.Placement.Shape()] += a.End - a.Start
 		ofModel.totalSeconds += a.End - a.Start
@@ -73,15 +80,15 @@ func (e *shownEpisode) surfaceCharts(s schedule) []*plot.Plot {
 	})
 	var charts []*plot.Plot
 	for _, name := range names[:min(len(names), maxSurfaces)] {
-		charts = append(charts, byModel[name].chart())
+		charts = append(charts, byModel[name].chart(name))
 	}
 	return charts
 }
 
 // chart draws the speeds as a heat map over workers and PS or, for a model without PS, as a curve over workers.
-func (s *surface) chart() *plot.Plot {
+func (s *surface) chart(title string) *plot.Plot {
 	model := s.class.Model
-	p := newChart(model.Name, "workers", "share of peak speed")
+	p := newChart(title, "workers", "share of peak speed")
 	if model.HasPS() {
 		p.Y.Label.Text = "PS"
 		cells := plotter.NewHeatMap(s, blues{})

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"github.com/allot-sched/allot/cluster/speeds"
 	"github.com/allot-sched/allot/internal/approx"
 	"github.com/allot-sched/allot/job"
 )
@@ -15,6 +16,8 @@ type entry struct {
 	shown   Job
 	changed bool // This tells that shown is out of date, and that the entry is in the state's list of such entries.
 
+	spareTracker speeds.Tracker // This is the latest tracker that a job of this entry had.
+
 	grant grant
 	jobRecord
 }
@@ -27,6 +30,12 @@ type jobRecord struct {
 	scattered bool // This tells that the job is slow because of where its tasks are.
 	adaptive  bool // This tells that the batch size is the scheduler's to choose.
 	measured  bool // This tells that Held.Speed was reported by the job.
+
+	// tracker is nil if the job's speeds hold for good. Otherwise tracked is the tracker's
+	// latest menu, and reported tells that the tracker has heard from the job since.
+	reported bool
+	tracker  speeds.Tracker
+	tracked  []*job.Class
 
 	// class is the job's class in the pool where it is, and option is the index of that class
 	// in classes. The option is 0 while the job holds nothing. Job.Menu has the classes' views.
@@ -61,6 +70,7 @@ func (e *entry) reset() {
 			entry:     e,
 		},
 		classes:      e.classes[:0],
+		tracked:      e.tracked[:0],
 		next:         e.next[:0],
 		movedIn:      -1,
 		restartTimes: e.restartTimes[:0],
@@ -103,11 +113,10 @@ func (e *entry) setOption(option int) {
 	}
 }
 
-// revise replaces a job's menu with the one in the estimator's belief.
-func (e *entry) revise() {
+// revise replaces a job's menu with one that an estimator gave. The cache may be nil.
+func (e *entry) revise(classes []*job.Class, cache classCache) {
 	measuredSpeed := e.Held.Speed
-	e.setMenu(e.belief.Classes, nil)
-	e.belief.Classes = nil
+	e.setMenu(classes, cache)
 	e.setHeld()
 	if e.measured {
 		e.setSpeed(measuredSpeed)
@@ -149,7 +158,7 @@ func (e *entry) setHeld() {
 		speed = class.Model.Curve.Speed(e.Placement)
 	}
 	e.scattered = speed < scatteredBelow*e.plannedSpeed
-	if e.Batch != 0 {
+	if e.Batch != 0 && (e.tracker == nil || e.batchIsGranted()) {
 		speed = job.SpeedAt(class.Model.Curve, e.Placement, e.Batch)
 	}
 	e.setSpeed(speed)
@@ -180,6 +189,7 @@ func (e *entry) copyForPolicy() {
 	e.shown = e.Job
 	e.shown.Placement = placement
 	e.shown.Menu.Classes = classes
+	e.shown.Uncertainty = e.uncertainty()
 	e.changed = false
 }
 
@@ -223,6 +233,9 @@ func copyInto[S ~[]E, E any](dst, src S) S {
 // A classCache holds the classes that the state derives from those of submitted jobs.
 type classCache map[classKey]derivedClass
 
+// maxCachedClasses bounds the memory of a state whose estimator keeps making new classes.
+const maxCachedClasses = 16384
+
 type classKey struct {
 	class *job.Class
 	rigid bool
@@ -243,6 +256,9 @@ func (c classCache) get(class *job.Class, rigid bool) derivedClass {
 		class = class.Rigid()
 	}
 	derived := derivedClass{class: class, view: class.View()}
+	if len(c) >= maxCachedClasses {
+		clear(c)
+	}
 	if c != nil {
 		c[key] = derived
 	}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"math"
 
+	"github.com/allot-sched/allot/cluster/speeds"
 	"github.com/allot-sched/allot/job"
 )
 
@@ -38,7 +39,7 @@ func FitPrior(episodes ...[]job.Job) *Prior {
 			f.learner.replay(e, f.learn)
 		}
 	}
-	prior := &Prior{Lengths: f.learner.groups.counts()}
+	prior := &Prior{Lengths: f.learner.groups.counts(), Speeds: speeds.FitPrior(episodes...)}
 	for _, w := range f.average {
 		prior.Weights = append(prior.Weights, math.Round(1000*w)/1000)
 	}

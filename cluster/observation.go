@@ -14,7 +14,7 @@ import (
 // terms keep where it is, such as a pinned job, is left out with the resources that it holds.
 type Observation struct {
 	Now           float64
-	Slot, Restart float64 // See [Settings].
+	Slot, Restart float64 // See [Settings]. A job may have a restart time of its own.
 	LengthsKnown  bool
 
 	Nodes    []job.Resources // Nodes has the capacity of each node.
@@ -50,9 +50,11 @@ type Job struct {
 	RunTime    float64 // RunTime is the seconds of holding resources.
 	Progressed float64 // Progressed is when the job last did any work, or else Submit.
 	Ready      float64 // Ready is when the job's latest restart ends.
+	Restart    float64 // Restart is the time that the job loses when it starts, resizes or moves.
 	Starts     int     // Starts counts the times that the job was started, resized or moved.
 
-	// Held is what the job has now, at the speed that the job really gets. Held.Next is
+	// Held is what the job has now, at the speed that the job really gets. With online estimates or an
+	// adaptive batch size, that is the speed which the menu gives its placement. Held.Next is
 	// the index of the first frontier point that costs more.
 	Held      job.Point
 	Placement job.Placement
@@ -62,6 +64,9 @@ type Job struct {
 	// SpeedRatio is the speed that the job got when it last ran, over the speed that its
 	// class gives for that shape. It is at most 2.
 	SpeedRatio float64
+
+	// Uncertainty is what [Job.UncertaintyAt] gives for the held shape, or else for the request of Class.
+	Uncertainty float64
 
 	// MostWorkers is the largest number of workers that the job has run with.
 	MostWorkers int
@@ -122,9 +127,13 @@ func (s *State) Observe() *Observation {
 	jobs := o.jobs[:0]
 	for _, e := range s.jobs {
 		e.charge(s.uncharged)
+		if e.reported {
+			e.followTracker()
+		}
 		s.estimator.Estimate(e.handle, e.workDone, &e.belief)
 		if e.belief.Classes != nil {
-			e.revise()
+			e.revise(e.belief.Classes, nil)
+			e.belief.Classes = nil
 		}
 		if e.visible {
 			jobs = append(jobs, e.show(len(jobs)))

@@ -204,9 +204,12 @@ func (e *entry) chooseBatch() int {
 	if !e.adaptive {
 		return 0
 	}
-	shape := e.Placement.Shape()
-	if e.grant.batch != 0 && e.grant.shape == shape && e.grant.pool == e.Pool {
+	if e.batchIsGranted() {
 		return e.grant.batch
+	}
+	shape := e.Placement.Shape()
+	if e.tracker != nil && e.class.Allows(shape) {
+		return e.tracker.Batch(e.option, e.Placement)
 	}
 	return e.class.Configuration(shape).Batch
 }
@@ -233,5 +236,5 @@ func (s *State) move(e *entry) {
 	}
 	e.Starts++
 	e.MostWorkers = max(e.MostWorkers, e.Held.Workers)
-	e.Ready = s.now + s.settings.Restart
+	e.Ready = s.now + e.Restart
 }

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/allot-sched/allot/cluster/speeds"
 )
 
-// A Prior is what is known about the lengths of jobs before an episode starts. [FitPrior] learns
+// A Prior is what is known about the lengths and speeds of jobs before an episode starts. [FitPrior] learns
 // it from training jobs, and every policy in a comparison gets the same one.
 // The zero value has seen no jobs, and has default weights.
 type Prior struct {
@@ -16,6 +18,9 @@ type Prior struct {
 	// Lengths has an entry for each group of like jobs. The keys are hashes, so
 	// that a stored prior holds no name of a user or of a job.
 	Lengths map[uint64]*LengthCounts `json:"lengths,omitempty"`
+
+	// Speeds is where online estimates start from. It may be nil.
+	Speeds *speeds.Prior `json:"speeds,omitempty"`
 }
 
 // LengthCounts says what became of the latest jobs of one group.
@@ -38,14 +43,14 @@ type LengthCounts struct {
 const maxPriorGroups = 1000
 
 // ForTraining returns the prior to use when playing the very jobs that p was learned from. It keeps
-// the weights, and only those groups that are broad and large. Any other group would give away the
+// the weights and the speeds, and only those groups that are broad and large. Any other group would give away the
 // lengths of its own jobs, and a long episode soon learns such a group anew. The prior may be nil.
 func (p *Prior) ForTraining() *Prior {
 	const fewestJobs = 10
 	if p == nil {
 		return nil
 	}
-	common := &Prior{Weights: p.Weights, Lengths: map[uint64]*LengthCounts{}}
+	common := &Prior{Weights: p.Weights, Speeds: p.Speeds, Lengths: map[uint64]*LengthCounts{}}
 	for key, counts := range p.Lengths {
 		if counts != nil && counts.Broad && counts.Jobs >= fewestJobs {
 			common.Lengths[key] = counts

@@ -19,9 +19,11 @@
 package cluster
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
+	"github.com/allot-sched/allot/cluster/speeds"
 	"github.com/allot-sched/allot/job"
 )
 
@@ -40,6 +42,9 @@ type Settings struct {
 	// guessed in the simpler way that policies of format version 1 were trained with.
 	LengthsKnown bool
 	Prior        *Prior
+
+	// Estimation says whether the speeds in each job's [Spec] are to be believed.
+	Estimation
 
 	// Estimator, if set, returns the estimator to use. It is given the built-in one, to
 	// which it may leave whatever it does not estimate itself.
@@ -61,6 +66,8 @@ func Boundary(time, slot float64) int64 {
 type State struct {
 	settings  Settings
 	estimator Estimator
+	speeds    speeds.Estimator
+	report    speeds.Report // This is scratch memory.
 	now       float64
 	uncharged float64 // The jobs have not yet been charged for this much time. Observe does that.
 	arrivals  int     // This counts the jobs that have been submitted.
@@ -140,6 +147,7 @@ func newState(settings Settings, estimator Estimator) *State {
 	s := &State{
 		settings:  settings,
 		estimator: estimator,
+		speeds:    settings.estimator(settings.Prior),
 		nodes:     newNodeTable(settings.Nodes),
 		classes:   classCache{},
 	}
@@ -193,7 +201,8 @@ func (s *State) Submit(spec *Spec) Handle {
 	e.Terms = spec.Terms
 	e.Submit = spec.Submit
 	e.Progressed = spec.Submit
-	e.setMenu(spec.Classes, s.classes)
+	e.Restart = cmp.Or(spec.Classes[0].Model.Restart, s.settings.Restart)
+	e.track(spec.Classes)
 
 	if e.hasTerms() {
 		s.withTerms++
@@ -222,9 +231,14 @@ func (s *State) ReportSpeed(h Handle, speed float64) {
 	if !e.Running() || !(speed > 0) || math.IsInf(speed, 1) {
 		return
 	}
-	e.measured = true
-	if speed != e.Held.Speed {
-		e.setSpeed(speed)
+	if e.tracker != nil {
+		s.report = speeds.Report{Speed: speed}
+		e.tellTracker(&s.report)
+	} else {
+		e.measured = true
+		if speed != e.Held.Speed {
+			e.setSpeed(speed)
+		}
 	}
 	s.estimator.Measured(h, e.Configuration(), e.Placement, speed)
 }

@@ -28,10 +28,12 @@ type Config struct {
 	Lengths Lengths     `yaml:"lengths" help:"whether policies see each job's remaining work (a trace's is unknown)"`
 	MaxWait job.Seconds `yaml:"max-wait" help:"park no job for longer than this while later ones run; 0 for no limit"`
 
+	cluster.Estimation `yaml:",inline"`
+
 	Measure  ObjectiveName `yaml:"objective" help:"what to minimise"`
 	GPUPrice float64       `yaml:"gpu-price" help:"seconds of JCT that one GPU-hour is worth"`
 
-	// Prior, if set, is where the guesses of unknown lengths start from in each episode.
+	// Prior, if set, is where the guesses of unknown lengths and speeds start from in each episode.
 	Prior *cluster.Prior `yaml:"-"`
 
 	// Only a Go program can set the remaining fields.
@@ -110,6 +112,7 @@ func (c Config) Settings() cluster.Settings {
 		Rules:        c.rules(),
 		LengthsKnown: c.Lengths == Known,
 		Prior:        c.Prior,
+		Estimation:   c.Estimation,
 		Estimator:    c.Estimator,
 	}
 	for _, pool := range c.AllPools() {
@@ -139,6 +142,7 @@ func (c Config) ValidateExceptNodes() error {
 		fault.OutOfRange("hold", c.Hold, 1, 100_000),
 		fault.OutOfRange("max-wait", c.MaxWait, 0, job.MaxSpan),
 		fault.OutOfRange("restarts-per-day", c.RestartsPerDay, 0, day),
+		fault.OutOfRange("report-noise", c.ReportNoise, 0, 3),
 		fault.OutOfRange("gpu-price", c.GPUPrice, 0, 1e9),
 	)
 	if err != nil {

@@ -25,6 +25,7 @@ import (
 	"slices"
 
 	"github.com/allot-sched/allot/cluster"
+	"github.com/allot-sched/allot/cluster/speeds"
 	"github.com/allot-sched/allot/job"
 )
 
@@ -46,12 +47,19 @@ type Env struct {
 	arrived int // The jobs before this index have been submitted to the state.
 
 	active   []*activeJob // These are the unfinished jobs, in order of arrival.
+	adaptive bool         // This tells that some job of the episode so far has had an adaptive model.
 	byHandle []*activeJob
-	spec     cluster.Spec // This is scratch memory for submitting a job.
+	spec     cluster.Spec  // This is scratch memory for submitting a job.
+	report   speeds.Report // This is scratch memory for a job's report.
+
+	// blanks has each true class without its speeds, which is all that the state is told if it learns speeds.
+	blanks map[*job.Class]*job.Class
 
 	slot       int64   // This is the number of the present boundary.
 	hold       int64   // This is the number of slots for which a decision stands.
 	progressed float64 // This is the end of the last round in which a job arrived or did any work.
+
+	longestRestart float64 // No job of the episode so far has a longer restart time.
 
 	round      Round
 	roundStart float64
@@ -79,7 +87,12 @@ func (s Step) Done() bool {
 
 // New returns a simulator. The settings must pass [Config.Validate].
 func New(c Config) *Env {
-	return &Env{config: c, objective: c.Objective(), state: cluster.New(c.Settings())}
+	return &Env{
+		config:    c,
+		objective: c.Objective(),
+		state:     cluster.New(c.Settings()),
+		blanks:    map[*job.Class]*job.Class{},
+	}
 }
 
 // Reset starts an episode of jobs, which are in order of submission, and runs
@@ -90,6 +103,8 @@ func (e *Env) Reset(jobs []job.Job) *Observation {
 	e.jobs = jobs
 	e.results = slices.Grow(e.results[:0], len(jobs))[:len(jobs)]
 	e.arrived = 0
+	e.adaptive = false
+	e.longestRestart = float64(e.config.Restart)
 	e.active = e.active[:0]
 	e.slot = 0
 	e.hold = int64(e.config.Hold)
@@ -143,7 +158,15 @@ func (e *Env) Step() (Step, error) {
 
 // runRound runs from one decision to the next.
 func (e *Env) runRound() {
-	e.advance(e.nextDecision())
+	decision := e.nextDecision()
+	if e.adaptive {
+		// When a job of an adaptive model will finish is not known in advance, so the jobs run a slot at a time.
+		for active := len(e.active); e.slot < decision && len(e.active) == active; {
+			e.advance(e.slot + 1)
+		}
+	} else {
+		e.advance(decision)
+	}
 	e.admit()
 	e.state.Observe()
 }

@@ -36,6 +36,9 @@ type activeJob struct {
 	settledSlot int64
 
 	waitingSince float64
+
+	draws uint64 // This counts the random numbers that have gone into the job's reports.
+	training
 }
 
 // never is the finishSlot of a job that is not running.
@@ -68,9 +71,9 @@ func (e *Env) submit(index int) {
 	e.spec.Description = cluster.Describe(source.Record)
 	e.spec.Terms = source.Terms
 	e.spec.Submit = source.Submit
-	e.spec.Classes = append(e.spec.Classes[:0], source.Class)
+	e.spec.Classes = append(e.spec.Classes[:0], e.told(source.Class))
 	for _, alternative := range source.Alternatives {
-		e.spec.Classes = append(e.spec.Classes, alternative.Class)
+		e.spec.Classes = append(e.spec.Classes, e.told(alternative.Class))
 	}
 	if e.config.Lengths == Known {
 		e.spec.Length = length * (1 + source.LengthError)
@@ -80,16 +83,20 @@ func (e *Env) submit(index int) {
 	for len(e.byHandle) <= int(handle) {
 		e.byHandle = append(e.byHandle, &activeJob{})
 	}
+	believesClasses := e.config.Estimator == nil && e.config.SpeedEstimator == nil && !e.config.Online()
 	j := e.byHandle[handle]
 	*j = activeJob{
 		source:       source,
 		handle:       handle,
 		index:        index,
 		length:       length,
-		asBelieved:   e.config.Estimator == nil && hasOnlyItsClassCurve(source),
+		asBelieved:   believesClasses && hasOnlyItsClassCurve(source),
 		finishSlot:   never,
 		waitingSince: source.Submit,
+		training:     newTraining(source),
 	}
+	e.longestRestart = max(e.longestRestart, source.Class.Model.Restart)
+	e.adaptive = e.adaptive || j.course != nil
 	e.active = append(e.active, j)
 	e.results[index] = Result{
 		Record: source.Record,
@@ -130,15 +137,20 @@ func (e *Env) carryOut(move cluster.Move) {
 	if !j.running {
 		return
 	}
+	j.settledSlot = e.boundary(j.ready + placed.Restart)
+	if j.placeTraining(placed) {
+		return
+	}
 	speed := placed.Held.Speed
 	if !j.asBelieved {
 		speed = job.SpeedAt(j.source.CurveIn(placed.Pool), placed.Placement, placed.Batch)
-		e.state.ReportSpeed(move.Job, speed)
+		if !e.config.Online() {
+			e.state.ReportSpeed(move.Job, speed)
+		}
 	}
 	j.pace = speed / j.source.Class.Request.Speed
 	j.finish = max(j.ready, now) + (j.length-j.done)/j.pace
 	j.finishSlot = max(e.boundary(j.finish), e.slot+1)
-	j.settledSlot = e.boundary(j.ready + float64(e.config.Restart))
 }
 
 // recordMove notes in a job's result that the job has started or stopped.
@@ -158,7 +170,7 @@ func (e *Env) recordMove(j *activeJob, placed *cluster.Job, now float64) {
 // closeAllocation ends the stretch for which a job has held a placement.
 func (e *Env) closeAllocation(j *activeJob, placement job.Placement, end float64) {
 	e.results[j.index].GPUSeconds += j.gpus * (end - j.placedAt)
-	if e.OnAllocation != nil && len(placement) > 0 {
+	if e.OnAllocation != nil && len(placement) > 0 && end > j.placedAt {
 		e.OnAllocation(Allocation{
 			Job:       j.index,
 			Start:     j.placedAt,
@@ -172,12 +184,16 @@ func (e *Env) closeAllocation(j *activeJob, placement job.Placement, end float64
 
 // advance runs the jobs up to a slot boundary, and reports their progress to the state.
 func (e *Env) advance(slot int64) {
-	now := e.state.Now()
+	now := e.timeOf(e.slot)
 	end := e.timeOf(slot)
+	online := e.config.Online()
 	jobSeconds := 0.0
 	gpuSeconds := 0.0
 	unfinished := e.active[:0]
 	for _, j := range e.active {
+		if j.curve != nil && j.running {
+			e.train(j, max(now, j.ready), end)
+		}
 		finishes := j.finishSlot <= slot
 		until := end
 		if finishes {
@@ -186,7 +202,12 @@ func (e *Env) advance(slot int64) {
 		jobSeconds += until - now
 		gpuSeconds += (until - now) * j.gpus
 		if j.running && until > j.ready {
-			j.done += (until - max(now, j.ready)) * j.pace
+			if j.curve == nil {
+				j.done += (until - max(now, j.ready)) * j.pace
+				if online {
+					e.state.ReportSpeed(j.handle, j.pace*j.source.Class.Request.Speed*e.noise(j))
+				}
+			}
 			e.state.ReportProgress(j.handle, until, j.done)
 			e.progressed = end
 		}

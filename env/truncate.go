@@ -18,7 +18,7 @@ func (e *Env) stuck() bool {
 	if e.arrived < len(e.jobs) {
 		return false
 	}
-	patience := maxIdleRounds*float64(e.config.Hold)*float64(e.config.Slot) + float64(e.config.Restart)
+	patience := maxIdleRounds*float64(e.config.Hold)*float64(e.config.Slot) + e.longestRestart
 	return e.state.Now()-e.progressed > patience || e.state.Now() > maxClock
 }
 

@@ -29,10 +29,13 @@ var generalPolicy = sync.OnceValue(func() *agent.Policy {
 })
 
 // Builtins are the names of the built-in scenarios. The first is the default.
-var Builtins = []string{"ps", "allreduce", dl2Scenario, "pollux"}
+var Builtins = []string{"ps", "allreduce", dl2Scenario, "pollux", siaScenario}
 
 // dl2Scenario names the scenario that copies the setting of DL2's simulator.
 const dl2Scenario = "dl2"
+
+// siaScenario names the scenario that copies the setting of Sia's simulator.
+const siaScenario = "sia"
 
 // isBuiltin reports whether a name is that of a built-in scenario.
 func isBuiltin(name string) bool {

@@ -39,6 +39,11 @@ func (s Scenario) Load() (*Workload, error) {
 	if err := w.makeEpisodes(); err != nil {
 		return nil, err
 	}
+	isAdaptive := func(j job.Job) bool { return j.Class.Model.Adaptive() }
+	if s.Batch == job.AdaptiveBatch && countJobsFunc(w.Test, isAdaptive) == 0 {
+		return nil, fault.InSetting("batch", "no job has a model whose gradients were measured; "+
+			"name models such as cifar10/2048, give `speeds` Pollux's profiles, or make it fixed")
+	}
 	w.settleLengths()
 	w.Assumed = countJobsFunc(w.Test, func(j job.Job) bool { return j.Class.Assumed })
 	w.noteOverview()

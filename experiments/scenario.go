@@ -38,6 +38,7 @@ type Scenario struct {
 
 	env.Config       `yaml:",inline"`
 	job.Sizing       `yaml:",inline"`
+	job.Training     `yaml:",inline"`
 	traces.Generator `yaml:",inline"`
 
 	Episodes int `yaml:"episodes" help:"generated episodes to test on"`

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
@@ -31,12 +32,13 @@ func (p Paths) MarshalYAML() (any, error) {
 type carriedSpeeds struct {
 	paths   Paths
 	gpuType string
+	batch   job.BatchMode
 	models  job.Catalog
 }
 
-// carrySpeeds makes the scenario use models for as long as its settings speeds and gpu-type stay as they are.
+// carrySpeeds makes the scenario use models for as long as its settings speeds, gpu-type and batch stay as they are.
 func (s *Scenario) carrySpeeds(models job.Catalog) {
-	s.carried = carriedSpeeds{paths: slices.Clone(s.Speeds), gpuType: s.GPUType, models: models}
+	s.carried = carriedSpeeds{paths: slices.Clone(s.Speeds), gpuType: s.GPUType, batch: s.Batch, models: models}
 }
 
 // ForgetCarriedSpeeds makes a policy's scenario read its speeds from their path again.
@@ -54,7 +56,15 @@ func (s Scenario) Sizer() (sizer job.Sizer, failed int, err error) {
 	if err != nil {
 		return job.Sizer{}, 0, err
 	}
-	sizer = job.Sizer{Sizing: s.Sizing, Models: job.Builtin().With(measured), Cluster: s.Cluster()}
+	builtin := job.Builtin()
+	if s.Base == siaScenario || s.Batch == job.AdaptiveBatch {
+		maps.Copy(builtin, job.BuiltinNetworks())
+	}
+	models, err := s.Training.Apply(builtin.With(measured))
+	if err != nil {
+		return job.Sizer{}, 0, err
+	}
+	sizer = job.Sizer{Sizing: s.Sizing, Models: models, Cluster: s.Cluster()}
 	if len(s.Pools) > 0 {
 		sizer.Pools = s.AllPools()
 	}
@@ -67,6 +77,9 @@ func (s Scenario) validateSizing() error {
 		return fmt.Errorf("`elastic-range` is %g; it must be at least 1, which is rigid", s.ElasticRange)
 	case s.ElasticShare > 1:
 		return fmt.Errorf("`elastic-share` is %g; it must be from 0 to 1", s.ElasticShare)
+	case s.SpeedError > 0 && (s.Batch == job.AdaptiveBatch || s.Online()):
+		return errors.New("`speed-error` needs a fixed `batch` and oracle `estimates`; " +
+			"for errors in speeds that are learned, set `report-noise`")
 	case max(s.SpeedError, s.LengthError) > maxRelativeError:
 		return fmt.Errorf("`speed-error` and `length-error` must be at most %d; write 20%% as 0.2", maxRelativeError)
 	}
@@ -84,10 +97,11 @@ func (s Scenario) measuredSpeeds() (models job.Catalog, failed int, err error) {
 	if len(s.Speeds) == 0 {
 		return job.Catalog{}, 0, nil
 	}
-	if slices.Equal(s.carried.paths, s.Speeds) && s.carried.gpuType == s.GPUType {
+	if slices.Equal(s.carried.paths, s.Speeds) && s.carried.gpuType == s.GPUType && s.carried.batch == s.Batch {
 		return s.carried.models, 0, nil
 	}
-	models, failed, err = job.ReadAllSpeeds(s.Speeds, job.SpeedOptions{GPUType: s.GPUType, Decimal: s.Decimal})
+	options := job.SpeedOptions{GPUType: s.GPUType, Decimal: s.Decimal, Gradients: s.Batch == job.AdaptiveBatch}
+	models, failed, err = job.ReadAllSpeeds(s.Speeds, options)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, 0, fault.InSetting("speeds", "%w; give `speeds` the place where they are now", err)
 	}

@@ -13,6 +13,9 @@ type Class struct {
 	// Pool is the number of the pool that the speeds hold for. A cluster of like nodes has only pool 0.
 	Pool int
 
+	// GPUType is the pool's type of GPU, spelt the same for all names of that type. It may be empty.
+	GPUType string
+
 	Assumed  bool  // Assumed tells that the trace named no model.
 	Min, Max Shape // Min and Max bound the shapes that the jobs may take.
 
@@ -121,6 +124,7 @@ func (c *Class) Rigid() *Class {
 	request := c.Request.Shape
 	rigid := NewClass(c.Model, request, request, request, c.cluster)
 	rigid.Pool = c.Pool
+	rigid.GPUType = c.GPUType
 	rigid.Assumed = c.Assumed
 	return rigid
 }

@@ -1,5 +1,7 @@
 package job
 
+import "github.com/allot-sched/allot/job/goodput"
+
 // A Curve gives a model's speed, in work a second. Its methods are asked only
 // about shapes that can run, and are called from many goroutines.
 type Curve interface {
@@ -48,6 +50,15 @@ type Model struct {
 	// Assumable tells that the model may stand in for a job that names none.
 	Assumable bool
 
+	// Restart is the time that a job of this model loses when it starts, resizes or moves.
+	// If it is 0, the cluster's restart time holds.
+	Restart float64
+
+	// These are set if the model is [Model.Adaptive]. Batches limits the batch
+	// sizes that a job may be given, and StatedBatch is the one that its owner chose.
+	Batches     goodput.Limits
+	StatedBatch int
+
 	podSize int // See [Model.WorkersPerPod].
 }
 
@@ -57,6 +68,11 @@ var (
 	cpuOnly   = Resources{CPUs: 2}
 	gpuOnly   = Resources{GPUs: 1}
 )
+
+// Adaptive reports whether the model's batch size is chosen anew as its gradient changes in training.
+func (m *Model) Adaptive() bool {
+	return m.StatedBatch > 0 && m.podSize <= 1
+}
 
 // HasPS reports whether the model trains with parameter servers.
 func (m *Model) HasPS() bool {

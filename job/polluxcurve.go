@@ -6,6 +6,8 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+
+	"github.com/allot-sched/allot/job/goodput"
 )
 
 // Pollux's profiles (Qiao et al., 2021) were measured on a cluster of this size.
@@ -89,10 +91,6 @@ func (c *polluxCurve) Ceiling(s Shape, _ int) float64 {
 	return c.Fastest[min(s.Workers, c.Most)]
 }
 
-// Pollux gives a GPU a batch of at most this size for the network yolov3, although its
-// profile has larger ones.
-const yolov3MaxLocalBatch = 8
-
 // curve returns the network's curve at a global batch size.
 func (p *polluxProfile) curve(batch int) (*polluxCurve, error) {
 	single := p.timings["1"]
@@ -102,7 +100,7 @@ func (p *polluxProfile) curve(batch int) (*polluxCurve, error) {
 	measured := single.step.xs()
 	minLocal, maxLocal := max(measured[0], 1), max(measured[len(measured)-1], 1)
 	if filepath.Base(p.dir) == "yolov3" {
-		maxLocal = yolov3MaxLocalBatch
+		maxLocal = goodput.Yolov3MaxLocal
 	}
 
 	// The timings are put in a fixed order, so that their sums are the same in every run.

@@ -11,6 +11,9 @@ func (m *Model) scaled(factor float64) *Model {
 	if adaptive, ok := m.Curve.(BatchCurve); ok {
 		faster.Curve = scaledBatchCurve{scaledCurve: curve, adaptive: adaptive}
 	}
+	if adaptive, ok := m.Curve.(*AdaptiveCurve); ok {
+		faster.Curve = adaptive.scaled(factor)
+	}
 	return &faster
 }
 

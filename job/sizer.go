@@ -206,6 +206,7 @@ func (z *Sizer) newSizedClass(key classKey) (sizedClass, error) {
 		class = NewClass(believed, used, used, used, pool.Cluster)
 	}
 	class.Pool = key.pool
+	class.GPUType = gpuKey(pool.GPUType)
 	class.Assumed = key.assumed
 	asked := cmp.Or(request, used)
 	return sizedClass{

@@ -19,6 +19,9 @@ type SpeedOptions struct {
 
 	// Decimal is the decimal mark of a file whose numbers leave the mark ambiguous.
 	Decimal DecimalMark
+
+	// Gradients keeps what [AdaptiveBatch] needs of Pollux's profiles.
+	Gradients bool
 }
 
 // A DecimalMark is the character between the whole part of a number and its fraction.
@@ -79,10 +82,13 @@ func ReadSpeeds(path string, o SpeedOptions) (models Catalog, failed int, err er
 	return models, failed, nil
 }
 
-// ReadAllSpeeds is like [ReadSpeeds] for several paths. Where two paths
+// ReadAllSpeeds is like [ReadSpeeds] for several paths, among which may be Sia's profiles. Where two paths
 // have speeds of one model on one type of GPU, those of the later path count.
 func ReadAllSpeeds(paths []string, o SpeedOptions) (models Catalog, failed int, err error) {
-	models = Catalog{}
+	models, paths, err = readNetworks(paths, o)
+	if err != nil {
+		return nil, 0, err
+	}
 	for _, path := range paths {
 		more, leftOut, err := ReadSpeeds(path, o)
 		if err != nil {

@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/allot-sched/allot/job/goodput"
 )
 
-// A storedModel is a measured model as JSON. Exactly one of Table and Pollux is set.
+// A storedModel is a measured model as JSON. Exactly one of Table and Pollux is set,
+// or else only Network is, which stands for all the models of that network.
 type storedModel struct {
 	Name      string    `json:"name"`
 	GPUType   string    `json:"gpu_type,omitempty"`
@@ -19,6 +22,8 @@ type storedModel struct {
 
 	Table  *storedTable `json:"table,omitempty"`
 	Pollux *polluxCurve `json:"pollux,omitempty"`
+
+	Network *goodput.Network `json:"network,omitempty"`
 }
 
 // A storedTable is a [Table] as JSON.
@@ -30,8 +35,15 @@ type storedTable struct {
 // EncodeSpeeds returns models that [ReadSpeeds] made as JSON, so that a policy can carry them.
 func EncodeSpeeds(models Catalog) (json.RawMessage, error) {
 	var all []storedModel
+	var networks []storedModel
 	for _, key := range slices.Sorted(maps.Keys(models)) {
 		m := models[key]
+		if curve, ok := m.Curve.(*fixedBatchCurve); ok && len(curve.network.Tables) > 0 {
+			if !slices.ContainsFunc(networks, func(s storedModel) bool { return s.Network == curve.network }) {
+				networks = append(networks, storedModel{Name: curve.network.Name, Network: curve.network})
+			}
+			continue
+		}
 		stored := storedModel{
 			Name:      m.Name,
 			GPUType:   models.typeOf(key),
@@ -51,7 +63,7 @@ func EncodeSpeeds(models Catalog) (json.RawMessage, error) {
 		}
 		all = append(all, stored)
 	}
-	return json.Marshal(all)
+	return json.Marshal(append(networks, all...))
 }
 
 // DecodeSpeeds is the inverse of [EncodeSpeeds].
@@ -62,6 +74,10 @@ func DecodeSpeeds(data json.RawMessage) (Catalog, error) {
 	}
 	models := Catalog{}
 	for _, stored := range all {
+		if n := stored.Network; n != nil && n.Check() == nil {
+			models.addNetwork(n, true)
+			continue
+		}
 		curve, ok := stored.curve()
 		if !ok {
 			return nil, fmt.Errorf("the stored speeds of %s are damaged", stored.Name)

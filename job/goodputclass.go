@@ -1,0 +1,31 @@
+package job
+
+// Cluster returns the nodes of the class's pool.
+func (c *Class) Cluster() Cluster {
+	return c.cluster
+}
+
+// WithCurve returns the class of like jobs that have other speeds. The curve must give the request a speed above 0.
+func (c *Class) WithCurve(curve Curve) *Class {
+	model := *c.Model
+	model.Curve = curve
+	model.Work = 0
+	other := NewClass(&model, c.Min, c.Max, c.Request.Shape, c.cluster)
+	other.Pool = c.Pool
+	other.GPUType = c.GPUType
+	other.Assumed = c.Assumed
+	return other
+}
+
+// WithoutSpeeds returns what is known of a class before any job has run, which is all but its speeds.
+// Every shape has a speed of 1. The result keeps the serial number, and so must not be shown to a policy.
+func (c *Class) WithoutSpeeds() *Class {
+	blank := c.WithCurve(flatCurve{})
+	blank.Serial = c.Serial
+	return blank
+}
+
+type flatCurve struct{}
+
+func (flatCurve) Speed(Placement) float64    { return 1 }
+func (flatCurve) Ceiling(Shape, int) float64 { return 1 }

@@ -76,6 +76,9 @@ func (l *learner) average(kind meanKind, gpuType string, values []float64) {
 
 // add learns from a job, unless a like one came before.
 func (l *learner) add(j *job.Job) {
+	if j.Class == nil {
+		return // The job was never sized, and tells only of its length.
+	}
 	m := j.Class.Model
 	key := modelKey{name: m.Name, assumed: j.Class.Assumed, pools: len(j.Alternatives)}
 	if m.Adaptive() {

@@ -52,7 +52,8 @@ const maxPools = 64
 func (p *snapshotPools) add(node *Node) {
 	number := slices.IndexFunc(p.list, func(pool job.Pool) bool { return pool.GPUType == node.GPUType })
 	if number < 0 {
-		number = slices.IndexFunc(p.list, func(pool job.Pool) bool { return job.SameGPUType(pool.GPUType, node.GPUType) })
+		sameType := func(pool job.Pool) bool { return job.SameGPUType(pool.GPUType, node.GPUType) }
+		number = slices.IndexFunc(p.list, sameType)
 	}
 	if number < 0 && len(p.list) <= maxPools {
 		p.list = append(p.list, job.Pool{GPUType: node.GPUType})

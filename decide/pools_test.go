@@ -17,7 +17,8 @@ import (
 
 func TestGPUTypesInAnswersAndPatches(t *testing.T) {
 	const (
-		nodes  = `{"name":"slow","gpus":4,"cpus":8,"gpu_type":"Tesla-T4"},{"name":"fast","gpus":4,"cpus":8,"gpu_type":"A100"}`
+		nodes = `{"name":"slow","gpus":4,"cpus":8,"gpu_type":"Tesla-T4"},` +
+			`{"name":"fast","gpus":4,"cpus":8,"gpu_type":"A100"}`
 		onFast = `"nodeSelector":{"nvidia.com/gpu.product":"A100"}`
 	)
 	for fields, want := range map[string]string{
@@ -37,7 +38,8 @@ func TestGPUTypesInAnswersAndPatches(t *testing.T) {
 			Sizer:  sizer,
 			Emit:   kube.PyTorchJob,
 		}
-		text := `{"now_s":0,"nodes":[` + nodes + `],"jobs":[{"id":"a","submit_s":0,"request":{"workers":2},` + fields + `}]}`
+		text := `{"now_s":0,"nodes":[` + nodes + `],` +
+			`"jobs":[{"id":"a","submit_s":0,"request":{"workers":2},` + fields + `}]}`
 		var snapshot cluster.Snapshot
 		fixture.Check(t, json.Unmarshal([]byte(text), &snapshot))
 		got := string(fixture.Must(json.Marshal(fixture.Must(d.Answer(&snapshot)))))

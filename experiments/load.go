@@ -52,7 +52,9 @@ func (s Scenario) Load() (*Workload, error) {
 
 // newWorkload checks a scenario and reads its speeds. The workload has no jobs yet.
 func newWorkload(s Scenario) (*Workload, error) {
-	if s.Nodes == 0 && len(s.Pools) == 0 {
+	if len(s.Pools) > 0 {
+		s.Nodes = 0 // The scenario is stored, and a file may not set both.
+	} else if s.Nodes == 0 {
 		s.Nodes = defaultNodes
 	}
 	if _, err := s.pinnedConstants(); err != nil {

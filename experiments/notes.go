@@ -67,7 +67,8 @@ func (s Scenario) DescribeCluster() string {
 	var parts []string
 	for _, pool := range s.AllPools() {
 		gpus := strings.TrimSpace(pool.GPUType + " GPUs")
-		parts = append(parts, fmt.Sprintf("%d nodes of %d %s and %d CPUs", pool.Nodes, pool.Node.GPUs, gpus, pool.Node.CPUs))
+		part := fmt.Sprintf("%d nodes of %d %s and %d CPUs", pool.Nodes, pool.Node.GPUs, gpus, pool.Node.CPUs)
+		parts = append(parts, part)
 	}
 	return strings.Join(parts, "; ")
 }

@@ -68,7 +68,8 @@ func gavelMeasurements(path string, jobTypes map[string]gavelSpeeds, gpuType str
 		if !ok {
 			return nil, fmt.Errorf("%s: the key %.80q should read like ('ResNet-50 (batch size 64)', 4)", path, key)
 		}
-		points = append(points, Measurement{Model: model, Workers: workers, Speed: jobTypes[key].Alone, GPUType: gpuType})
+		speed := jobTypes[key].Alone
+		points = append(points, Measurement{Model: model, Workers: workers, Speed: speed, GPUType: gpuType})
 	}
 	return points, nil
 }

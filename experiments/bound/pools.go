@@ -85,7 +85,8 @@ func (s *solver) hull(m *menu, v *interval) (segments []segment, scale float64) 
 // corners returns the origin and the corners of each pool's own hull, by rising speed.
 // Only these can be corners of the hull over all pools. The slice is valid until the next call.
 func (s *solver) corners(m *menu, v *interval) []corner {
-	all := append(s.cornerMemory[:0], corner{})
+	all := s.cornerMemory[:0]
+	all = append(all, corner{})
 	for _, set := range m.sets {
 		prices := &v.pools[set.pool]
 		hull := set.hull(prices.direction)

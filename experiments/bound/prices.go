@@ -176,7 +176,7 @@ func adjustPrices(intervals []interval, pools []vector, stepSize float64) {
 	}
 }
 
-// overallLoad returns the load on one resource of all pools together, with each pool weighted by the price that jobs paid.
+// overallLoad returns the load on one resource of all pools together, with each pool weighted by its price.
 func (v *interval) overallLoad(pools []vector, r int) float64 {
 	var used, offered float64
 	for pool, capacity := range pools {

@@ -38,7 +38,11 @@ func NewMixedCase(number uint64) Case {
 }
 
 // gpuSpeeds lists the types of the mixed cases. Any two of the types include one of limitedTo.
-var gpuSpeeds = []job.GPUSpeed{{GPUType: "t4", Factor: 0.5}, {GPUType: "v100", Factor: 1}, {GPUType: "a100", Factor: 2.3}}
+var gpuSpeeds = []job.GPUSpeed{
+	{GPUType: "t4", Factor: 0.5},
+	{GPUType: "v100", Factor: 1},
+	{GPUType: "a100", Factor: 2.3},
+}
 
 const limitedTo = "t4|v100"
 

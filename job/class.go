@@ -33,7 +33,7 @@ type Class struct {
 
 	// Serial differs between classes, and is the same in a class and its views.
 	// It lets a policy cache things by class cheaply.
-	Serial uint64 `fingerprint:"-"`
+	Serial uint64
 
 	cluster   Cluster
 	tabulated Shape     // The table of speeds holds the shapes up to this one.

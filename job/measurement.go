@@ -81,12 +81,15 @@ func byGPUType(points []Measurement) (groups map[string][]Measurement, types []s
 }
 
 // addMeasured adds one model, once for each type of GPU on which it was measured.
-// It returns the number of failed measurements that it left out.
+// It returns the number of failed measurements that it left out. If some measurements have no type, only
+// those count, since Gavel's file lists every type to a user who may need only the chosen one.
 func (c Catalog) addMeasured(points []Measurement) (failed int, err error) {
 	groups, types := byGPUType(points)
 	for _, gpuType := range types {
 		clean, leftOut := Clean(groups[gpuType])
-		failed += leftOut
+		if gpuType == "" || types[0] != "" {
+			failed += leftOut
+		}
 		if len(clean) == 0 {
 			continue
 		}

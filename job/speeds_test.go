@@ -33,9 +33,9 @@ func TestPublicSpeeds(t *testing.T) {
 	for _, test := range tests {
 		models, failed, err := ReadSpeeds(fixture.Data(t, test.path), SpeedOptions{})
 		fixture.Check(t, err)
-		if len(models) != test.models || failed != test.failed {
+		if len(models.Names()) != test.models || failed != test.failed {
 			t.Errorf("%s has %d models and %d failed measurements, want %d and %d",
-				test.path, len(models), failed, test.models, test.failed)
+				test.path, len(models.Names()), failed, test.models, test.failed)
 		}
 		fixture.Near(t, test.path, models[test.model].Curve.Ceiling(test.shape, 1), test.speed, 1e-9)
 	}

@@ -101,7 +101,7 @@ func (p *inEachPool) bestClass(obs *env.Observation, j *env.Job) *job.Class {
 		others := p.crowds[c.Pool]
 		time := j.TimeAt(c.SpeedOnShare(max(gpus/(others.jobs+1), gpus-others.peakCost)))
 		if j.Running() && c.Pool != j.Pool {
-			time = moveGain*time + obs.Restart
+			time = moveGain*time + j.Restart
 		}
 		if time < bestTime {
 			best = c

@@ -80,7 +80,8 @@ func TestTrainingNeverSeesTestJobs(t *testing.T) {
 func TestHoldOutTakesTheLatestJobs(t *testing.T) {
 	long := generateEpisode(2000, traces.PoissonArrivals)
 	earlier, latest := traces.HoldOut([]traces.Episode{long})
-	if len(earlier[0].Jobs) != 1500 || len(latest[0].Jobs) != 500 || latest[0].Jobs[0].Record != long.Jobs[1500].Record {
+	if len(earlier[0].Jobs) != 1500 || len(latest[0].Jobs) != 500 ||
+		latest[0].Jobs[0].Record != long.Jobs[1500].Record {
 		t.Errorf("a long part was cut into %d and %d jobs", len(earlier[0].Jobs), len(latest[0].Jobs))
 	}
 

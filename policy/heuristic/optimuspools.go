@@ -33,9 +33,9 @@ func (o *optimus) decideAcrossPools(obs *env.Observation, plan *env.Plan, jobs [
 		m.free[home.Pool] = m.free[home.Pool].Sub(minimum[0].Demand)
 		m.options = m.options[:0]
 		m.shapes[j.Index] = m.shapes[j.Index][:0]
-		m.addOptions(obs, j, home.Pool, minimum)
+		m.addOptions(j, home.Pool, minimum)
 		for _, c := range j.Menu.Classes {
-			m.addOptions(obs, j, c.Pool, o.pathOf(c).points)
+			m.addOptions(j, c.Pool, o.pathOf(c).points)
 		}
 		m.menus[j.Index].Set(m.options, allocate.Exhaustive)
 		o.claims[j.Index] = allocate.Job{Menu: &m.menus[j.Index], Weight: 1}
@@ -64,19 +64,19 @@ func (o *optimus) firstClass(j *env.Job) *job.Class {
 }
 
 // addOptions adds an option for each of some points of a pool. Its value is minus the time until the job's finish.
-func (m *optimusPools) addOptions(obs *env.Observation, j *env.Job, pool int, points []job.Point) {
+func (m *optimusPools) addOptions(j *env.Job, pool int, points []job.Point) {
 	for i := range points {
 		p := &points[i]
-		time := j.TimeAt(p.Speed) + moveDelay(obs, j, pool)
+		time := j.TimeAt(p.Speed) + moveDelay(j, pool)
 		m.options = append(m.options, allocate.Option{Pool: pool, Demand: p.Demand, Cost: p.Cost, Value: -time})
 		m.shapes[j.Index] = append(m.shapes[j.Index], p.Shape)
 	}
 }
 
 // moveDelay returns the seconds that a job loses by running in a pool, if the job is running in another.
-func moveDelay(obs *env.Observation, j *env.Job, pool int) float64 {
+func moveDelay(j *env.Job, pool int) float64 {
 	if j.Running() && pool != j.Pool {
-		return obs.Restart
+		return j.Restart
 	}
 	return 0
 }

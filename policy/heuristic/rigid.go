@@ -68,7 +68,7 @@ func soonestClass(obs *env.Observation, plan *env.Plan, j *env.Job, heldByLater 
 		if !free.Holds(c.Request.Demand) {
 			continue
 		}
-		time := j.TimeAt(c.Request.Speed) + moveDelay(obs, j, c.Pool)
+		time := j.TimeAt(c.Request.Speed) + moveDelay(j, c.Pool)
 		if !free.Sub(heldByLater[c.Pool]).Holds(c.Request.Demand) {
 			time += obs.Restart
 		}

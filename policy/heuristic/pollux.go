@@ -134,7 +134,7 @@ func (p *pollux) value(speedup float64) float64 {
 //
 //	(age - restarts*delay) / (age + delay)
 func (p *pollux) restartFactor(obs *env.Observation, j *env.Job) float64 {
-	delay := obs.Restart
+	delay := j.Restart
 	if j.Starts == 0 || delay == 0 {
 		return 1
 	}

@@ -16,8 +16,9 @@ type Estimation struct {
 
 	SpeedPrior SpeedPrior `yaml:"speed-prior,omitempty" help:"what online estimates start from (default named)"`
 
-	// SpeedEstimator, which only a Go program can set, returns an estimator to use in place of the built-in ones.
-	SpeedEstimator func() speeds.Estimator `yaml:"-"`
+	// SpeedEstimator, which only a Go program can set, returns an estimator to use in place of the built-in one.
+	// The simulator tells such an estimator the true speeds, and trusts it to use only what it should.
+	SpeedEstimator func(builtin speeds.Estimator) speeds.Estimator `yaml:"-"`
 }
 
 // Estimates says whether speeds are given or learned. The zero value means [OracleEstimates].
@@ -57,8 +58,12 @@ func (e *Estimation) Online() bool {
 // estimator returns the estimator of speeds that goes with the settings and a prior, which may be nil.
 func (e *Estimation) estimator(prior *Prior) speeds.Estimator {
 	if e.SpeedEstimator != nil {
-		return e.SpeedEstimator()
+		return e.SpeedEstimator(e.builtinEstimator(prior))
 	}
+	return e.builtinEstimator(prior)
+}
+
+func (e *Estimation) builtinEstimator(prior *Prior) speeds.Estimator {
 	if !e.Online() {
 		return speeds.Oracle{}
 	}

@@ -42,6 +42,9 @@ type Config struct {
 	Quotas         map[string]int `yaml:"-"`
 	RestartsPerDay int            `yaml:"-"`
 
+	// EveryRound asks for a decision at every slot boundary, whatever Hold says, and also during restarts.
+	EveryRound bool `yaml:"-"`
+
 	// Estimator is that of [cluster.Settings].
 	Estimator func(builtin cluster.Estimator) cluster.Estimator `yaml:"-"`
 }

@@ -199,6 +199,9 @@ func (e *Env) timeOf(slot int64) float64 {
 // stands until that job has run for as long as the restart took. Otherwise a
 // policy could change its mind during every restart, and no job would ever finish.
 func (e *Env) nextDecision() int64 {
+	if e.config.EveryRound && e.hold < untilAnEvent {
+		return e.slot + 1
+	}
 	event := e.state.NextOverdue()
 	if e.arrived < len(e.jobs) {
 		event = min(event, e.boundary(e.jobs[e.arrived].Submit))

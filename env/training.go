@@ -135,7 +135,7 @@ func (e *Env) noise(j *activeJob) float64 {
 
 // told returns the class that the state is given for one of a job's true classes.
 func (e *Env) told(class *job.Class) *job.Class {
-	if !e.config.Online() {
+	if !e.config.Online() || e.config.SpeedEstimator != nil {
 		return class
 	}
 	if e.blanks[class] == nil {

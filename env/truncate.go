@@ -13,6 +13,9 @@ const (
 	maxClock      = 100 * 365 * 86400
 )
 
+// untilAnEvent is the hold of a decision that stands until a job arrives or finishes.
+const untilAnEvent = math.MaxInt32
+
 // stuck reports whether the policy has stopped getting the remaining jobs done.
 func (e *Env) stuck() bool {
 	if e.arrived < len(e.jobs) {
@@ -30,7 +33,7 @@ func (e *Env) finishInOrder() error {
 	for _, j := range e.active {
 		unfinished = append(unfinished, j.index)
 	}
-	e.hold = math.MaxInt32
+	e.hold = untilAnEvent
 	e.state.SetRules(cluster.Rules{})
 	e.state.Observe()
 	for len(e.active) > 0 {

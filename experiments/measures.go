@@ -133,7 +133,7 @@ func (m *Measures) countJob(row *Row, j job.Job, result *env.Result) {
 	if j.Class.Assumed {
 		m.Assumed++
 	}
-	if row.Learned != nil && hasTrainedOn(row.Learned, j) {
+	if row.Learned != nil && (hasTrainedOn(row.Learned, j) || hasTrainedOnTwin(row.Learned, j)) {
 		m.TrainedOn++
 	}
 }

@@ -18,9 +18,17 @@ type recording struct {
 	snapshots   io.Writer // The writer may be nil.
 }
 
+// ownSettings is like [Entrant.Config], with the estimator and the rounds that a published scheduler brings.
+func (e Entrant) ownSettings(c env.Config) env.Config {
+	if e.Heuristic != nil {
+		c = e.Heuristic.Settings(c)
+	}
+	return e.Config(c)
+}
+
 // play plays a row's policy on one test episode, and stores the outcome in the row.
 func (ev *Evaluation) play(ctx context.Context, row *Row, episode int, keep recording) error {
-	simulator := env.New(row.Config(ev.config))
+	simulator := env.New(row.ownSettings(ev.config))
 	p := &watchedPolicy{ctx: ctx, policy: row.New()}
 	if closer, ok := p.policy.(io.Closer); ok {
 		defer closer.Close()

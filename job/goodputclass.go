@@ -1,8 +1,20 @@
 package job
 
+import "cmp"
+
+// RestartTime returns the job's own restart time, or else the one that the cluster has for all jobs.
+func (j *Job) RestartTime(ofCluster float64) float64 {
+	return cmp.Or(j.Class.Model.Restart, ofCluster)
+}
+
 // Cluster returns the nodes of the class's pool.
 func (c *Class) Cluster() Cluster {
 	return c.cluster
+}
+
+// WorkersPerNode returns how many of the class's workers an empty node holds, and at least 1.
+func (c *Class) WorkersPerNode() int {
+	return max(c.Model.Fill(c.cluster.Node, Shape{Workers: MaxTasks}).Workers, 1)
 }
 
 // WithCurve returns the class of like jobs that have other speeds. The curve must give the request a speed above 0.

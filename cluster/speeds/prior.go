@@ -113,7 +113,7 @@ type guessKey struct {
 // guessFor returns the guess for a class. A generic guess does not use the model's name.
 func (p *Prior) guessFor(class *job.Class, reference float64, generic bool) *guess {
 	return p.guesses.Get(guessKey{serial: class.Serial, reference: reference, generic: generic}, func() *guess {
-		g := &guess{blank: class.WithoutSpeeds(), perNode: workersPerNode(class)}
+		g := &guess{blank: class.WithoutSpeeds(), perNode: class.WorkersPerNode()}
 		g.uncorrected = &estimate{guess: g}
 		name := class.Model.Name
 		if generic || class.Assumed {
@@ -126,10 +126,6 @@ func (p *Prior) guessFor(class *job.Class, reference float64, generic bool) *gue
 		}
 		return g
 	})
-}
-
-func workersPerNode(class *job.Class) int {
-	return max(class.Model.Fill(class.Cluster().Node, job.Shape{Workers: job.MaxTasks}).Workers, 1)
 }
 
 // guessNetwork fills in the guess for an adaptive model.

@@ -118,7 +118,7 @@ func probeSurface(class *job.Class, curve job.Curve) *Surface {
 	node := class.Cluster().Node
 	s := newSurface(m.HasPS(), func(s job.Shape) float64 { return logSpeed(s, node) })
 
-	full := job.Shape{Workers: workersPerNode(class), PS: m.Min().PS}
+	full := job.Shape{Workers: class.WorkersPerNode(), PS: m.Min().PS}
 	half := job.Resources{CPUs: node.CPUs / 2, GPUs: node.GPUs / 2}
 	if spread := logSpeed(full, half) - logSpeed(full, node); math.Abs(spread) < absurd {
 		s.Spread = spread

@@ -1,7 +1,6 @@
 package bound
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/allot-sched/allot/env"
@@ -82,7 +81,7 @@ func relaxJobs(c env.Config, jobs []job.Job) []relaxedJob {
 		firstBoundary := math.Ceil(j.Submit/slot-roundingMargin) * slot
 		relaxed[i] = relaxedJob{
 			submit: j.Submit,
-			start:  firstBoundary + cmp.Or(j.Class.Model.Restart, float64(c.Restart)),
+			start:  firstBoundary + j.RestartTime(float64(c.Restart)),
 			work:   j.Work,
 			shapes: menus.menuOf(j),
 		}

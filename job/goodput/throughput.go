@@ -23,7 +23,7 @@ func (f Throughput) Times(l Layout, local float64) Times {
 	compute := f.Compute + f.PerSample*local
 	step := compute + f.network(l)
 	if l.GPUs > 1 && f.Overlap != 1 {
-		step = compute * math.Pow(1+math.Pow(f.network(l)/compute, f.Overlap), 1/f.Overlap)
+		step = compute * power(1+power(f.network(l)/compute, f.Overlap), 1/f.Overlap)
 	}
 	return Times{Step: step, Sync: step - compute}
 }
@@ -71,5 +71,8 @@ func (f Throughput) errors(samples []Sample) (compute, step float64) {
 	n := float64(len(samples))
 	return math.Sqrt(compute / n), math.Sqrt(step / n)
 }
+
+// power returns x**y for x above 0, at about half the cost of [math.Pow].
+func power(x, y float64) float64 { return math.Exp(y * math.Log(x)) }
 
 func square(x float64) float64 { return x * x }

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/policy"
 	"github.com/allot-sched/allot/policy/bid"
 )
@@ -49,6 +50,10 @@ type Heuristic struct {
 	StandsForToday bool
 
 	build builder
+
+	// These may be nil. See [Heuristic.Settings] and [Heuristic.Suits].
+	settings func(env.Config) env.Config
+	suits    func(env.Config, job.BatchMode) bool
 }
 
 // A builder returns a heuristic's policy, given all of its constants and the price of a GPU-hour.
@@ -73,7 +78,7 @@ func lengthsUnknown(c env.Config) bool { return c.Lengths != env.Known }
 
 func restartsCost(c env.Config) bool { return c.Restart > 0 }
 
-// All lists the heuristics.
+// All lists the heuristics that suit any setting. [Specialists] has the others.
 var All = []Heuristic{
 	{Name: "fifo", StandsForToday: true, build: fixed(FIFO)},
 	{Name: "srtf", build: fixed(SRTF)},
@@ -117,7 +122,7 @@ func newTunedPolicy(c Constants, gpuPrice float64) policy.Policy {
 // Find returns the heuristic of a name, in upper or lower case.
 func Find(name string) (Heuristic, error) {
 	var names []string
-	for _, h := range All {
+	for _, h := range slices.Concat(All, Specialists) {
 		if strings.EqualFold(h.Name, name) {
 			return h, nil
 		}

@@ -51,7 +51,7 @@ func grantRequests(obs *env.Observation, plan *env.Plan, jobs []*env.Job) {
 	}
 	for _, j := range jobs {
 		heldByLater[j.Pool] = heldByLater[j.Pool].Sub(j.Held.Demand)
-		if c := soonestClass(obs, plan, j, heldByLater); c != nil {
+		if c := soonestClass(plan, j, heldByLater); c != nil {
 			grantRequest(plan, j, c)
 		}
 	}
@@ -60,7 +60,7 @@ func grantRequests(obs *env.Observation, plan *env.Plan, jobs []*env.Job) {
 // soonestClass returns a job's class in the pool where its request fits and the job finishes
 // soonest, or nil if the request fits nowhere. A move counts one restart, and to displace
 // the running jobs that are served later counts another.
-func soonestClass(obs *env.Observation, plan *env.Plan, j *env.Job, heldByLater []job.Resources) *job.Class {
+func soonestClass(plan *env.Plan, j *env.Job, heldByLater []job.Resources) *job.Class {
 	var best *job.Class
 	bestTime := math.Inf(1)
 	for _, c := range j.Menu.Classes {
@@ -70,7 +70,7 @@ func soonestClass(obs *env.Observation, plan *env.Plan, j *env.Job, heldByLater 
 		}
 		time := j.TimeAt(c.Request.Speed) + moveDelay(j, c.Pool)
 		if !free.Sub(heldByLater[c.Pool]).Holds(c.Request.Demand) {
-			time += obs.Restart
+			time += j.Restart
 		}
 		if time < bestTime {
 			best = c

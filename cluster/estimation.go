@@ -9,7 +9,7 @@ import (
 
 // Estimation holds the settings that say how a scheduler comes to know the speeds of jobs.
 type Estimation struct {
-	Estimates Estimates `yaml:"estimates,omitempty" help:"whether speeds are given or learned from reports (default oracle)"`
+	Estimates Estimates `yaml:"estimates,omitempty" help:"whether speeds are given, or learned (default oracle)"`
 
 	// ReportNoise is the standard deviation of the logarithm of the factor by which each reported number is off.
 	ReportNoise float64 `yaml:"report-noise,omitempty" help:"relative error of what jobs report, such as 0.1"`

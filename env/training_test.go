@@ -81,7 +81,8 @@ func TestNoEpochIsFasterThanTheCeiling(t *testing.T) {
 		for _, gpus := range []int{1, 3, 8} {
 			j := mixedCase(adaptive, network(model, gpus)).Jobs[0]
 			fastest := slices.Max(j.Curve.(*job.AdaptiveCurve).Course(j.Class).Speeds)
-			if ceiling := j.Curve.Ceiling(j.Class.Request.Shape, 8); ceiling < fastest*(1-1e-12) || ceiling > 1.1*fastest {
+			ceiling := j.Curve.Ceiling(j.Class.Request.Shape, 8)
+			if ceiling < fastest*(1-1e-12) || ceiling > 1.1*fastest {
 				t.Errorf("%s on %d GPUs reaches %g, and its ceiling is %g", model, gpus, fastest, ceiling)
 			}
 		}
@@ -112,7 +113,8 @@ func TestOnlineEstimatesApproachTheTruth(t *testing.T) {
 			t.Errorf("the first guess is %g, which is all but the true %g", first.Class.Request.Speed, truth)
 		}
 		if first.Uncertainty < 1 || last.Uncertainty > 0.15 || otherPool < 2*last.Uncertainty {
-			t.Errorf("the uncertainty went from %g to %g, and is %g elsewhere", first.Uncertainty, last.Uncertainty, otherPool)
+			t.Errorf("the uncertainty went from %g to %g, and is %g elsewhere",
+				first.Uncertainty, last.Uncertainty, otherPool)
 		}
 		if last.Menu.Version > len(seen)/5 {
 			t.Errorf("the menu was revised %d times in %d rounds", last.Menu.Version, len(seen))
@@ -169,13 +171,15 @@ func TestSoloRunsAreSias(t *testing.T) {
 	var training job.Training
 	for _, row := range rows("sia/applications.csv") {
 		training.Slowdowns = append(training.Slowdowns, job.ModelSlowdown{Model: row[0], Factor: number(row[4])})
-		training.Restarts = append(training.Restarts, job.ModelRestart{Model: row[0], Time: job.Seconds(number(row[5]))})
+		restart := job.ModelRestart{Model: row[0], Time: job.Seconds(number(row[5]))}
+		training.Restarts = append(training.Restarts, restart)
 	}
 	for _, training.Batch = range []job.BatchMode{job.FixedBatch, job.AdaptiveBatch} {
 		models := fixture.Must(training.Apply(measured))
 		for _, row := range rows("sia/reference/solo.csv") {
 			nodes, perNode, batch := len(row[2]), int(row[2][0]-'0'), int(number(row[3]))
-			pool := env.Pool{GPUType: row[1], Cluster: job.Cluster{Nodes: nodes, Node: job.Resources{GPUs: perNode, CPUs: 8}}}
+			node := job.Resources{GPUs: perNode, CPUs: 8}
+			pool := env.Pool{GPUType: row[1], Cluster: job.Cluster{Nodes: nodes, Node: node}}
 			c := policytest.Case{Config: env.Config{Slot: 3600, Hold: 1, Lengths: env.Known, Pools: []env.Pool{pool}}}
 			sizer := job.Sizer{Sizing: job.DefaultSizing, Models: models, Pools: c.Config.Pools}
 			record := network(job.BatchName(row[0], batch), nodes*perNode)

@@ -22,7 +22,8 @@ func worstFairness(c env.Config, jobs []job.Job, results []env.Result) float64 {
 
 		// A job whose smallest shape exceeds its share takes turns, and is slowed in proportion.
 		point := j.Class.Frontier[j.Class.Within(share)]
-		fairJCT := j.RestartTime(float64(c.Restart)) + j.Work/point.Speed*max(point.Cost/share, 1)*(j.MeanDuration()/j.Duration)
+		running := j.Work / point.Speed * max(point.Cost/share, 1) * (j.MeanDuration() / j.Duration)
+		fairJCT := j.RestartTime(float64(c.Restart)) + running
 		worst = max(worst, jct/max(fairJCT, float64(c.Slot)))
 	}
 	return worst

@@ -16,7 +16,7 @@ type Training struct {
 	Batch BatchMode `yaml:"batch,omitempty" help:"whether the batch size is the scheduler's to choose (default fixed)"`
 
 	// A slowdown multiplies a model's own work, so no measurement of a step shows it.
-	Slowdowns []ModelSlowdown `yaml:"slowdown,omitempty" help:"MODEL=X: its jobs take X times as long as its profile says"`
+	Slowdowns []ModelSlowdown `yaml:"slowdown,omitempty" help:"MODEL=X: its jobs have X times its profile's work"`
 
 	Restarts []ModelRestart `yaml:"model-restart,omitempty" help:"MODEL=TIME: its restart time, in place of restart"`
 }
@@ -45,7 +45,8 @@ func (s *ModelSlowdown) UnmarshalText(text []byte) error {
 	model, number, _ := strings.Cut(string(text), "=")
 	factor, ok := table.Finite(strings.TrimSpace(number))
 	if !ok || factor < least || factor > most {
-		return fmt.Errorf("slowdown cannot be %.60q; write MODEL=X with X from %g to %g, as in bert=1.2", text, least, most)
+		return fmt.Errorf("slowdown cannot be %.60q; write MODEL=X with X from %g to %g, as in bert=1.2",
+			text, least, most)
 	}
 	*s = ModelSlowdown{Model: strings.TrimSpace(model), Factor: factor}
 	return nil

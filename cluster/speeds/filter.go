@@ -121,7 +121,8 @@ func (f *filter) add(one *series) (believed bool) {
 
 // open adds an empty series, and returns its index. If there are too many, the last is closed, and its evidence stays.
 func (f *filter) open(like *series) int {
-	f.series = append(f.series[:min(len(f.series), maxSeries-1)], series{key: like.key, terms: like.terms, misfit: like.misfit})
+	f.series = f.series[:min(len(f.series), maxSeries-1)]
+	f.series = append(f.series, series{key: like.key, terms: like.terms, misfit: like.misfit})
 	return len(f.series) - 1
 }
 

@@ -150,7 +150,8 @@ func (l *learner) addNetwork(key modelKey, pools []job.Alternative) {
 	for i, curve := range curves {
 		c := probeCosts(curve.Profile)
 		gpuType := classes[i].GPUType
-		l.average(meanCosts, gpuType, []float64{c.Work - unit, c.Constant, c.OnOneNode - syncUnit, c.OnNodes - syncUnit})
+		relative := []float64{c.Work - unit, c.Constant, c.OnOneNode - syncUnit, c.OnNodes - syncUnit}
+		l.average(meanCosts, gpuType, relative)
 		if table, err := probeTable(curve.Profile); err == nil && !key.assumed {
 			l.prior.Networks[key.name].Tables[gpuType] = table
 		}
@@ -168,7 +169,8 @@ func (l *learner) setMeans() {
 		last := len(values) - 1
 		switch key.kind {
 		case meanCosts:
-			p.AnyNetwork[key.gpuType] = Costs{Work: values[0], Constant: values[1], OnOneNode: values[2], OnNodes: values[3]}
+			costs := Costs{Work: values[0], Constant: values[1], OnOneNode: values[2], OnNodes: values[3]}
+			p.AnyNetwork[key.gpuType] = costs
 		case meanOutlook:
 			p.Outlook = &Outlook{Ahead: values[:last], First: values[last]}
 		case meanAllReduce, meanPS:

@@ -65,7 +65,7 @@ func (o *Outlook) ahead(level int) float64 {
 // Costs are the times of a network on one type of GPU, as natural logarithms. Their unit is the time that
 // the network needs to compute its reference batch on the average type. See [referenceBatch].
 type Costs struct {
-	Work      float64 `json:"work"`        // Work is the time for as many samples, when they come in full local batches.
+	Work      float64 `json:"work"`        // Work is the time for as many samples, in full local batches.
 	Constant  float64 `json:"constant"`    // Constant is the share of a full pass that no smaller batch saves.
 	OnOneNode float64 `json:"on_one_node"` // OnOneNode is the time to synchronise a full node.
 	OnNodes   float64 `json:"on_nodes"`    // OnNodes is the time to synchronise two full nodes.

@@ -82,7 +82,9 @@ type polluxFit struct {
 
 // add notes a sample. If its size and local batch are new, add fits the formula again and returns true.
 func (f *polluxFit) add(s goodput.Sample) bool {
-	i := slices.IndexFunc(f.samples, func(old goodput.Sample) bool { return old.Layout == s.Layout && old.Local == s.Local })
+	i := slices.IndexFunc(f.samples, func(old goodput.Sample) bool {
+		return old.Layout == s.Layout && old.Local == s.Local
+	})
 	if i >= 0 {
 		f.reports[i]++
 		f.samples[i].Step += (s.Step - f.samples[i].Step) / f.reports[i]
@@ -141,6 +143,7 @@ func (t *polluxTracker) curve(pool *polluxPool) *polluxCurve {
 		noise:   t.noise,
 		scale:   1,
 		least:   pool.class.Min.Workers,
+		request: pool.class.Request.Workers,
 		most:    2 * t.mostGPUs,
 	}
 	fitted := slices.IndexFunc(t.inOrder, func(p *polluxPool) bool { return len(p.fit.samples) > 0 })
@@ -172,15 +175,16 @@ type polluxCurve struct {
 	noise   goodput.Share
 	scale   float64
 
-	least, most int // The sizes from least to most have speeds, and least always has one.
-	siaPerNode  int // If this is set, only Sia's sizes have speeds, on nodes of so many workers.
-	perNode     int // If this is set, the fit is that of another pool, with nodes of so many workers.
+	least, request int // These sizes always have speeds.
+	most           int // No other size above this one has a speed.
+	siaPerNode     int // If this is set, only Sia's sizes have speeds, on nodes of so many workers.
+	perNode        int // If this is set, the fit is that of another pool, with nodes of so many workers.
 }
 
 // Speed implements [job.Curve].
 func (c *polluxCurve) Speed(p job.Placement) float64 {
 	l := p.Layout(job.MaxTasks)
-	if l.GPUs != c.least && (l.GPUs > c.most || c.siaPerNode > 0 && !SiaAllows(l.GPUs, c.siaPerNode)) {
+	if !c.needs(l) && (l.GPUs > c.most || c.siaPerNode > 0 && !SiaAllows(l.GPUs, c.siaPerNode)) {
 		return 0
 	}
 	if c.perNode > 0 {
@@ -189,13 +193,18 @@ func (c *polluxCurve) Speed(p job.Placement) float64 {
 	return c.speed(l)
 }
 
+// needs reports whether a class cannot do without the speed of a layout.
+func (c *polluxCurve) needs(l goodput.Layout) bool {
+	return l.GPUs == c.least || l.GPUs == c.request
+}
+
 func (c *polluxCurve) speed(l goodput.Layout) float64 {
 	const slowest = 1e-12
 	if c.profile.Timer == nil {
 		return float64(l.GPUs)
 	}
 	_, best := c.profile.Best(l, c.noise)
-	if l.GPUs == c.least {
+	if c.needs(l) {
 		best = max(best, slowest)
 	}
 	return c.scale * best

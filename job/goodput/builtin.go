@@ -36,7 +36,8 @@ type fittedNetwork struct {
 	t4, rtx, a100 formula
 }
 
-// noiseTerms returns the terms of a fitted network's noise, at a share of its training and a multiple of its smallest batch.
+// noiseTerms returns the terms of a fitted network's noise,
+// at a share of its training and a multiple of its smallest batch.
 func noiseTerms(done, multiple float64) [4]float64 {
 	return [4]float64{1, math.Log(done), done, math.Log(multiple)}
 }

@@ -41,8 +41,8 @@ func TestRefit(t *testing.T) {
 		text = fmt.Appendf(text, "noise: [4]float64{%.3g, %.3g, %.3g, %.3g},\n", noise[0], noise[1], noise[2], noise[3])
 		for _, field := range [][2]string{{"t4", AnyType}, {"rtx", "rtx"}, {"a100", "dgx-ext"}} {
 			f := Fit(samplesOf(profiles[field[1]]))
-			text = fmt.Appendf(text, "%s: formula{maxLocal: %d, times: Throughput{%.3g, %.3g, %.3g, %.3g, %.3g, %.3g, %.3g}},\n",
-				field[0], profiles[field[1]].MaxLocal(Packed(1, 1)),
+			text = fmt.Appendf(text, "%s: formula{maxLocal: %d, ", field[0], profiles[field[1]].MaxLocal(Packed(1, 1)))
+			text = fmt.Appendf(text, "times: Throughput{%.3g, %.3g, %.3g, %.3g, %.3g, %.3g, %.3g}},\n",
 				f.Compute, f.PerSample, f.Remote, f.RemotePerGPU, f.Local, f.LocalPerGPU, f.Overlap)
 		}
 		text = append(text, "},\n"...)
@@ -55,7 +55,8 @@ func samplesOf(p *Profile) []Sample {
 	var samples []Sample
 	for _, gpus := range []int{1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64} {
 		l := Packed(gpus, p.PerNode)
-		for local := min(p.MaxLocal(l), p.MaxBatch/gpus); local >= p.MinLocal && gpus <= p.MaxGPUs; local = local * 2 / 3 {
+		most := min(p.MaxLocal(l), p.MaxBatch/gpus)
+		for local := most; local >= p.MinLocal && gpus <= p.MaxGPUs; local = local * 2 / 3 {
 			samples = append(samples, Sample{Layout: l, Local: local, Times: p.Times(l, float64(local))})
 		}
 	}

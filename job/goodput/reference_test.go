@@ -74,7 +74,8 @@ func TestStepTimesAreSias(t *testing.T) {
 			fixture.Near(t, what+": the step time", times.Step, r.number("step_time"), tolerance)
 			fixture.Near(t, what+": the sync time", times.Sync, r.number("sync_time"), tolerance)
 		}
-		fixture.Near(t, what+": a whole step", times.Seconds(r.count("accum_steps")+1), r.number("iteration_time"), tolerance)
+		seconds := times.Seconds(r.count("accum_steps") + 1)
+		fixture.Near(t, what+": a whole step", seconds, r.number("iteration_time"), tolerance)
 		fixture.Near(t, what+": the largest batch", float64(p.MaxLocal(r.placement())), r.number("max_local_bsz"), 0)
 	}
 }

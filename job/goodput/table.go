@@ -208,7 +208,8 @@ func (r *Row) maxLocal() int {
 
 // profile returns the table with its limits, for a network whose batch has a range.
 func (t *Table) profile(minBatch, maxBatch int) *Profile {
-	lim := Limits{MinBatch: minBatch, MaxBatch: maxBatch, MinLocal: math.MaxInt, MaxLocal: t.MaxLocal, PerNode: t.perNode}
+	lim := Limits{MinBatch: minBatch, MaxBatch: maxBatch, MaxLocal: t.MaxLocal, PerNode: t.perNode}
+	lim.MinLocal = math.MaxInt
 	for _, r := range t.rows {
 		lim.MinLocal = min(lim.MinLocal, int(r.Locals[0]))
 		lim.MaxGPUs = max(lim.MaxGPUs, r.GPUs)

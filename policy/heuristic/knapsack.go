@@ -178,7 +178,8 @@ func (k *knapsack) extend(first int, menu []item, limit float64) {
 				continue
 			}
 			key := from.key + it.gpus*k.strides[it.pool]
-			next := knapsackState{key: key, cost: from.cost + it.cost, priced: priced, parent: int32(parent), item: int32(i)}
+			cost := from.cost + it.cost
+			next := knapsackState{key: key, cost: cost, priced: priced, parent: int32(parent), item: int32(i)}
 			slot := &k.slots[key%slotCount]
 			if at := int(*slot); at < end || at >= len(k.states) || k.states[at].key != key {
 				*slot = int32(len(k.states))

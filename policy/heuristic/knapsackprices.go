@@ -110,7 +110,8 @@ func smallest(menu []item, free []int) (best int) {
 	return best
 }
 
-// cheapest returns the index of the first item that fits and has the least priced cost, and that cost. Nil prices are 0.
+// cheapest returns the index of the first item that fits and has the least priced cost, and that cost.
+// Nil prices are 0.
 func cheapest(menu []item, prices []float64, free []int) (best int, least float64) {
 	least = menu[0].cost
 	for i := 1; i < len(menu); i++ {

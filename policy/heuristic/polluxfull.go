@@ -42,7 +42,12 @@ func newFullPollux(published bool) builder {
 		if published {
 			c = Heuristic{Knobs: fullPolluxKnobs}.Complete(nil)
 		}
-		return &fullPollux{power: c["power"], leastAge: c["least-age"], doubling: c.on("doubling"), published: published}
+		return &fullPollux{
+			power:     c["power"],
+			leastAge:  c["least-age"],
+			doubling:  c.on("doubling"),
+			published: published,
+		}
 	}
 }
 

@@ -84,7 +84,8 @@ func (s *sia) appendItems(menu []item, obs *env.Observation, j *env.Job) []item 
 		perNode := class.WorkersPerNode()
 		for p := range sizesOf(j, class, s.doubling, s.anySize) {
 			it := itemOf(class.Pool, &p, p.Speed)
-			if s.anySize || speeds.SiaAllows(p.Workers, perNode) || p.Shape == class.Frontier[0].Shape || holds(j, &it) {
+			isSmallest := p.Shape == class.Frontier[0].Shape
+			if s.anySize || speeds.SiaAllows(p.Workers, perNode) || isSmallest || holds(j, &it) {
 				menu = append(menu, it)
 				slowest = min(slowest, p.Speed)
 			}
@@ -119,7 +120,8 @@ func (s *sia) cost(utility float64) float64 {
 // restartFactor returns the factor on the utility of the configurations that a job does not hold.
 func (s *sia) restartFactor(obs *env.Observation, j *env.Job) float64 {
 	delay := j.Restart
-	if assumed, ok := siaAssumedRestarts[job.NetworkOf(j.Class.Model.Name)]; ok && s.published && j.Class.Model.Restart > 0 {
+	assumed, ok := siaAssumedRestarts[job.NetworkOf(j.Class.Model.Name)]
+	if ok && s.published && j.Class.Model.Restart > 0 {
 		delay = assumed
 	}
 	if !j.Running() || s.leastAge == 0 && obs.Now-j.Submit < delay {
@@ -130,7 +132,9 @@ func (s *sia) restartFactor(obs *env.Observation, j *env.Job) float64 {
 
 // siaSettings gives Sia its own estimator, and a decision in every round.
 func siaSettings(c env.Config) env.Config {
-	c.SpeedEstimator = func(builtin speeds.Estimator) speeds.Estimator { return speeds.Pollux{Others: builtin, Sia: true} }
+	c.SpeedEstimator = func(builtin speeds.Estimator) speeds.Estimator {
+		return speeds.Pollux{Others: builtin, Sia: true}
+	}
 	c.EveryRound = true
 	return c
 }

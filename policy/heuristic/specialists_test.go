@@ -68,7 +68,7 @@ func TestSiaDoublesFromOneGPUOfTheFirstPool(t *testing.T) {
 	informed, allocations := playNetworks(t, "sia-informed", heuristic.Constants{"doubling": 0}, "bert/384")
 	staysOnA100s := len(sizesHeld(allocations)) == 1 && allocations[0].Placement[0].Node == 2
 	if !staysOnA100s || informed[0].JCT() > 0.8*results[0].JCT() {
-		t.Errorf("the informed twin takes %g seconds against %g, with %+v", informed[0].JCT(), results[0].JCT(), allocations)
+		t.Errorf("the twin takes %g s against %g, with %+v", informed[0].JCT(), results[0].JCT(), allocations)
 	}
 }
 

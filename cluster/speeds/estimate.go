@@ -26,7 +26,12 @@ type guess struct {
 	firstLevel int
 
 	uncorrected *estimate
-	estimates   memo.Map[correction, *estimate]
+	estimates   *memo.Map[estimateKey, *estimate] // All guesses of a prior share this, which bounds their memory.
+}
+
+type estimateKey struct {
+	guess      *guess
+	correction correction
 }
 
 // batchDoublings returns the doublings from the largest local batch to another one.
@@ -58,7 +63,8 @@ func (g *guess) corrected(c correction) *estimate {
 	if c == (correction{}) {
 		return g.uncorrected
 	}
-	return g.estimates.Get(c, func() *estimate { return &estimate{guess: g, correction: c} })
+	key := estimateKey{guess: g, correction: c}
+	return g.estimates.Get(key, func() *estimate { return &estimate{guess: g, correction: c} })
 }
 
 // class returns the class at a level of maturity, which is 0 for a model whose batch size is fixed.

@@ -28,7 +28,8 @@ type Prior struct {
 	AnyAllReduce map[string]*Surface `json:"any_all_reduce,omitempty"`
 	AnyPS        map[string]*Surface `json:"any_ps,omitempty"`
 
-	guesses memo.Map[guessKey, *guess]
+	guesses   memo.Map[guessKey, *guess]
+	estimates memo.Map[estimateKey, *estimate]
 }
 
 var emptyPrior = &Prior{}
@@ -113,7 +114,7 @@ type guessKey struct {
 // guessFor returns the guess for a class. A generic guess does not use the model's name.
 func (p *Prior) guessFor(class *job.Class, reference float64, generic bool) *guess {
 	return p.guesses.Get(guessKey{serial: class.Serial, reference: reference, generic: generic}, func() *guess {
-		g := &guess{blank: class.WithoutSpeeds(), perNode: class.WorkersPerNode()}
+		g := &guess{blank: class.WithoutSpeeds(), perNode: class.WorkersPerNode(), estimates: &p.estimates}
 		g.uncorrected = &estimate{guess: g}
 		name := class.Model.Name
 		if generic || class.Assumed {

@@ -6,26 +6,26 @@ against: [sia, sia-informed, pollux, pollux-informed, gavel, afs, tuned]
 scenarios:
   philly-test5-8:
     scenario: sia
-    speeds: &profiles ["${ALLOT_DATA}/pollux/traces", "${ALLOT_DATA}/sia/traces"]
+    speeds: ["${ALLOT_DATA}/pollux/traces", "${ALLOT_DATA}/sia/traces"]
     trace: ${ALLOT_DATA}/sia/workloads/philly/workload-[1-4].csv
     test-trace: ${ALLOT_DATA}/sia/workloads/philly/workload-[5-8].csv
     vary-test: {speed-prior: [named, generic]}
   philly-test1-4:
     scenario: sia
-    speeds: *profiles
+    speeds: ["${ALLOT_DATA}/pollux/traces", "${ALLOT_DATA}/sia/traces"]
     trace: ${ALLOT_DATA}/sia/workloads/philly/workload-[5-8].csv
     test-trace: ${ALLOT_DATA}/sia/workloads/philly/workload-[1-4].csv
     vary-test: {speed-prior: [named, generic]}
   newtrace-test6-10:
     scenario: sia
-    speeds: *profiles
+    speeds: ["${ALLOT_DATA}/pollux/traces", "${ALLOT_DATA}/sia/traces"]
     trace: ${ALLOT_DATA}/sia/workloads/newtrace/workload-[1-5].csv
     test-trace:
       - ${ALLOT_DATA}/sia/workloads/newtrace/workload-[6-9].csv
       - ${ALLOT_DATA}/sia/workloads/newtrace/workload-10.csv
   newtrace-test1-5:
     scenario: sia
-    speeds: *profiles
+    speeds: ["${ALLOT_DATA}/pollux/traces", "${ALLOT_DATA}/sia/traces"]
     trace:
       - ${ALLOT_DATA}/sia/workloads/newtrace/workload-[6-9].csv
       - ${ALLOT_DATA}/sia/workloads/newtrace/workload-10.csv
@@ -48,7 +48,7 @@ scenarios:
   # nor the prior on speeds, nor that on lengths has seen a job of that model.
   philly-unseen-deepspeech2:
     scenario: sia
-    speeds: *profiles
+    speeds: ["${ALLOT_DATA}/pollux/traces", "${ALLOT_DATA}/sia/traces"]
     models: [
       cifar10/2048, cifar10/2048, cifar10/2048, cifar10/2048, cifar10/2048, cifar10/2048,
       cifar10/2048, cifar10/2048, cifar10/2048, cifar10/2048, cifar10/2048, cifar10/2048,

@@ -129,8 +129,11 @@ func (t *polluxTracker) Menu(float64) []*job.Class {
 	if t.stale {
 		t.stale = false
 		t.menu = t.menu[:0]
+		known := map[polluxSize]float64{}
 		for i := range t.pools {
-			t.menu = append(t.menu, t.pools[i].class.WithCurve(t.curve(&t.pools[i])))
+			curve := t.curve(&t.pools[i])
+			curve.known = known
+			t.menu = append(t.menu, t.pools[i].class.WithCurve(curve))
 		}
 	}
 	return t.menu
@@ -155,6 +158,7 @@ func (t *polluxTracker) curve(pool *polluxPool) *polluxCurve {
 		source = pool
 	}
 	model := source.class.Model
+	c.fit = source.fit
 	maxLocal := model.Batches.MaxLocal(oneGPU)
 	c.profile = goodput.Profile{Limits: model.Batches, Timer: source.fit.formula}
 	c.profile.MaxLocal = func(goodput.Layout) int { return maxLocal }
@@ -175,10 +179,21 @@ type polluxCurve struct {
 	noise   goodput.Share
 	scale   float64
 
+	// known has the goodputs that have been computed, for the pools of one menu. Only the job's own state uses it.
+	fit   *polluxFit
+	known map[polluxSize]float64
+
 	least, request int // These sizes always have speeds.
 	most           int // No other size above this one has a speed.
 	siaPerNode     int // If this is set, only Sia's sizes have speeds, on nodes of so many workers.
 	perNode        int // If this is set, the fit is that of another pool, with nodes of so many workers.
+}
+
+// A polluxSize is all that the goodput in a menu depends on.
+type polluxSize struct {
+	fit     *polluxFit
+	gpus    int
+	oneNode bool
 }
 
 // Speed implements [job.Curve].
@@ -203,7 +218,12 @@ func (c *polluxCurve) speed(l goodput.Layout) float64 {
 	if c.profile.Timer == nil {
 		return float64(l.GPUs)
 	}
-	_, best := c.profile.Best(l, c.noise)
+	size := polluxSize{fit: c.fit, gpus: l.GPUs, oneNode: l.Nodes == 1}
+	best, ok := c.known[size]
+	if !ok {
+		_, best = c.profile.Best(l, c.noise)
+		c.known[size] = best
+	}
 	if c.needs(l) {
 		best = max(best, slowest)
 	}

@@ -91,3 +91,17 @@ func TestSuiteHasElevenDistinctLogs(t *testing.T) {
 		t.Errorf("the suite has %d distinct logs", distinct)
 	}
 }
+
+func TestTheSweepOfSiaNeverTestsOnATrainingFile(t *testing.T) {
+	fixture.Data(t, "sia")
+	for _, c := range fixture.Must(sweep.Read("../sia.yaml")).Cells {
+		for _, path := range c.Test.TestTrace {
+			if slices.Contains(c.Train.Trace, path) {
+				t.Errorf("%s is for both training and testing", path)
+			}
+		}
+		if len(c.Test.TestTrace) < 4 {
+			t.Errorf("a cell tests on only %v", c.Test.TestTrace)
+		}
+	}
+}

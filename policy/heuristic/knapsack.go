@@ -1,7 +1,6 @@
 package heuristic
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -31,6 +30,9 @@ type knapsack struct {
 	// menus has each job's items, of which the first must take nothing. The caller fills it.
 	menus [][]item
 
+	// maxStates is the most states that are kept after each job. Those with the least priced cost stay.
+	maxStates int
+
 	free    []int
 	strides []int // A state's key is the sum of each pool's taken GPUs times its stride.
 	prices  []float64
@@ -54,7 +56,12 @@ type knapsackState struct {
 }
 
 const (
-	maxStates = 1 << 14
+	// With exactStates the search is exact on Sia's cluster, which has 25*17*25 states, and on any smaller one.
+	exactStates = 1 << 14
+
+	// With quickStates it is exact on one pool of a few hundred GPUs, and close to that on several pools.
+	quickStates = 1 << 9
+
 	slotCount = 1 << 15
 )
 
@@ -131,9 +138,8 @@ func (k *knapsack) search(lower, upper float64) bool {
 		k.shortlist(menu, k.rest[i]-k.rest[i+1]+upper-lower)
 		k.extend(first, menu, limit-k.rest[i+1])
 		first = end
-		if latest := k.states[first:]; len(latest) > maxStates {
-			slices.SortStableFunc(latest, func(a, b knapsackState) int { return cmp.Compare(a.priced, b.priced) })
-			k.states = k.states[:first+maxStates]
+		if len(k.states)-first > k.maxStates {
+			k.thin(first)
 		}
 	}
 	best := -1
@@ -151,6 +157,35 @@ func (k *knapsack) search(lower, upper float64) bool {
 		best = int(k.states[best].parent)
 	}
 	return true
+}
+
+// thin keeps maxStates of the states from first on. It finds those with the least priced
+// cost by a histogram, which is many times as fast as sorting, and nearly as precise.
+func (k *knapsack) thin(first int) {
+	const bins = 1024
+	latest := k.states[first:]
+	least, most := math.Inf(1), math.Inf(-1)
+	for i := range latest {
+		least = min(least, latest[i].priced)
+		most = max(most, latest[i].priced)
+	}
+	scale := (bins - 1) / max(most-least, 1e-12)
+	var counts [bins]int
+	for i := range latest {
+		counts[int((latest[i].priced-least)*scale)]++
+	}
+	room := k.maxStates
+	for bin := range counts {
+		counts[bin] = min(counts[bin], room)
+		room -= counts[bin]
+	}
+	k.states = k.states[:first]
+	for _, state := range latest {
+		if count := &counts[int((state.priced-least)*scale)]; *count > 0 {
+			*count--
+			k.states = append(k.states, state)
+		}
+	}
 }
 
 // shortlist lists the items of a menu whose priced cost is below a limit. No other item can be in a better solution.

@@ -24,7 +24,7 @@ func leastCost(menus [][]item, free []int) float64 {
 }
 
 func TestKnapsackIsExact(t *testing.T) {
-	var k knapsack
+	k := knapsack{maxStates: exactStates}
 	for number := range uint64(1500) {
 		rng := seed.Rand(number)
 		k.free = k.free[:0]

@@ -28,7 +28,7 @@ const (
 //	speedup/4 + 0.001
 //
 // where a job's speed-up is its goodput over its goodput on an equal share of the GPUs, times the
-// restart factor if it does not stay as it is. An exact search over each job's pool and number
+// restart factor if it does not stay as it is. A dynamic programme over each job's pool and number
 // of GPUs takes the place of the paper's genetic search over its GPUs on each node.
 type fullPollux struct {
 	power, leastAge float64
@@ -47,6 +47,7 @@ func newFullPollux(published bool) builder {
 			leastAge:  c["least-age"],
 			doubling:  c.on("doubling"),
 			published: published,
+			knapsack:  knapsack{maxStates: quickStates},
 		}
 	}
 }

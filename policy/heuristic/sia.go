@@ -54,6 +54,7 @@ func newSia(published bool) builder {
 			doubling:  c.on("doubling"),
 			anySize:   c.on("any-size"),
 			published: published,
+			knapsack:  knapsack{maxStates: exactStates},
 		}
 	}
 }

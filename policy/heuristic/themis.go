@@ -31,7 +31,7 @@ type themis struct {
 }
 
 func newThemis(c Constants, _ float64) policy.Policy {
-	return &themis{fairness: c["fairness"], lease: c["lease"]}
+	return &themis{fairness: c["fairness"], lease: c["lease"], knapsack: knapsack{maxStates: quickStates}}
 }
 
 func (t *themis) Decide(obs *env.Observation, plan *env.Plan) {

@@ -98,7 +98,8 @@ func (p *snapshotPools) classAt(j job.Job, placement job.Placement) (*job.Class,
 	}
 	class := j.ClassIn(pool)
 	if class == nil {
-		return nil, fmt.Errorf("it runs on %.60s, which its allowed_gpu_types or its size rule out", p.list[pool].GPUType)
+		return nil, fmt.Errorf("it runs on %.60s, which its allowed_gpu_types or its size rule out",
+			p.list[pool].GPUType)
 	}
 	return class, nil
 }

@@ -42,7 +42,7 @@ func TestAPolicyChoosesThePool(t *testing.T) {
 		if !plan.GrantConfiguration(obs.Jobs[0], configuration) {
 			t.Fatalf("%+v was refused", configuration)
 		}
-		remaining = append(remaining, obs.Now+env.RemainingTime(obs.Jobs[0]))
+		remaining = append(remaining, obs.Now+obs.Jobs[0].Remaining)
 	})
 	if len(allocations) != 2 || allocations[0].Placement[0].Node != 0 || allocations[1].Placement[0].Node != 1 {
 		t.Errorf("the job held %+v, want the slow node and then the fast one", allocations)

@@ -67,12 +67,12 @@ func (s *sia) Decide(obs *env.Observation, plan *env.Plan) {
 		}
 	}
 	s.knapsack.reset(obs, plan)
+	menus := s.knapsack.menus
 	for i, j := range obs.Jobs {
-		menu := append(s.knapsack.menus[i], item{cost: s.penalty})
+		menus[i] = append(menus[i], item{cost: s.penalty})
 		if !restarting(j) {
-			menu = s.appendItems(menu, obs, j)
+			menus[i] = s.appendItems(menus[i], obs, j)
 		}
-		s.knapsack.menus[i] = menu
 	}
 	s.knapsack.grant(obs, plan)
 }

@@ -69,7 +69,8 @@ func (t *themis) auction(obs *env.Observation, plan *env.Plan, first bool) {
 	for i, j := range obs.Jobs {
 		age := obs.Now - j.Submit
 		longest := age + j.Restart + j.TimeAt(j.Class.Frontier[0].Speed)
-		menu := append(t.knapsack.menus[i], item{cost: approx.Log2(withNothing * longest)})
+		menu := t.knapsack.menus[i]
+		menu = append(menu, item{cost: approx.Log2(withNothing * longest)})
 		for _, class := range j.Menu.Classes {
 			if first && !t.bids[i] || plan.Granted(j) != (job.Shape{}) {
 				break

@@ -155,6 +155,7 @@ type collector struct {
 	samples []float32
 	jobs    [episodeSamples]int // These are the positions in the episode of the samples' jobs.
 	offered int
+	gpus float64 // This is the sum, over the rows offered, of the cluster's effective size.
 }
 
 // sample returns the memory of one sample.
@@ -174,6 +175,7 @@ func (c *collector) watch(obs *env.Observation, _ *env.Plan) {
 	}
 	place := c.offered
 	c.offered++
+	c.gpus += bid.EffectiveGPUs(obs)
 	if place >= episodeSamples {
 		place = c.rng.IntN(c.offered)
 	}
@@ -187,7 +189,7 @@ func (c *collector) watch(obs *env.Observation, _ *env.Plan) {
 // label gives each sample the price that its job's work turned out to have. If there are too few samples, they repeat.
 func (c *collector) label(results []env.Result) {
 	jobs := c.episode.Jobs
-	values := marginal.Values(jobs, results, c.episode.config.Capacity().GPUs)
+	values := marginal.Values(jobs, results, c.gpus/float64(c.offered))
 	for i, index := range c.jobs {
 		sample := c.sample(i)
 		if i >= c.offered {

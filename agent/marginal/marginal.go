@@ -39,7 +39,8 @@ func Price(c *job.Class, value float64) float64 {
 }
 
 // Values returns the marginal value of each job of an episode, on a cluster of so many GPUs.
-func Values(jobs []job.Job, results []env.Result, gpus int) []float64 {
+// With several pools, every job is taken to run in its preferred one, in whose GPUs the cluster is counted.
+func Values(jobs []job.Job, results []env.Result, gpus float64) []float64 {
 	order := make([]int, len(jobs))
 	for i := range order {
 		order[i] = i
@@ -49,7 +50,7 @@ func Values(jobs []job.Job, results []env.Result, gpus int) []float64 {
 	})
 
 	values := make([]float64, len(jobs))
-	m := market{capacity: float64(gpus)}
+	m := market{capacity: gpus}
 	for _, i := range order {
 		m.clear(results[i].Finish)
 		values[i] = m.valueAtFinish(jobs[i].Class)

@@ -79,7 +79,7 @@ func TestAnIdleClusterChargesNoRent(t *testing.T) {
 	c := oneGPU
 	c.Nodes = 1000
 	jobs := newJobs(c, 0, 100, 0, 200)
-	values := marginal.Values(jobs, play(c, heuristic.FIFO, jobs), c.Nodes)
+	values := marginal.Values(jobs, play(c, heuristic.FIFO, jobs), 1000)
 	fixture.Near(t, "the value", values[0], 1, 1e-9)
 }
 

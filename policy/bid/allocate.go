@@ -19,10 +19,12 @@ const minLogPenalty = -64
 
 // An Allocator turns bids into a plan. It values each job's frontier by the job's bid,
 // and then takes the steepest affordable step until no step helps, with package [allocate].
+// If there are several pools, it first chooses a pool for each job.
 type Allocator struct {
 	classes   classCache
 	allocator allocate.Allocator
-	claims    []allocate.Job // one for each job of the observation
+	claims    []allocate.Job // one for each job that is being allocated
+	pools     poolChooser
 }
 
 // Allocate fills an empty plan from a bid for each of the observation's jobs.
@@ -30,26 +32,41 @@ func (a *Allocator) Allocate(obs *env.Observation, bids []Bid, plan *env.Plan) {
 	a.allocate(obs, bids, a.classes.findEach(obs.Jobs), plan)
 }
 
-// allocate is like Allocate, for a caller that has already found each job's class.
+// allocate is like Allocate, for a caller that has already found each job's preferred class.
 func (a *Allocator) allocate(obs *env.Observation, bids []Bid, classes []*cachedClass, plan *env.Plan) {
-	a.claims = scratch.Grow(a.claims, len(obs.Jobs))
+	if len(obs.Pools) > 1 {
+		a.allocatePools(obs, bids, plan)
+		return
+	}
+	a.allocatePool(obs, &bidders{jobs: obs.Jobs, bids: bids, classes: classes}, obs.Capacity, plan)
+}
+
+// The bidders of a pool are some jobs, with the bid and the class that each job has in that pool.
+type bidders struct {
+	jobs    []*env.Job
+	bids    []Bid
+	classes []*cachedClass
+}
+
+// allocatePool shares out what is free in one pool.
+func (a *Allocator) allocatePool(obs *env.Observation, b *bidders, free job.Resources, plan *env.Plan) {
+	a.claims = scratch.Grow(a.claims, len(b.jobs))
 	perSlot := 1 / obs.Slot
-	logRestart := -math.Log2E * obs.Restart / obs.Slot
 	cpus := 0 // the CPUs that the jobs need at their smallest
-	for i, j := range obs.Jobs {
-		class, claim := classes[i], &a.claims[i]
-		applyBid(claim, j, &bids[i], class, logRestart)
+	for i, j := range b.jobs {
+		class, claim := b.classes[i], &a.claims[i]
+		applyBid(claim, j, &b.bids[i], class, logRestart(j, obs))
 		claim.Enough = 1
 		if obs.LengthsKnown {
-			claim.Enough = env.PeakTime(j) * perSlot // This rate finishes the job within the slot.
+			claim.Enough = class.peakTime(j) * perSlot // This rate finishes the job within the slot.
 		}
 		cpus += class.leastCPUs
 	}
 
-	if bestOptionsFit(a.claims, obs.Capacity) {
-		for i, j := range obs.Jobs {
+	if bestOptionsFit(a.claims, free) {
+		for i, j := range b.jobs {
 			choice, _ := bestOption(&a.claims[i])
-			grant(plan, j, choice)
+			grant(plan, j, b.classes[i], choice)
 		}
 		return
 	}
@@ -59,18 +76,27 @@ func (a *Allocator) allocate(obs *env.Observation, bids []Bid, classes []*cached
 	if cpus > 0 {
 		a.allocator.MinFree = job.Resources{CPUs: 1}
 	}
-	a.allocator.Allocate(a.claims, []job.Resources{obs.Capacity})
-	for i, j := range obs.Jobs {
-		grant(plan, j, a.claims[i].Choice())
+	a.allocator.Allocate(a.claims, []job.Resources{free})
+	for i, j := range b.jobs {
+		grant(plan, j, b.classes[i], a.claims[i].Choice())
 	}
 }
 
-// grant gives a job the shape of a choice from its menu.
-func grant(plan *env.Plan, j *env.Job, choice int) {
-	if choice == allocate.Held {
+// logRestart returns the logarithm to base 2 of a restart's penalty, at an inertia of 1.
+func logRestart(j *env.Job, obs *env.Observation) float64 {
+	return -math.Log2E * j.Restart / obs.Slot
+}
+
+// grant gives a job the shape of a choice from the menu of one of its classes.
+func grant(plan *env.Plan, j *env.Job, class *cachedClass, choice int) {
+	switch {
+	case choice == allocate.Held:
 		plan.Grant(j, j.Held.Shape)
-	} else if choice > 0 {
-		plan.Grant(j, j.Class.Frontier[choice-1].Shape)
+	case choice == 0:
+	case class.pool == j.Pool:
+		plan.Grant(j, class.frontier[choice-1].Shape)
+	default:
+		plan.GrantConfiguration(j, job.Configuration{Shape: class.frontier[choice-1].Shape, Pool: class.pool})
 	}
 }
 
@@ -84,24 +110,21 @@ func grant(plan *env.Plan, j *env.Job, choice int) {
 func applyBid(claim *allocate.Job, j *env.Job, b *Bid, class *cachedClass, logRestart float64) {
 	level := curvatureLevel(b.Curvature)
 	curvature := levelCurvature(level)
-	logPenalty := b.Inertia * logRestart
-	if logPenalty < minLogPenalty {
-		logPenalty = minLogPenalty
-	}
-	last := lastWorthItsPrice(j.Class.Frontier, b)
+	logPenalty := b.logPenalty(logRestart)
+	last := lastWorthItsPrice(class.frontier, b)
 
 	claim.Menu = class.menu(level)
 	claim.Limit = last + 2 // The menu has the option of nothing, and then points 0 to last.
 	claim.Weight = approx.Exp2(b.LogWeight + curvature*logPenalty)
 	claim.Discount = finishDiscount
 	claim.Held.Cost = 0
-	if !j.Running() {
+	if !j.Running() || j.Pool != class.pool {
 		return
 	}
 
 	// A job that holds more than is worth its price may keep that only if shrinking would
 	// not pay for the restart.
-	held, top := &j.Held, &j.Class.Frontier[last]
+	held, top := &j.Held, &class.frontier[last]
 	if held.Cost > top.Cost && held.Rate*b.expense(top) < approx.Exp2(logPenalty)*top.Rate*b.expense(held) {
 		return
 	}
@@ -110,6 +133,14 @@ func applyBid(claim *allocate.Job, j *env.Job, b *Bid, class *cachedClass, logRe
 	claim.Held.Rate = held.Rate
 	logWorth := curvature*(held.LogRate-logPenalty) + class.logShortfall(held.LogRate, curvature)
 	claim.Held.Value = approx.Exp2(logWorth) / curvature
+}
+
+// logPenalty returns the logarithm to base 2 of the factor by which a restart multiplies a rate.
+func (b *Bid) logPenalty(logRestart float64) float64 {
+	if logPenalty := b.Inertia * logRestart; logPenalty > minLogPenalty {
+		return logPenalty
+	}
+	return minLogPenalty
 }
 
 // expense returns what a second at a point costs, counted in seconds of the job's time.

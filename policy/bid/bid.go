@@ -18,6 +18,11 @@ type Bid struct {
 	// Price keeps the job from growing past the shape that maximises
 	// speed / (1 + Price*GPUs), even if the GPUs would be idle.
 	Price float64
+
+	// Optimism makes a pool seem faster to the job where its speed is uncertain, so that the job tries the pool.
+	// The rate there is multiplied by exp(Optimism * uncertainty). A bid is for the job's preferred pool, and
+	// its rates are shares of the peak speed there.
+	Optimism float64
 }
 
 // basePrice is the price of a GPU, against a job's time, when GPUs are free.

@@ -26,7 +26,11 @@ func levelCurvature(level int) float64 {
 // A cachedClass holds what a policy has computed for a job class.
 type cachedClass struct {
 	serial      uint64
+	pool int
 	frontier    []job.Point
+	peakSpeed float64
+	logPeak float64 // the logarithm of the peak speed, to base 2
+	thriftiest int
 	features    classFeatures
 	thriftyCost float32
 	kneeCost    float32
@@ -40,6 +44,10 @@ type cachedClass struct {
 func newCachedClass(c *job.Class) *cachedClass {
 	return &cachedClass{
 		serial:      c.Serial,
+		pool: c.Pool,
+		peakSpeed: c.Peak().Speed,
+		logPeak: math.Log2(c.Peak().Speed),
+		thriftiest: c.Thriftiest,
 		frontier:    c.Frontier,
 		features:    newClassFeatures(c),
 		thriftyCost: float32(c.Frontier[c.Thriftiest].Cost),
@@ -49,6 +57,14 @@ func newCachedClass(c *job.Class) *cachedClass {
 		kneeCost:    float32(c.Frontier[c.Knee].Cost),
 		leastCPUs:   c.Frontier[0].Demand.CPUs,
 	}
+}
+
+// peakTime returns how long a job would still need at the class's peak speed.
+func (c *cachedClass) peakTime(j *env.Job) float64 {
+	if c.pool == j.Pool {
+		return env.PeakTime(j)
+	}
+	return j.TimeAt(c.peakSpeed)
 }
 
 // menu returns the class's menu at a level of curvature.
@@ -98,11 +114,12 @@ type classCache struct {
 // maxCachedClasses bounds the memory of a long-lived policy, which meets new classes in every snapshot.
 const maxCachedClasses = 4096
 
-// findEach returns what is cached for the class of each job. The slice is valid until the next call.
+// findEach returns what is cached for the preferred class of each job.
+// The slice is valid until the next call.
 func (cache *classCache) findEach(jobs []*env.Job) []*cachedClass {
 	cache.found = scratch.Grow(cache.found, len(jobs))
 	for i, j := range jobs {
-		cache.found[i] = cache.find(j.Class)
+		cache.found[i] = cache.find(j.Menu.Classes[0])
 	}
 	return cache.found
 }

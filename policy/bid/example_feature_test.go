@@ -26,6 +26,6 @@ func ExampleRegisterFeature() {
 	fmt.Println(len(bid.FeatureNames()), "built-in features")
 	fmt.Println(bid.Spec(32, 2, extra...).Inputs, "inputs")
 	// Output:
-	// 29 built-in features
-	// 30 inputs
+	// 32 built-in features
+	// 33 inputs
 }

@@ -42,6 +42,9 @@ const (
 	featureWorkAhead
 	featureBacklog
 	featureQuiet
+	featureRestart
+	featureUncertainty
+	featureSecondPool
 	allFeatures // This is the number of features.
 )
 
@@ -80,11 +83,15 @@ var featureNames = [allFeatures]string{
 	featureWorkAhead:   "work-ahead",
 	featureBacklog:     "backlog",
 	featureQuiet:       "quiet-time",
+	featureRestart: "restart",
+	featureUncertainty: "uncertainty",
+	featureSecondPool: "second-pool",
 	featureGPUTime:     "gpu-time",
 }
 
 // FeatureNames returns the names of the built-in features, in the order of a row.
 // Each feature is shifted and scaled to lie near 0. One job is shorter than another if it has less gpu-time.
+// Times and costs are those of the job's preferred pool, wherever the job runs.
 //
 //	remaining-time  log of the remaining time at peak speed
 //	rank            the job's rank from the shortest, as a share of all jobs
@@ -121,6 +128,12 @@ var featureNames = [allFeatures]string{
 //	work-ahead      log of the time that the cluster needs for the shorter jobs, over the job's own time
 //	backlog         log of the time that the cluster needs for all jobs
 //	quiet-time      log of the time since the latest job that is still there was submitted
+//
+// These describe what the job can get:
+//
+//	restart         log of the time that a restart costs the job
+//	uncertainty     the standard deviation of the log of its estimated speed, which is 0 unless speeds are learned online
+//	second-pool     how much slower the job is in its second pool than in its first, or 0 if it has only one
 func FeatureNames() []string {
 	return slices.Clone(featureNames[:])
 }
@@ -132,18 +145,18 @@ type rowLayout struct {
 	extra   []Feature
 }
 
-// writeBuiltin writes the built-in features of each job's row. The classes are indexed as the jobs are.
-// It returns the jobs from the shortest to the longest.
-func (l *rowLayout) writeBuiltin(rows []float32, obs *env.Observation, classes []*cachedClass) []*env.Job {
+// writeBuiltin writes the built-in features of each job's row. The classes are indexed as the jobs are,
+// and gpus is what [EffectiveGPUs] gives. It returns the jobs from the shortest to the longest.
+func (l *rowLayout) writeBuiltin(rows []float32, obs *env.Observation, classes []*cachedClass, gpus float64) []*env.Job {
 	width := l.width
 	perSlot := 1 / obs.Slot
-	perGPU := 1 / float32(obs.Capacity.GPUs)
+	perGPU := 1 / float32(gpus)
 	perJob := 1 / float32(len(obs.Jobs))
 	var sorted []*env.Job
 	if l.builtin == allFeatures {
 		sorted = obs.SortedBy(gpuTime)
 	} else {
-		sorted = obs.SortedBy(env.PeakTime)
+		sorted = obs.SortedBy(peakTime)
 	}
 
 	// These sums cover the jobs visited so far, which are the shorter ones.
@@ -153,15 +166,18 @@ func (l *rowLayout) writeBuiltin(rows []float32, obs *env.Observation, classes [
 		rank := float32(shorterJobs) * perJob
 		row := (*[version1KnownFeatures]float32)(rows[j.Index*width:])
 		*(*classFeatures)(row[featureKneeCost:]) = class.features
-		row[featureTime] = logTime(env.PeakTime(j), perSlot)
+		row[featureTime] = logTime(class.peakTime(j), perSlot)
 		row[featureRank] = 2*rank + perJob - 1
 		row[featureLoadAhead] = squashLoad(thriftyCost * perGPU)
 		row[featureJobsBehind] = 2 * scaledLog(1.05-rank)
 		row[featureAge] = logTime(obs.Now-j.Submit, perSlot)
-		row[featureLength] = logTime(j.Done+j.Remaining, perSlot)
+		row[featureLength] = logTime(j.Done+j.Remaining, perSlot*workScale(j))
 		if j.Running() {
 			row[featureRunning] = 0.5
 			row[featureRate] = float32(j.Held.Rate)
+			if j.Pool != class.pool {
+				row[featureRate] = float32(j.Held.Speed / class.peakSpeed)
+			}
 			row[featureSpeedRatio] = 2 * float32(j.SpeedRatio-1)
 			row[featureTimeInState] = logTime(math.Abs(obs.Now-j.Ready), perSlot)
 		} else {
@@ -182,15 +198,39 @@ func (l *rowLayout) writeBuiltin(rows []float32, obs *env.Observation, classes [
 		row[featureKneeLoad] = kneeLoad
 		switch {
 		case l.builtin == version1UnknownFeatures:
-			writeHistory((*[version1UnknownFeatures]float32)(row), j, perSlot)
+			writeHistory((*[version1UnknownFeatures]float32)(row), j, perSlot*workScale(j))
 		case l.builtin == allFeatures:
-			writeGuess((*[allFeatures]float32)(row), j, obs.LengthsKnown, perSlot)
+			writeGuess((*[allFeatures]float32)(row), j, obs.LengthsKnown, perSlot*workScale(j))
+			writeProspects((*[allFeatures]float32)(row), j, perSlot)
 		}
 	}
 	if l.builtin == allFeatures {
-		l.writeQueue(rows, obs, sorted, classes)
+		l.writeQueue(rows, obs, sorted, classes, perGPU)
 	}
 	return sorted
+}
+
+// writeProspects writes the features that describe what a job can get.
+func writeProspects(row *[allFeatures]float32, j *env.Job, perSlot float64) {
+	row[featureRestart] = scaledLog(float32(j.Restart*perSlot) + 0.5)
+	row[featureUncertainty] = 2 * float32(min(j.Uncertainty, 1))
+	row[featureSecondPool] = 0
+	if classes := j.Menu.Classes; len(classes) > 1 {
+		row[featureSecondPool] = 1 - float32(min(classes[1].Peak().Speed/classes[0].Peak().Speed, 2))
+	}
+}
+
+// workScale turns a job's work from seconds at its request in its present pool to those in its preferred pool.
+func workScale(j *env.Job) float64 {
+	if preferred := j.Menu.Classes[0]; preferred != j.Class {
+		return j.Class.Request.Speed / preferred.Request.Speed
+	}
+	return 1
+}
+
+// peakTime returns how long a job would still need at its peak speed in its preferred pool.
+func peakTime(j *env.Job) float64 {
+	return j.Remaining * workScale(j) * j.Menu.Classes[0].Request.Rate
 }
 
 // guessFeatures is the part of a row that describes the guess of the job's length.

@@ -18,12 +18,13 @@ const (
 	outCurvature
 	outInertia
 	outPrice
+	outOptimism
 	outScarcity
 	outputs
 )
 
-// A policy of format version 1 has no output for the scarcity.
-const version1Outputs = outScarcity
+// A policy of format version 1 has no outputs for the optimism and the scarcity.
+const version1Outputs = outOptimism
 
 // The outputs become a bid by these formulas:
 //
@@ -31,6 +32,7 @@ const version1Outputs = outScarcity
 //	Curvature = middleCurvature + curvatureScale*out[outCurvature]
 //	Inertia   = 2 ** (inertiaScale * out[outInertia])
 //	Price     = the policy's price * 2 ** (priceScale * out[outPrice])
+//	Optimism  = out[outOptimism]
 const (
 	weightScale     = 4
 	curvatureScale  = 0.35
@@ -42,6 +44,7 @@ const (
 // The scaled outputs are clamped, so that every value and slope stays finite.
 const (
 	maxLogWeight = 200
+	maxOptimism = 4
 	maxLogFactor = 16 // limits the exponents of the inertia and the price
 )
 
@@ -131,7 +134,7 @@ func (p *Policy) makeBids(obs *env.Observation, classes []*cachedClass) error {
 	p.bids = scratch.Grow(p.bids, jobs)
 	p.groups[0] = jobs
 
-	sorted := p.layout.writeBuiltin(p.rows, obs, classes)
+	sorted := p.layout.writeBuiltin(p.rows, obs, classes, EffectiveGPUs(obs))
 	if err := p.layout.writeExtra(p.rows, obs); err != nil {
 		return err
 	}
@@ -163,14 +166,16 @@ func (p *Policy) makeBids(obs *env.Observation, classes []*cachedClass) error {
 func (p *Policy) addValues(sorted []*env.Job, classes []*cachedClass) error {
 	scarcity := float32(noScarcity)
 	for _, j := range slices.Backward(sorted) {
-		predicted := p.out[j.Index*outputs+outScarcity]
-		if !finite(predicted) {
+		out := (*[outputs]float32)(p.out[j.Index*outputs:])
+		predicted := out[outScarcity]
+		if !finite(predicted + out[outOptimism]) {
 			return ErrNotFinite
 		}
 		if predicted > scarcity {
 			scarcity = predicted
 		}
 		b := &p.bids[j.Index]
+		b.Optimism = float64(clamp(out[outOptimism], maxOptimism))
 		b.LogWeight += float64(classes[j.Index].values.logWeight(scarcity, float32(b.Curvature)))
 	}
 	return nil

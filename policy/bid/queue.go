@@ -11,9 +11,10 @@ const (
 )
 
 // writeQueue writes the features that describe the queue, given the jobs by rising GPU-time.
-func (l *rowLayout) writeQueue(rows []float32, obs *env.Observation, sorted []*env.Job, classes []*cachedClass) {
+func (l *rowLayout) writeQueue(
+rows []float32, obs *env.Observation, sorted []*env.Job, classes []*cachedClass, perGPU float32,
+) {
 	perSlot := 1 / obs.Slot
-	perGPU := 1 / float32(obs.Capacity.GPUs)
 
 	// These sums cover the jobs visited so far. The work is in GPU-seconds at the thriftiest points.
 	var kneeCost, work float32
@@ -32,7 +33,7 @@ func (l *rowLayout) writeQueue(rows []float32, obs *env.Observation, sorted []*e
 
 		class := classes[j.Index]
 		kneeCost += class.kneeCost
-		work += class.thriftyWork * float32(j.Expected*j.Class.Request.Rate)
+		work += class.thriftyWork * float32(j.Expected*workScale(j)*j.Menu.Classes[0].Request.Rate)
 	}
 
 	backlog := logTime(float64(work*perGPU), perSlot)
@@ -51,6 +52,25 @@ func logQueue(ratio float32) float32 {
 
 // gpuTime returns the GPU-seconds that a job would still need at its thriftiest point.
 func gpuTime(j *env.Job) float64 {
-	thrifty := &j.Class.Frontier[j.Class.Thriftiest]
+	preferred := j.Menu.Classes[0]
+	thrifty := &preferred.Frontier[preferred.Thriftiest]
 	return j.TimeAt(thrifty.Speed) * thrifty.Cost
+}
+
+// EffectiveGPUs returns the size of a cluster, counted in GPUs of the types that its jobs prefer. A GPU counts
+// by the speed that it gives at a job's thriftiest point, over that of a preferred GPU, on average over the jobs.
+func EffectiveGPUs(obs *env.Observation) float64 {
+	if len(obs.Pools) <= 1 {
+		return float64(obs.Capacity.GPUs)
+	}
+	thrift := func(c *job.Class) float64 { return c.Frontier[c.Thriftiest].Speed / c.Frontier[c.Thriftiest].Cost }
+	total := 0.0
+	for _, j := range obs.Jobs {
+		work := 0.0
+		for _, c := range j.Menu.Classes {
+			work += float64(obs.Pools[c.Pool].Capacity.GPUs) * thrift(c)
+		}
+		total += work / thrift(j.Menu.Classes[0])
+	}
+	return max(total/float64(len(obs.Jobs)), 1)
 }

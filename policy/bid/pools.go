@@ -1,0 +1,177 @@
+package bid
+
+import (
+	"math"
+
+	"github.com/allot-sched/allot/env"
+	"github.com/allot-sched/allot/internal/approx"
+	"github.com/allot-sched/allot/job"
+)
+
+// choosingPasses is the number of times that each job looks for a better pool.
+const choosingPasses = 2
+
+// allocatePools chooses a pool for each job, and then shares out each pool among its jobs.
+func (a *Allocator) allocatePools(obs *env.Observation, bids []Bid, plan *env.Plan) {
+	c := &a.pools
+	c.makeOffers(obs, bids, &a.classes)
+	c.choose(obs)
+	for pool := range obs.Pools {
+		a.allocatePool(obs, c.biddersIn(pool, obs, func(j *env.Job, o *offer) bool {
+			return o == c.chosen[j.Index]
+		}), plan.FreeIn(pool), plan)
+	}
+
+	// Shapes come in whole GPUs, so a job may have got nothing while another pool has some to spare.
+	for pool := range obs.Pools {
+		if plan.FreeIn(pool).GPUs > 0 {
+			a.allocatePool(obs, c.biddersIn(pool, obs, func(j *env.Job, _ *offer) bool {
+				return plan.Granted(j) == job.Shape{}
+			}), plan.FreeIn(pool), plan)
+		}
+	}
+}
+
+// A poolChooser decides in which pool each job bids. Running jobs start where they are. Then each job in turn
+// goes to the pool where it adds the most to the total worth, which is its own worth there less that of the
+// steps which it displaces. So a fast pool goes to the jobs that gain most from it, and not to the first that ask.
+type poolChooser struct {
+	offers []offer
+	first  []int    // The offers of job i are those from first[i] up to first[i+1].
+	chosen []*offer // This is indexed by job, and is nil for a job that has no pool yet.
+	steps  []hullStep
+	books  []orderBook // This is indexed by pool.
+
+	bidders bidders // This is the memory of the result of biddersIn.
+}
+
+// An offer is what one pool could be worth to one job.
+type offer struct {
+	class      *cachedClass
+	bid        Bid
+	start, end int // The offer's steps are steps[start:end] of the chooser.
+}
+
+// A hullStep is a step along the concave hull of a frontier.
+type hullStep struct {
+	cost, worth float64
+	bucket      int
+}
+
+// makeOffers lists the offers of every job.
+func (c *poolChooser) makeOffers(obs *env.Observation, bids []Bid, cache *classCache) {
+	c.offers = c.offers[:0]
+	c.first = c.first[:0]
+	c.steps = c.steps[:0]
+	for i, j := range obs.Jobs {
+		c.first = append(c.first, len(c.offers))
+		preferred := cache.find(j.Menu.Classes[0])
+		for _, class := range j.Menu.Classes {
+			o := offer{class: cache.find(class), bid: bids[i], start: len(c.steps)}
+			logSpeedup := o.class.logPeak - preferred.logPeak
+			if o.bid.Optimism != 0 {
+				logSpeedup += math.Log2E * o.bid.Optimism * j.UncertaintyAt(class.Pool, class.Frontier[class.Knee].Shape)
+			}
+			o.bid.LogWeight += levelCurvature(curvatureLevel(o.bid.Curvature)) * logSpeedup
+			c.addSteps(&o, j, obs)
+			c.offers = append(c.offers, o)
+		}
+	}
+	c.first = append(c.first, len(c.offers))
+}
+
+// addSteps lists the steps of an offer. The job's own pool is taken to need no restart.
+func (c *poolChooser) addSteps(o *offer, j *env.Job, obs *env.Observation) {
+	level := curvatureLevel(o.bid.Curvature)
+	logWeight := o.bid.LogWeight
+	if !j.Running() || j.Pool != o.class.pool {
+		logWeight += levelCurvature(level) * o.bid.logPenalty(logRestart(j, obs))
+	}
+	weight := approx.Exp2(logWeight)
+	menu := o.class.menu(level)
+	from := menu.Option(0)
+	last := lastWorthItsPrice(o.class.frontier, &o.bid)
+	for k := o.class.thriftiest; k <= last; k = o.class.frontier[k].Next {
+		to := menu.Option(k + 1)
+		c.steps = append(c.steps, hullStep{cost: to.Cost - from.Cost, worth: weight * (to.Value - from.Value)})
+		from = to
+	}
+	o.end = len(c.steps)
+}
+
+// choose sets each job's chosen offer.
+func (c *poolChooser) choose(obs *env.Observation) {
+	assignBuckets(c.steps)
+	c.books = c.books[:0]
+	for _, pool := range obs.Pools {
+		c.books = append(c.books, orderBook{capacity: float64(pool.Capacity.GPUs)})
+	}
+	c.chosen = c.chosen[:0]
+	for i, j := range obs.Jobs {
+		c.chosen = append(c.chosen, nil)
+		if j.Running() {
+			c.move(i, c.offerIn(i, j.Pool))
+		}
+	}
+	for range choosingPasses {
+		moved := false
+		for i := range obs.Jobs {
+			before := c.chosen[i]
+			c.move(i, nil)
+			c.move(i, c.bestOffer(i))
+			moved = moved || c.chosen[i] != before
+		}
+		if !moved {
+			return
+		}
+	}
+}
+
+// move makes an offer, which may be nil, the chosen one of a job.
+func (c *poolChooser) move(index int, to *offer) {
+	if from := c.chosen[index]; from != nil {
+		c.books[from.class.pool].remove(c.steps[from.start:from.end])
+	}
+	if to != nil {
+		c.books[to.class.pool].add(c.steps[to.start:to.end])
+	}
+	c.chosen[index] = to
+}
+
+// bestOffer returns the offer with which a job that has no pool would add the most worth.
+func (c *poolChooser) bestOffer(index int) *offer {
+	best := &c.offers[c.first[index]]
+	bestGain := math.Inf(-1)
+	for k := c.first[index]; k < c.first[index+1]; k++ {
+		o := &c.offers[k]
+		if gain := c.books[o.class.pool].gain(c.steps[o.start:o.end]); gain > bestGain {
+			best = o
+			bestGain = gain
+		}
+	}
+	return best
+}
+
+// offerIn returns a job's offer in a pool, or nil if the job cannot run there.
+func (c *poolChooser) offerIn(index, pool int) *offer {
+	for k := c.first[index]; k < c.first[index+1]; k++ {
+		if c.offers[k].class.pool == pool {
+			return &c.offers[k]
+		}
+	}
+	return nil
+}
+
+// biddersIn returns the jobs that have an offer in a pool and that pass a test. They are valid until the next call.
+func (c *poolChooser) biddersIn(pool int, obs *env.Observation, passes func(*env.Job, *offer) bool) *bidders {
+	b := &c.bidders
+	*b = bidders{jobs: b.jobs[:0], bids: b.bids[:0], classes: b.classes[:0]}
+	for i, j := range obs.Jobs {
+		if o := c.offerIn(i, pool); o != nil && passes(j, o) {
+			b.jobs = append(b.jobs, j)
+			b.bids = append(b.bids, o.bid)
+			b.classes = append(b.classes, o.class)
+		}
+	}
+	return b
+}

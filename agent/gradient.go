@@ -155,7 +155,7 @@ type collector struct {
 	samples []float32
 	jobs    [episodeSamples]int // These are the positions in the episode of the samples' jobs.
 	offered int
-	gpus float64 // This is the sum, over the rows offered, of the cluster's effective size.
+	gpus    float64 // This is the sum, over the rows offered, of the cluster's effective size.
 }
 
 // sample returns the memory of one sample.

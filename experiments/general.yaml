@@ -125,3 +125,11 @@ scenarios:
       bert/384, bert/384, bert/384, bert/384, deepspeech2/320, deepspeech2/320, deepspeech2/640, deepspeech2/640,
       yolov3/64, yolov3/128, imagenet/6400]
     vary: {gap: [3m, 100s]}
+  generated-sia:
+    scenario: sia
+    vary: {gap: [3m, 2m]}
+  generated-adaptive:
+    scenario: sia
+    pool: [t4:16x4]
+    slowdown: []
+    model-restart: []

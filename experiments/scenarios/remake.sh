@@ -5,5 +5,6 @@ cd "$(dirname "$0")"
 run=$(mktemp -d)
 trap 'rm -rf "$run"' EXIT
 go run ../../cmd/allot train --also ../general.yaml --start tuned --device cpu --out "$run/general" \
-	--value-episodes 48 --value-iterations 12 --pairs 32 --step-size 0.015 --averaging 0.05 --iterations 300
+	--value-episodes 64 --value-iterations 16 --pairs 48 --noise 0.045 --step-size 0.012 --step-half-life 150 \
+	--averaging 0.04 --signal-cap 2 --iterations 500
 cp "$run/general/policy.safetensors" general.safetensors

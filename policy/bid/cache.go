@@ -26,11 +26,11 @@ func levelCurvature(level int) float64 {
 // A cachedClass holds what a policy has computed for a job class.
 type cachedClass struct {
 	serial      uint64
-	pool int
+	pool        int
 	frontier    []job.Point
-	peakSpeed float64
-	logPeak float64 // the logarithm of the peak speed, to base 2
-	thriftiest int
+	peakSpeed   float64
+	logPeak     float64 // the logarithm of the peak speed, to base 2
+	thriftiest  int
 	features    classFeatures
 	thriftyCost float32
 	kneeCost    float32
@@ -44,10 +44,10 @@ type cachedClass struct {
 func newCachedClass(c *job.Class) *cachedClass {
 	return &cachedClass{
 		serial:      c.Serial,
-		pool: c.Pool,
-		peakSpeed: c.Peak().Speed,
-		logPeak: math.Log2(c.Peak().Speed),
-		thriftiest: c.Thriftiest,
+		pool:        c.Pool,
+		peakSpeed:   c.Peak().Speed,
+		logPeak:     math.Log2(c.Peak().Speed),
+		thriftiest:  c.Thriftiest,
 		frontier:    c.Frontier,
 		features:    newClassFeatures(c),
 		thriftyCost: float32(c.Frontier[c.Thriftiest].Cost),

@@ -83,9 +83,9 @@ var featureNames = [allFeatures]string{
 	featureWorkAhead:   "work-ahead",
 	featureBacklog:     "backlog",
 	featureQuiet:       "quiet-time",
-	featureRestart: "restart",
+	featureRestart:     "restart",
 	featureUncertainty: "uncertainty",
-	featureSecondPool: "second-pool",
+	featureSecondPool:  "second-pool",
 	featureGPUTime:     "gpu-time",
 }
 

@@ -44,7 +44,7 @@ const (
 // The scaled outputs are clamped, so that every value and slope stays finite.
 const (
 	maxLogWeight = 200
-	maxOptimism = 4
+	maxOptimism  = 4
 	maxLogFactor = 16 // limits the exponents of the inertia and the price
 )
 

@@ -3,6 +3,7 @@ package bid
 import (
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/approx"
+	"github.com/allot-sched/allot/job"
 )
 
 const (
@@ -12,7 +13,7 @@ const (
 
 // writeQueue writes the features that describe the queue, given the jobs by rising GPU-time.
 func (l *rowLayout) writeQueue(
-rows []float32, obs *env.Observation, sorted []*env.Job, classes []*cachedClass, perGPU float32,
+	rows []float32, obs *env.Observation, sorted []*env.Job, classes []*cachedClass, perGPU float32,
 ) {
 	perSlot := 1 / obs.Slot
 

@@ -146,7 +146,7 @@ var outputLeeway = [outputs]float32{
 	outCurvature: 0.9,
 	outInertia:   1.2,
 	outPrice:     0.9,
-	outOptimism: 1.5,
+	outOptimism:  1.5,
 	outScarcity:  0.18,
 }
 

@@ -29,15 +29,21 @@ func (p *Problem) Fingerprints() Fingerprints {
 	rounded := newHasher(true)
 
 	f := Fingerprints{Version: fingerprintVersion, Settings: exact.hash(p.settingsOnly())}
-	classes := map[*job.Class]uint64{}
+	classes := map[*job.Class]uint64{nil: 0}
+	hashClass := func(c *job.Class) uint64 {
+		if _, ok := classes[c]; !ok {
+			classes[c] = rounded.hash(withoutSerial(*c))
+		}
+		return classes[c]
+	}
 	for _, part := range p.Parts {
 		f.Jobs = seed.Mix(f.Jobs, uint64(len(part.Jobs)))
 		for _, j := range part.Jobs {
-			if _, ok := classes[j.Class]; !ok {
-				classes[j.Class] = rounded.hash(withoutSerial(*j.Class))
-			}
 			f.Jobs = seed.Mix(f.Jobs, exact.hash(withoutLine(*j.Record)), rounded.hash(withoutRecordOrSize(j)))
-			f.Speeds = seed.Mix(f.Speeds, classes[j.Class], roundedBits(j.Work), roundedBits(j.Duration))
+			f.Speeds = seed.Mix(f.Speeds, hashClass(j.Class), roundedBits(j.Work), roundedBits(j.Duration))
+			for _, alternative := range j.Alternatives {
+				f.Speeds = seed.Mix(f.Speeds, hashClass(alternative.Class))
+			}
 		}
 	}
 	for _, other := range p.Others {
@@ -86,6 +92,7 @@ func withoutLine(r job.Record) job.Record {
 func withoutRecordOrSize(j job.Job) job.Job {
 	j.Record = nil
 	j.Class = nil
+	j.Alternatives = nil
 	j.Work = 0
 	j.Duration = 0
 	return j

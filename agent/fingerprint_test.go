@@ -19,6 +19,7 @@ var uncounted = map[string]bool{
 	"Problem.Config.Prior":                 true,
 	"Problem.Parts.Name":                   true,
 	"Problem.Parts.Jobs.Record.Line":       true,
+	"Problem.Parts.Jobs.Class.Serial":      true,
 	"Problem.Parts.Jobs.Curve":             true,
 	"Problem.Parts.Jobs.Class.Model.Curve": true,
 }

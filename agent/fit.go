@@ -63,7 +63,7 @@ func fitAll(
 	return fitted, nil
 }
 
-// A coordinateSearch fits the constants of one heuristic by changing one of them at a time.
+// A coordinateSearch fits the constants of one heuristic by changing one or two of them at a time.
 type coordinateSearch struct {
 	pool      *workerPool
 	config    *env.Config
@@ -84,28 +84,72 @@ func (s *coordinateSearch) run(ctx context.Context) (err error) {
 		return err
 	}
 	for {
-		worthwhile, err := s.pass(ctx)
-		if err != nil || !worthwhile {
+		before := s.bestScore
+		if err := s.pass(ctx); err != nil {
+			return err
+		}
+		if s.bestScore < worthwhileRatio*before {
+			continue
+		}
+		if err := s.diagonalPass(ctx); err != nil || s.bestScore >= worthwhileRatio*before {
 			return err
 		}
 	}
 }
 
-// pass moves each knob in turn, and reports whether the score fell enough for another pass.
-func (s *coordinateSearch) pass(ctx context.Context) (worthwhile bool, err error) {
-	before := s.bestScore
-	for _, knob := range s.heuristic.Knobs {
-		if knob.Matters != nil && !knob.Matters(*s.config) {
-			continue
-		}
+// knobs returns the heuristic's knobs that have an effect.
+func (s *coordinateSearch) knobs() []heuristic.Knob {
+	return slices.DeleteFunc(slices.Clone(s.heuristic.Knobs), func(k heuristic.Knob) bool {
+		return k.Matters != nil && !k.Matters(*s.config)
+	})
+}
+
+// pass moves each knob in turn.
+func (s *coordinateSearch) pass(ctx context.Context) error {
+	for _, knob := range s.knobs() {
 		from := slices.Index(knob.Values, s.best[knob.Name])
 		for _, direction := range []int{1, -1} {
 			if err := s.walk(ctx, knob, from, direction); err != nil {
-				return false, err
+				return err
 			}
 		}
 	}
-	return s.bestScore < worthwhileRatio*before, nil
+	return nil
+}
+
+// diagonalPass moves each pair of knobs by one value each, switches aside. Two constants
+// can make up for one another, and then neither can move toward their best by itself.
+func (s *coordinateSearch) diagonalPass(ctx context.Context) error {
+	knobs := slices.DeleteFunc(s.knobs(), func(k heuristic.Knob) bool { return len(k.Values) <= 2 })
+	for i, first := range knobs {
+		for _, second := range knobs[:i] {
+			for _, step := range [][2]int{{1, 1}, {1, -1}, {-1, 1}, {-1, -1}} {
+				candidate := maps.Clone(s.best)
+				candidate[first.Name] = neighbour(first, candidate, step[0])
+				candidate[second.Name] = neighbour(second, candidate, step[1])
+				if _, err := s.try(ctx, candidate); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// neighbour returns the value of a knob that is some steps from the one in some constants, or else the last that way.
+func neighbour(k heuristic.Knob, c heuristic.Constants, steps int) float64 {
+	return k.Values[min(max(slices.Index(k.Values, c[k.Name])+steps, 0), len(k.Values)-1)]
+}
+
+// try scores some constants, and reports whether they are the best so far.
+func (s *coordinateSearch) try(ctx context.Context, candidate heuristic.Constants) (bool, error) {
+	score, err := s.score(ctx, candidate)
+	if err != nil || score >= s.bestScore {
+		return false, err
+	}
+	s.best = candidate
+	s.bestScore = score
+	return true, nil
 }
 
 // walk tries a knob's values in one direction from an index, for as long as they help.
@@ -114,14 +158,12 @@ func (s *coordinateSearch) walk(ctx context.Context, knob heuristic.Knob, from, 
 	for i := from + direction; i >= 0 && i < len(knob.Values) && misses < maxMisses; i += direction {
 		candidate := maps.Clone(s.best)
 		candidate[knob.Name] = knob.Values[i]
-		score, err := s.score(ctx, candidate)
+		better, err := s.try(ctx, candidate)
 		if err != nil {
 			return err
 		}
 		misses++
-		if score < s.bestScore {
-			s.best = candidate
-			s.bestScore = score
+		if better {
 			misses = 0
 		}
 	}

@@ -145,3 +145,17 @@ func TestTheGradientLearnerRefusesWhatItCannotLearn(t *testing.T) {
 	fixture.Refused(t, err, "`objective: jct`")
 	train(t, p, options(t, agent.Learning{Learner: agent.Combined}, 1))
 }
+
+func TestFingerprintsCoverEveryPool(t *testing.T) {
+	withSlowPool := func(speed string) agent.Fingerprints {
+		s := fixture.Must(experiments.Open("allreduce"))
+		fixture.Check(t, s.Set("jobs", "20"))
+		fixture.Check(t, s.Set("pool", "fast:2x8", "slow:2x8"))
+		fixture.Check(t, s.Set("gpu-speed", "fast=1", "slow="+speed))
+		return unfittedProblem(fixture.Must(s.Load())).Fingerprints()
+	}
+	half := withSlowPool("0.5")
+	if half != withSlowPool("0.5") || half.Speeds == withSlowPool("0.4").Speeds {
+		t.Error("the fingerprints must change with the speeds in a job's second pool, and only then")
+	}
+}

@@ -20,30 +20,35 @@ func with(t *testing.T, l agent.Learning, key, value string) agent.Learning {
 	return l
 }
 
-// learnedBytes trains briefly, and returns the weights of the policy's state and of another state.
-func learnedBytes(t *testing.T, p *agent.Problem, l agent.Learning, otherState string) []byte {
+// learnedBytes trains briefly, and returns the weights of two of the learner's states.
+func learnedBytes(t *testing.T, p *agent.Problem, l agent.Learning, states [2]string) []byte {
 	t.Helper()
 	o := options(t, l, 3)
 	train(t, p, o)
 	return slices.Concat(
-		checkpointTensor(t, o.Dir, "state.policy.weights"),
-		checkpointTensor(t, o.Dir, "state."+otherState+".weights"),
+		checkpointTensor(t, o.Dir, "state."+states[0]+".weights"),
+		checkpointTensor(t, o.Dir, "state."+states[1]+".weights"),
 	)
 }
 
 func TestEveryConstantChangesWhatIsLearned(t *testing.T) {
 	cases := []struct {
-		base       agent.Learning
-		otherState string
-		changes    map[string]string
+		base    agent.Learning
+		states  [2]string
+		changes map[string]string
 	}{
 		{
-			base:       agent.Learning{Learner: agent.Evolution, Pairs: 4},
-			otherState: "average",
+			base:   agent.Learning{Learner: agent.Evolution, Pairs: 4},
+			states: [2]string{"policy", "average"},
 			changes: map[string]string{
 				"pairs": "3", "noise": "0.2", "step-size": "0.1", "step-half-life": "2", "averaging": "1",
 				"signal-cap": "0.5",
 			},
+		},
+		{
+			base:    agent.Learning{Learner: agent.Gradient},
+			states:  [2]string{"value", "value-candidate"},
+			changes: map[string]string{"value-episodes": "3", "value-rate": "0.1"},
 		},
 		{
 			base: agent.Learning{
@@ -51,7 +56,7 @@ func TestEveryConstantChangesWhatIsLearned(t *testing.T) {
 				Width:       8,
 				PPOSettings: ppo{Imitate: 2, Horizon: 32, Minibatch: 128},
 			},
-			otherState: "critic",
+			states: [2]string{"policy", "critic"},
 			changes: map[string]string{
 				"teacher": "drf", "imitate": "1", "teacher-fade": "1", "imitation-rate": "0.01", "actor-rate": "0.01",
 				"critic-rate": "0", "horizon": "16", "minibatch": "64", "epochs": "1", "clip": "0.00001",
@@ -62,13 +67,13 @@ func TestEveryConstantChangesWhatIsLearned(t *testing.T) {
 	p := smallProblem(t)
 	p.ValidationJobs = 1
 	for _, c := range cases {
-		unchanged := learnedBytes(t, p, c.base, c.otherState)
+		unchanged := learnedBytes(t, p, c.base, c.states)
 		for _, field := range settings.Fields(&agent.Learning{}) {
 			if !strings.HasPrefix(field.Help, string(c.base.Learner)+":") {
 				continue
 			}
 			changed := with(t, c.base, field.Key, c.changes[field.Key])
-			if slices.Equal(learnedBytes(t, p, changed, c.otherState), unchanged) {
+			if slices.Equal(learnedBytes(t, p, changed, c.states), unchanged) {
 				t.Errorf("%s has no effect", field.Key)
 			}
 		}

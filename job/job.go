@@ -74,7 +74,7 @@ type Job struct {
 
 // An Alternative is a job's class and true curve in one more pool.
 type Alternative struct {
-	Class *Class `fingerprint:"-"` // A class's serial number differs from one process to the next.
+	Class *Class
 	Curve Curve
 }
 

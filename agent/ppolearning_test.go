@@ -74,7 +74,7 @@ func TestCreditChoosesWhatIsLearned(t *testing.T) {
 	p.ValidationJobs = 1
 	base := agent.Learning{Agent: agent.Window, Width: 8, PPOSettings: ppo{Imitate: 2, Horizon: 32, Minibatch: 128}}
 	byDefault := learnedBytes(t, p, base, [2]string{"policy", "critic"})
-	if !slices.Equal(learnedBytes(t, p, with(t, base, "credit", "job"), "critic"), byDefault) {
+	if !slices.Equal(learnedBytes(t, p, with(t, base, "credit", "job"), [2]string{"policy", "critic"}), byDefault) {
 		t.Error("the default is not the job's credit")
 	}
 

@@ -12,9 +12,11 @@ import (
 )
 
 const (
-	// Heuristics are fitted on roughly this many jobs. Generated jobs are all alike, so fewer of them do.
-	fitJobs          = 12_000
-	generatedFitJobs = 3000
+	// Heuristics are fitted on roughly this many jobs. A log's rare, long backlogs take many jobs to see.
+	// Fewer do for generated jobs and short workloads, and with online estimates, which are slow to play.
+	fitJobs      = 12_000
+	quickFitJobs = 3000
+	shortWindow  = 500
 
 	// The search goes along a knob's values until this many in a row have been no better than the best.
 	maxMisses = 2
@@ -39,10 +41,11 @@ func fitAll(
 		return p.Fitted, nil
 	}
 	jobs := fitJobs
-	if p.Generated {
-		jobs = generatedFitJobs
+	sampler := p.sampler()
+	if p.Generated || sampler.WindowJobs() < shortWindow || p.Config.Online() {
+		jobs = quickFitJobs
 	}
-	windows := fixedWindows(p.sampler(), jobs, p.Seed)
+	windows := fixedWindows(sampler, jobs, p.Seed)
 	config := p.Config
 	config.Prior = config.Prior.ForTraining()
 	fitted := map[string]heuristic.Constants{}

@@ -56,7 +56,7 @@ func TestEveryConstantChangesWhatIsLearned(t *testing.T) {
 				Width:       8,
 				PPOSettings: ppo{Imitate: 2, Horizon: 32, Minibatch: 128},
 			},
-			states: [2]string{"policy", "critic"},
+			states: ppoStates,
 			changes: map[string]string{
 				"teacher": "drf", "imitate": "1", "teacher-fade": "1", "imitation-rate": "0.01", "actor-rate": "0.01",
 				"critic-rate": "0", "horizon": "16", "minibatch": "64", "epochs": "1", "clip": "0.00001",
@@ -137,3 +137,6 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+// ppoStates names the states of PPO.
+var ppoStates = [2]string{"policy", "critic"}

@@ -73,18 +73,18 @@ func TestCreditChoosesWhatIsLearned(t *testing.T) {
 	p := smallProblem(t)
 	p.ValidationJobs = 1
 	base := agent.Learning{Agent: agent.Window, Width: 8, PPOSettings: ppo{Imitate: 2, Horizon: 32, Minibatch: 128}}
-	byDefault := learnedBytes(t, p, base, [2]string{"policy", "critic"})
-	if !slices.Equal(learnedBytes(t, p, with(t, base, "credit", "job"), [2]string{"policy", "critic"}), byDefault) {
+	byDefault := learnedBytes(t, p, base, ppoStates)
+	if !slices.Equal(learnedBytes(t, p, with(t, base, "credit", "job"), ppoStates), byDefault) {
 		t.Error("the default is not the job's credit")
 	}
 
 	cluster := with(t, base, "credit", "cluster")
-	unchanged := learnedBytes(t, p, cluster, "critic")
+	unchanged := learnedBytes(t, p, cluster, ppoStates)
 	if slices.Equal(unchanged, byDefault) {
 		t.Error("credit has no effect")
 	}
 	for _, key := range []string{"discount", "trace-decay"} {
-		if slices.Equal(learnedBytes(t, p, with(t, cluster, key, "0.5"), "critic"), unchanged) {
+		if slices.Equal(learnedBytes(t, p, with(t, cluster, key, "0.5"), ppoStates), unchanged) {
 			t.Errorf("%s has no effect on the cluster's credit", key)
 		}
 	}

@@ -28,8 +28,8 @@ func newSource(p *Problem, validationJobs int) *source {
 		validation: fixedWindows(all.Of(latest), validationJobs, p.Seed),
 		validating: p.Config,
 	}
-	if p.Config.Prior != nil && p.Config.Lengths != env.Known {
-		// Validation is to be like a test, so its prior on lengths has not seen its jobs either.
+	if p.Config.Prior != nil && (p.Config.Lengths != env.Known || p.Config.Online()) {
+		// Validation is to be like a test, so its prior has not seen its jobs either.
 		var episodes [][]job.Job
 		for _, part := range earlier {
 			episodes = append(episodes, part.Jobs)

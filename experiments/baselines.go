@@ -49,7 +49,8 @@ func hasHeuristic(entrants []Entrant, name string) bool {
 }
 
 // Heuristics returns the heuristics that the setting against names, each once. An empty list
-// means [AllHeuristics], which includes the replicas of DL2's baselines only in the scenario dl2.
+// means [AllHeuristics], which includes the replicas of DL2's baselines only in the scenario dl2,
+// and each of [heuristic.Specialists] only where it suits the scenario.
 func (s Scenario) Heuristics(names []string) ([]heuristic.Heuristic, error) {
 	if len(names) == 0 {
 		names = []string{AllHeuristics}
@@ -83,7 +84,7 @@ func (s Scenario) heuristicsNamed(name string) ([]heuristic.Heuristic, error) {
 				all = append(all, h)
 			}
 		}
-		return all, nil
+		return append(all, s.specialists()...), nil
 	}
 	h, err := heuristic.Find(strings.TrimSpace(name))
 	if err != nil {
@@ -160,7 +161,8 @@ func (w *Workload) fittedConstants(
 	var heuristics []heuristic.Heuristic
 	for _, e := range entrants {
 		if p := e.Learned; p != nil && p.Build == build.ID() && p.Inputs.Match(problem) {
-			return p.Constants, fittedNote, nil
+			constants, err = fitOthers(ctx, problem, p, entrants, hardware)
+			return constants, fittedNote, err
 		}
 		if e.Heuristic != nil {
 			heuristics = append(heuristics, *e.Heuristic)

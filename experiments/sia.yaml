@@ -2,7 +2,7 @@
 # Each scenario trains on half of a family's workloads and tests on the other half. Sia's Philly workloads
 # have the arrivals of Pollux's, so no policy here is trained on one of those families and tested on the other.
 seeds: [1]
-against: [sia, sia-informed, pollux, pollux-informed, gavel, afs, tuned]
+against: [sia, sia-informed, pollux, pollux-informed, gavel, tuned]
 scenarios:
   philly-test5-8:
     scenario: sia
@@ -49,6 +49,7 @@ scenarios:
   philly-unseen-deepspeech2:
     scenario: sia
     speeds: ["${ALLOT_DATA}/pollux/traces", "${ALLOT_DATA}/sia/traces"]
+    start: tuned # The general policy has seen the built-in deepspeech2.
     models: [
       cifar10/2048, cifar10/2048, cifar10/2048, cifar10/2048, cifar10/2048, cifar10/2048,
       cifar10/2048, cifar10/2048, cifar10/2048, cifar10/2048, cifar10/2048, cifar10/2048,

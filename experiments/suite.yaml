@@ -1,7 +1,5 @@
-# The benchmark suite. docs/results.md has its table.
-seeds: [1, 2, 3]
-settings:
-  iterations: 500
+# DL2's and Pollux's workloads, with default training. logs.yaml has the real logs, and docs/results.md the tables.
+seeds: [1]
 scenarios:
   # Trained on generated jobs, and tested on those that the original DL2 drew.
   dl2-48:
@@ -44,27 +42,4 @@ scenarios:
     speeds: ${ALLOT_DATA}/pollux/traces
     trace: ${ALLOT_DATA}/pollux/workloads-2.0/workload-[5-8].csv
     test-trace: ${ALLOT_DATA}/pollux/workloads-2.0/workload-[1-4].csv
-    vary: {lengths: [known, unknown]}
-  philly-6c71a0:
-    scenario: allreduce
-    trace: ${ALLOT_DATA}/philly/philly.csv
-    where: cluster=6c71a0
-    speeds: ${ALLOT_DATA}/elasticflow/throughputs_A100
-    nodes: 4
-    load: 1
-    vary: {lengths: [known, unknown]}
-  philly-b436b2:
-    scenario: allreduce
-    trace: ${ALLOT_DATA}/philly/philly.csv
-    where: cluster=b436b2
-    speeds: ${ALLOT_DATA}/elasticflow/throughputs_A100
-    nodes: 4
-    load: 1
-    vary: {lengths: [known, unknown]}
-  itp-cluster06:
-    scenario: allreduce
-    trace: ${ALLOT_DATA}/itp/cluster06.csv
-    speeds: ${ALLOT_DATA}/elasticflow/throughputs_A100
-    nodes: 8
-    load: 1
     vary: {lengths: [known, unknown]}

@@ -66,6 +66,17 @@ func (b *orderBook) remove(steps []hullStep) {
 	}
 }
 
+// worth returns the worth of the steepest steps that fill the pool.
+func (b *orderBook) worth() (total float64) {
+	room := b.capacity
+	for left := b.occupied; left != 0 && room > 0; left &= left - 1 {
+		bucket := &b.buckets[bits.TrailingZeros64(left)]
+		total += bucket.worth * min(room/bucket.cost, 1)
+		room -= bucket.cost
+	}
+	return total
+}
+
 // gain returns the most worth that a job adds to the pool by taking some of its steps, from the first on.
 // The job pays for its GPUs with the worth of the least steep steps that had room. If even the first
 // step is not worth that, then the gain is below 0.

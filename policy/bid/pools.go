@@ -8,8 +8,14 @@ import (
 	"github.com/allot-sched/allot/job"
 )
 
-// choosingPasses is the number of times that each job looks for a better pool.
-const choosingPasses = 2
+const (
+	// choosingPasses is the number of times that each job looks for a better pool.
+	choosingPasses = 2
+
+	// With up to maxSwappingJobs jobs, one job can fill a pool, and two jobs may gain only if both move.
+	// More jobs are each a small part of a pool, so that single moves are enough.
+	maxSwappingJobs = 24
+)
 
 // allocatePools chooses a pool for each job, and then shares out each pool among its jobs.
 func (a *Allocator) allocatePools(obs *env.Observation, bids []Bid, plan *env.Plan) {
@@ -39,6 +45,7 @@ type poolChooser struct {
 	offers []offer
 	first  []int    // The offers of job i are those from first[i] up to first[i+1].
 	chosen []*offer // This is indexed by job, and is nil for a job that has no pool yet.
+	before []*offer // This is a copy of chosen, from which a trial can be undone.
 	steps  []hullStep
 	books  []orderBook // This is indexed by pool.
 
@@ -122,9 +129,51 @@ func (c *poolChooser) choose(obs *env.Observation) {
 			moved = moved || c.chosen[i] != before
 		}
 		if !moved {
-			return
+			break
 		}
 	}
+	if len(obs.Jobs) > maxSwappingJobs {
+		return
+	}
+	for i := range obs.Jobs {
+		for k := c.first[i]; k < c.first[i+1]; k++ {
+			c.tryEvicting(i, &c.offers[k])
+		}
+	}
+}
+
+// tryEvicting moves a job to a pool, and lets the jobs that were there move elsewhere.
+// It undoes all that unless the total worth has risen.
+func (c *poolChooser) tryEvicting(index int, to *offer) {
+	const clearlyMore = 1 + 1e-6
+	if to == c.chosen[index] || c.books[to.class.pool].demand == 0 {
+		return
+	}
+	worth := c.worth()
+	c.before = append(c.before[:0], c.chosen...)
+	c.move(index, to)
+	for i, o := range c.before {
+		if i != index && o.class.pool == to.class.pool {
+			c.move(i, nil)
+			c.move(i, c.bestOffer(i))
+		}
+	}
+	if c.worth() > clearlyMore*worth {
+		return
+	}
+	for i, o := range c.before {
+		if c.chosen[i] != o {
+			c.move(i, o)
+		}
+	}
+}
+
+// worth returns the total worth of the steps that have room.
+func (c *poolChooser) worth() (total float64) {
+	for pool := range c.books {
+		total += c.books[pool].worth()
+	}
+	return total
 }
 
 // move makes an offer, which may be nil, the chosen one of a job.

@@ -7,6 +7,7 @@ import (
 	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/internal/fixture"
+	"github.com/allot-sched/allot/policy/heuristic"
 )
 
 // changes maps settings to their values. Several constants are separated by commas.
@@ -28,14 +29,17 @@ func load(t testing.TB, scenario string, changed changes) *experiments.Workload 
 	return w
 }
 
-// train returns a policy that was trained on a workload, as the entrant "learned".
+// train returns a policy that was trained on a workload, as the entrant "learned". No heuristic is fitted.
 func train(t testing.TB, w *experiments.Workload, iterations int) experiments.Entrant {
-	return trainOn(t, fixture.Must(w.Problem()), iterations)
+	problem := fixture.Must(w.Problem())
+	problem.Fitted = heuristic.Defaults()
+	return trainOn(t, problem, iterations)
 }
 
-// trainOn is like train for a problem.
+// trainOn is like train for a problem. It does not start from the general policy, which would need no learning.
 func trainOn(t testing.TB, problem *agent.Problem, iterations int) experiments.Entrant {
 	o := agent.Options{Dir: t.TempDir(), Budget: agent.Budget{Iterations: iterations}}
+	o.Start = agent.FromTuned
 	return experiments.Learned("learned", fixture.Must(agent.Train(t.Context(), problem, o)))
 }
 

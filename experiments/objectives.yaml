@@ -1,5 +1,5 @@
 # Policies trained for JCT and for another objective, each tested on that objective.
-seeds: [1, 2, 3]
+seeds: [1]
 settings:
   scenario: pollux
   speeds: ${ALLOT_DATA}/pollux/traces

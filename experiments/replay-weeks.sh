@@ -20,7 +20,7 @@ for week in weeks/*.csv; do
 	fi
 	cp "$week" inbox/
 	allot train allreduce --speeds "$data/elasticflow/throughputs_A100" --nodes 4 --lengths known \
-		--follow inbox --settle 0s --passes $((passes += 1)) --iterations 100 --out live >&2
+		--follow inbox --settle 0s --passes $((passes += 1)) --iterations 16 --out live >&2
 	if [ ! -d frozen ] && [ -f live/policy.safetensors ]; then
 		mkdir frozen && cp live/policy.safetensors frozen/
 	fi

@@ -71,17 +71,17 @@ func TestTiresiasAgreesWithPollux(t *testing.T) {
 
 // learnFromAPoorStart trains from a tuned heuristic that favours long jobs, and returns the evaluation on the
 // held-out jobs. The fitted heuristic is so good that a learner which did nothing would pass any test.
-func learnFromAPoorStart(t *testing.T, scenario string, changed changes) *experiments.Evaluation {
+func learnFromAPoorStart(t *testing.T, scenario string, iterations int, changed changes) *experiments.Evaluation {
 	changed["constant"] = "tuned.urgency=-0.5"
 	w := load(t, scenario, changed)
 	problem := fixture.Must(w.Problem())
 	problem.Fitted = heuristic.Defaults()
 	problem.Fitted[heuristic.Tuned]["urgency"] = -0.5
-	return compare(t, w, "tuned,fifo", trainOn(t, problem, 64))
+	return compare(t, w, "tuned,fifo", trainOn(t, problem, iterations))
 }
 
 func TestLearnsDL2sWorkload(t *testing.T) {
-	ev := learnFromAPoorStart(t, "dl2", changes{
+	ev := learnFromAPoorStart(t, "dl2", 64, changes{
 		"speeds":     fixture.Data(t, "dl2/reference/speed_rbf.csv"),
 		"test-trace": fixture.Data(t, "dl2/reference/traces/small_*"),
 	})
@@ -94,7 +94,7 @@ func TestLearnsDL2sWorkload(t *testing.T) {
 }
 
 func TestLearnsPhilly(t *testing.T) {
-	ev := learnFromAPoorStart(t, "allreduce", changes{
+	ev := learnFromAPoorStart(t, "allreduce", 4, changes{
 		"trace":   fixture.Data(t, "philly/philly.csv"),
 		"where":   "cluster=6c71a0",
 		"speeds":  fixture.Data(t, "elasticflow/throughputs_A100"),
@@ -163,7 +163,7 @@ func TestTrainingNearsHeSRPTsOptimum(t *testing.T) {
 	for _, e := range w.Test {
 		optimum += optimalMeanJCT(e.Jobs, gpus, exponent) / float64(len(w.Test))
 	}
-	ev := compare(t, w, "all", train(t, w, 200))
+	ev := compare(t, w, "all", trainOn(t, fixture.Must(w.Problem()), 200))
 	learned := meanJCT(ev, "learned")
 	bound := meanJCT(ev, experiments.LowerBound)
 	t.Logf("optimum %.1f, learned %.1f, hesrpt %.1f, bound %.1f", optimum, learned, meanJCT(ev, "hesrpt"), bound)

@@ -15,6 +15,7 @@ scenarios:
   cluster-size:
     vary-test: {nodes: [12, 24, 48, 96]}
   unseen-job-types:
+    start: tuned # The general policy has seen all eight models.
     models: [resnet-50, vgg-16, resnext-110, cnn-text-classification]
     test:
       models: [inception-bn, seq2seq, dssm, wlm]

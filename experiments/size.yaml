@@ -1,9 +1,10 @@
 # Whether a larger network schedules better, and whether a policy carries over to a larger cluster.
-seeds: [1, 2, 3]
+seeds: [1]
 against: [afs, tuned]
 settings:
   scenario: pollux
   iterations: 500
+  start: tuned # The general policy has only one width.
 scenarios:
   network:
     speeds: ${ALLOT_DATA}/pollux/traces

@@ -70,7 +70,12 @@ func (o Options) runTrial(ctx context.Context, t trial, problem *agent.Problem, 
 	threads := parallel.Threads(o.Threads)
 	var first, last agent.Metrics
 	training := agent.Options{
-		Learning: agent.Learning{Width: t.width, Depth: t.depth, Pairs: max(minPairs, pairsPerThread*threads)},
+		Learning: agent.Learning{
+			Learner: agent.Evolution,
+			Width:   t.width,
+			Depth:   t.depth,
+			Pairs:   max(minPairs, pairsPerThread*threads),
+		},
 		Budget:   agent.Budget{Time: job.Seconds(trainingTimeFactor * o.Time.Seconds())},
 		Hardware: agent.Hardware{Threads: threads, Device: t.device},
 		Dir:      dir,

@@ -203,3 +203,14 @@ func ExampleFind() {
 	fmt.Println(h.Complete(heuristic.Constants{"threshold": 3250}), err)
 	// Output: map[by-remaining:0 queues:2 running-first:0 threshold:3250] <nil>
 }
+
+// The search for constants walks along a knob's values from the default.
+func TestKnobValuesRiseAndIncludeTheDefault(t *testing.T) {
+	for _, h := range slices.Concat(heuristic.All, heuristic.Specialists) {
+		for _, k := range h.Knobs {
+			if !slices.IsSorted(k.Values) || !slices.Contains(k.Values, k.Default) {
+				t.Errorf("%s.%s has the default %g and the values %v", h.Name, k.Name, k.Default, k.Values)
+			}
+		}
+	}
+}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/allot-sched/allot/fault"
-	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/nn"
 	"github.com/allot-sched/allot/policy/bid"
 	"github.com/allot-sched/allot/policy/window"
@@ -33,11 +32,10 @@ func (Kind) Choices() []string {
 var kindDefaults = map[Kind]struct {
 	learner        LearnerName
 	width          int
-	time           job.Seconds // This is the most time that a run learns for, unless it is given a budget.
-	validationJobs int         // The window policy gets fewer, because it is far slower to play.
+	validationJobs int // The window policy gets fewer, because it is far slower to play.
 }{
-	Bid:    {learner: Combined, width: 32, time: 30, validationJobs: 12_000},
-	Window: {learner: PPO, width: 256, time: 180, validationJobs: 500},
+	Bid:    {learner: Combined, width: 32, validationJobs: 12_000},
+	Window: {learner: PPO, width: 256, validationJobs: 500},
 }
 
 const defaultDepth = 2

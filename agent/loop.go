@@ -32,7 +32,7 @@ func (r *Run) learn(ctx context.Context, firstIteration int) error {
 
 	start := time.Now()
 	for iteration := firstIteration; ; iteration++ {
-		spent := r.options.Limits().spent(iteration, time.Since(start))
+		spent := r.options.Limits(r.problem).spent(iteration, time.Since(start))
 		wantsToStop := spent || r.stopsAtPlateau() || ctx.Err() != nil
 		stop, err := onAnyRank(r.Group(), iteration > 0 && wantsToStop)
 		if err != nil {

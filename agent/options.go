@@ -32,16 +32,27 @@ type Options struct {
 type Budget struct {
 	Iterations int `yaml:"iterations" help:"stop at this iteration, counting those before a resume"`
 
-	Time job.Seconds `yaml:"time" help:"stop after learning this long (default at a plateau, or 30s; window: 3m)"`
+	Time job.Seconds `yaml:"time" help:"stop after learning this long (default at a plateau, mostly within 30s)"`
 }
 
-// Limits returns the budget or, if the budget sets no limit, the default time of the kind of policy.
-func (o *Options) Limits() Budget {
-	kind := cmp.Or(o.Agent, Bid)
-	if o.Learner == PPO {
-		kind = Window
+// These are the most seconds that a run learns for, unless it is given a budget.
+const (
+	defaultTime       = 30
+	defaultOnlineTime = 75 // Episodes with online estimates are several times slower to play.
+	defaultWindowTime = 180
+)
+
+// Limits returns the budget or, if the budget sets no limit, the default time for a problem.
+func (o *Options) Limits(p *Problem) Budget {
+	switch {
+	case o.Budget != Budget{}:
+		return o.Budget
+	case o.Agent == Window || o.Learner == PPO:
+		return Budget{Time: defaultWindowTime}
+	case p.Config.Online():
+		return Budget{Time: defaultOnlineTime}
 	}
-	return cmp.Or(o.Budget, Budget{Time: kindDefaults[kind].time})
+	return Budget{Time: defaultTime}
 }
 
 // spent reports whether an iteration is beyond the budget. A limit on time allows at least one step of learning.

@@ -9,27 +9,11 @@ scenarios:
     speeds: ["${ALLOT_DATA}/pollux/traces", "${ALLOT_DATA}/sia/traces"]
     trace: ${ALLOT_DATA}/sia/workloads/philly/workload-[1-4].csv
     test-trace: ${ALLOT_DATA}/sia/workloads/philly/workload-[5-8].csv
-    vary-test: {speed-prior: [named, generic]}
   philly-test1-4:
     scenario: sia
     speeds: ["${ALLOT_DATA}/pollux/traces", "${ALLOT_DATA}/sia/traces"]
     trace: ${ALLOT_DATA}/sia/workloads/philly/workload-[5-8].csv
     test-trace: ${ALLOT_DATA}/sia/workloads/philly/workload-[1-4].csv
-    vary-test: {speed-prior: [named, generic]}
-  newtrace-test6-10:
-    scenario: sia
-    speeds: ["${ALLOT_DATA}/pollux/traces", "${ALLOT_DATA}/sia/traces"]
-    trace: ${ALLOT_DATA}/sia/workloads/newtrace/workload-[1-5].csv
-    test-trace:
-      - ${ALLOT_DATA}/sia/workloads/newtrace/workload-[6-9].csv
-      - ${ALLOT_DATA}/sia/workloads/newtrace/workload-10.csv
-  newtrace-test1-5:
-    scenario: sia
-    speeds: ["${ALLOT_DATA}/pollux/traces", "${ALLOT_DATA}/sia/traces"]
-    trace:
-      - ${ALLOT_DATA}/sia/workloads/newtrace/workload-[6-9].csv
-      - ${ALLOT_DATA}/sia/workloads/newtrace/workload-10.csv
-    test-trace: ${ALLOT_DATA}/sia/workloads/newtrace/workload-[1-5].csv
   pollux-test5-8:
     scenario: pollux
     batch: adaptive
@@ -61,3 +45,17 @@ scenarios:
       yolov3/64, yolov3/64, yolov3/64,
       imagenet/3200]
     test-trace: ${ALLOT_DATA}/sia/workloads/philly/workload-[1-8].csv
+  newtrace-test6-10:
+    scenario: sia
+    speeds: ["${ALLOT_DATA}/pollux/traces", "${ALLOT_DATA}/sia/traces"]
+    trace: ${ALLOT_DATA}/sia/workloads/newtrace/workload-[1-5].csv
+    test-trace:
+      - ${ALLOT_DATA}/sia/workloads/newtrace/workload-[6-9].csv
+      - ${ALLOT_DATA}/sia/workloads/newtrace/workload-10.csv
+  newtrace-test1-5:
+    scenario: sia
+    speeds: ["${ALLOT_DATA}/pollux/traces", "${ALLOT_DATA}/sia/traces"]
+    trace:
+      - ${ALLOT_DATA}/sia/workloads/newtrace/workload-[6-9].csv
+      - ${ALLOT_DATA}/sia/workloads/newtrace/workload-10.csv
+    test-trace: ${ALLOT_DATA}/sia/workloads/newtrace/workload-[1-5].csv

@@ -170,7 +170,7 @@ func (f *trainFlags) train(
 		say(w.Notes...)
 		w.Notes = nil
 	}
-	shown := progress{budget: o.Limits()}
+	shown := progress{budget: o.Limits(problem)}
 	defer shown.finish()
 	o.Progress = shown.update
 	learned, err := agent.Train(ctx, problem, o)
@@ -189,13 +189,31 @@ func sayStopped(stopped *agent.StoppedError, dir string) {
 func showLearned(ctx context.Context, w *experiments.Workload, learned *agent.Policy, o agent.Options) error {
 	say("The run is in " + o.Dir + ".")
 	candidates := []experiments.Entrant{experiments.Learned(experiments.RunName(o.Dir), learned)}
-	ev, err := compareAndSayNotes(ctx, w, candidates, nil, experiments.Options{Threads: o.Threads})
+	against, err := quickHeuristics(w.Scenario, learned)
+	if err != nil {
+		return err
+	}
+	ev, err := compareAndSayNotes(ctx, w, candidates, against, experiments.Options{Threads: o.Threads})
 	if err != nil {
 		return err
 	}
 	printEvaluation(ev)
 	say("For CSV files and a report: allot eval --policy " + o.Dir)
 	return nil
+}
+
+// quickHeuristics names the scenario's heuristics that need no more fitting than training has done.
+// The others can take minutes to fit, and are left to allot eval.
+func quickHeuristics(s experiments.Scenario, learned *agent.Policy) (names []string, err error) {
+	all, err := s.Heuristics(nil)
+	for _, h := range all {
+		if len(h.Knobs) == 0 || learned.Constants[h.Name] != nil {
+			names = append(names, h.Name)
+		} else {
+			say("Only allot eval compares with " + h.Name + ", which is slow to fit.")
+		}
+	}
+	return names, err
 }
 
 // followTraces keeps learning from the traces that appear in the folder of --follow.

@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"github.com/allot-sched/allot/env"
-	"github.com/allot-sched/allot/internal/approx"
 	"github.com/allot-sched/allot/job"
+	"github.com/allot-sched/allot/policy/allocate"
 )
 
 const (
@@ -87,23 +87,42 @@ func (c *poolChooser) makeOffers(obs *env.Observation, bids []Bid, cache *classC
 	c.first = append(c.first, len(c.offers))
 }
 
-// addSteps lists the steps of an offer. The job's own pool is taken to need no restart.
+// addSteps lists the steps of an offer. What the job holds is one of its
+// options, and is worth more for needing no restart.
 func (c *poolChooser) addSteps(o *offer, j *env.Job, obs *env.Observation) {
-	level := curvatureLevel(o.bid.Curvature)
-	logWeight := o.bid.LogWeight
-	if !j.Running() || j.Pool != o.class.pool {
-		logWeight += levelCurvature(level) * o.bid.logPenalty(logRestart(j, obs))
+	var claim allocate.Job
+	applyBid(&claim, j, &o.bid, o.class, logRestart(j, obs))
+	var from allocate.Option
+	stepTo := func(to *allocate.Option) {
+		if to.Cost > from.Cost && to.Value > from.Value {
+			c.addStep(o.start, hullStep{cost: to.Cost - from.Cost, worth: claim.Weight * (to.Value - from.Value)})
+			from = *to
+		}
 	}
-	weight := approx.Exp2(logWeight)
-	menu := o.class.menu(level)
-	from := menu.Option(0)
-	last := lastWorthItsPrice(o.class.frontier, &o.bid)
-	for k := o.class.thriftiest; k <= last; k = o.class.frontier[k].Next {
-		to := menu.Option(k + 1)
-		c.steps = append(c.steps, hullStep{cost: to.Cost - from.Cost, worth: weight * (to.Value - from.Value)})
-		from = to
+	for k := o.class.thriftiest; k+1 < claim.Limit; k = o.class.frontier[k].Next {
+		to := claim.Menu.Option(k + 1)
+		if claim.Held.Cost <= to.Cost {
+			stepTo(&claim.Held)
+		}
+		stepTo(to)
 	}
+	stepTo(&claim.Held)
 	o.end = len(c.steps)
+}
+
+// addStep appends a step to those from start on. It merges the step with any
+// that are less steep, to keep the hull concave.
+func (c *poolChooser) addStep(start int, s hullStep) {
+	for len(c.steps) > start {
+		last := c.steps[len(c.steps)-1]
+		if last.worth*s.cost >= s.worth*last.cost {
+			break
+		}
+		s.cost += last.cost
+		s.worth += last.worth
+		c.steps = c.steps[:len(c.steps)-1]
+	}
+	c.steps = append(c.steps, s)
 }
 
 // choose sets each job's chosen offer.

@@ -94,11 +94,12 @@ func describeJobs(s experiments.Scenario, e traces.Episode) [][]string {
 
 	// The load is infinite if all jobs arrive at once, and is then left out.
 	if loadOnOneNode := traces.Load(s.Cluster().Node, e); !math.IsInf(loadOnOneNode, 0) {
-		if len(s.Pools) > 0 {
+		switch {
+		case len(s.Pools) > 0:
 			addRow("load", "%.2f on %s", traces.Load(s.Capacity(), e), s.DescribeCluster())
-		} else if s.Nodes > 0 {
+		case s.Nodes > 0:
 			addRow("load", "%.2f on %d nodes of %d GPUs", loadOnOneNode/float64(s.Nodes), s.Nodes, s.GPUsPerNode)
-		} else {
+		default:
 			addRow("load", "%.1f GPUs busy on average", stats.GPUHours*secondsPerHour/stats.Span)
 		}
 	}

@@ -36,7 +36,7 @@ type cachedClass struct {
 	kneeCost    float32
 	thriftyWork float32 // the GPU-seconds that the thriftiest point needs for a second of work at peak speed
 	values      valueCurve
-	linearBelow float64                // the logarithm of the rate below which a bid's worth is in proportion to the rate
+	linearBelow float64                // the logarithm of the rate below which a bid's worth is linear
 	leastCPUs   int                    // the CPUs of the cheapest frontier point
 	menus       [levels]*allocate.Menu // each is made when it is first needed
 }

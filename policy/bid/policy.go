@@ -134,7 +134,7 @@ func (p *Policy) makeBids(obs *env.Observation, classes []*cachedClass) error {
 	p.bids = scratch.Grow(p.bids, jobs)
 	p.groups[0] = jobs
 
-	sorted := p.layout.writeBuiltin(p.rows, obs, classes, EffectiveGPUs(obs))
+	sorted := p.layout.writeBuiltin(p.rows, obs, classes)
 	if err := p.layout.writeExtra(p.rows, obs); err != nil {
 		return err
 	}

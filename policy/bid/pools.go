@@ -77,7 +77,8 @@ func (c *poolChooser) makeOffers(obs *env.Observation, bids []Bid, cache *classC
 			o := offer{class: cache.find(class), bid: bids[i], start: len(c.steps)}
 			logSpeedup := o.class.logPeak - preferred.logPeak
 			if o.bid.Optimism != 0 {
-				logSpeedup += math.Log2E * o.bid.Optimism * j.UncertaintyAt(class.Pool, class.Frontier[class.Knee].Shape)
+				uncertainty := j.UncertaintyAt(class.Pool, class.Frontier[class.Knee].Shape)
+				logSpeedup += math.Log2E * o.bid.Optimism * uncertainty
 			}
 			o.bid.LogWeight += levelCurvature(curvatureLevel(o.bid.Curvature)) * logSpeedup
 			c.addSteps(&o, j, obs)

@@ -67,7 +67,7 @@ func TestTheFastPoolGoesToTheJobThatGainsMost(t *testing.T) {
 		{[]bid.Bid{even, even, keener}, []linear{0.2, 0.6, 0.3}, []int{-1, 1, 0}},
 	} {
 		if got := poolsOf(t, c.bids, c.slowSpeeds...); !slices.Equal(got, c.want) {
-			t.Errorf("with the slow speeds %v and the bids %v, the pools are %v, want %v", c.slowSpeeds, c.bids, got, c.want)
+			t.Errorf("the speeds %v and bids %v give the pools %v, want %v", c.slowSpeeds, c.bids, got, c.want)
 		}
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/allot-sched/allot/nn"
 )
 
-// valueFeatures are the features from which the scarcity is learned. They describe the job's length, the queue and
-// the job's place in it. They leave out the job's class and what the job holds. The jobs of one queue differ in value by a
-// percent or so, and the smallest error that depended on those things would shuffle the queue in every round.
+// valueFeatures are the features from which the scarcity is learned. They describe the job's length, the queue
+// and the job's place in it. They leave out the job's class and what the job holds. The jobs of one queue differ in
+// value by about a percent, so an error that depended on those things would shuffle the queue in every round.
 var valueFeatures = [...]int{
 	featureRank, featureLoadAhead, featureJobsBehind, featureLoad, featureKneeLoad,
 	featureGuessed, featureExpected, featureDone, featureSpread,

@@ -56,6 +56,27 @@ func TestExtraFeaturesFollowTheBuiltinOnes(t *testing.T) {
 	}
 }
 
+func TestAFeatureThatSortsTheJobsChangesNoSchedule(t *testing.T) {
+	plain := func(*env.Observation, *env.Job) float32 { return 0 }
+	sorting := func(obs *env.Observation, _ *env.Job) float32 {
+		obs.SortedBy(func(j *env.Job) float64 { return -j.Remaining })
+		return 0
+	}
+	s := bid.Spec(8, 2, plain)
+	net := cpu.Fastest().Network(s)
+	fixture.Check(t, net.SetWeights(randomValues(s.Size(), seed.Rand(1))))
+	for number := range uint64(10) {
+		c := policytest.NewCase(number)
+		want, _, err := c.Play(bid.New(s, net, 0, plain))
+		fixture.Check(t, err)
+		got, _, err := c.Play(bid.New(s, net, 0, sorting))
+		fixture.Check(t, err)
+		if !slices.Equal(got, want) {
+			t.Errorf("case %d: a feature that sorts the jobs changed the schedule", number)
+		}
+	}
+}
+
 func TestBadFeaturesAreRefused(t *testing.T) {
 	_, err := bid.FindFeatures([]string{"starts", "colour"})
 	fixture.Refused(t, err, `no feature "colour"`)

@@ -134,10 +134,11 @@ func (p *Policy) makeBids(obs *env.Observation, classes []*cachedClass) error {
 	p.bids = scratch.Grow(p.bids, jobs)
 	p.groups[0] = jobs
 
-	sorted := p.layout.writeBuiltin(p.rows, obs, classes)
+	// The extra features come first, since one that sorts the jobs would reorder the slice that writeBuiltin returns.
 	if err := p.layout.writeExtra(p.rows, obs); err != nil {
 		return err
 	}
+	sorted := p.layout.writeBuiltin(p.rows, obs, classes)
 	if err := p.net.Forward(p.out, p.rows, p.groups[:]); err != nil {
 		return err
 	}

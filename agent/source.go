@@ -30,11 +30,7 @@ func newSource(p *Problem, validationJobs int) *source {
 	}
 	if p.Config.Prior != nil && (p.Config.Lengths != env.Known || p.Config.Online()) {
 		// Validation is to be like a test, so its prior has not seen its jobs either.
-		var episodes [][]job.Job
-		for _, part := range earlier {
-			episodes = append(episodes, part.Jobs)
-		}
-		s.validating.Prior = cluster.FitPrior(episodes...)
+		s.validating.Prior = cluster.FitPrior(traces.JobsOf(earlier)...)
 	}
 	s.training = s.validating
 	s.training.Prior = s.validating.Prior.ForTraining()

@@ -73,7 +73,7 @@ func (p *snapshotPools) add(node *Node) {
 
 // withoutTooSmall returns a job without the pools that cannot hold its smallest shape. It fails if none is left.
 func (p *snapshotPools) withoutTooSmall(j job.Job) (job.Job, error) {
-	all := append([]job.Alternative{{Class: j.Class, Curve: j.Curve}}, j.Alternatives...)
+	all := j.InEachPool()
 	all = slices.DeleteFunc(all, func(in job.Alternative) bool {
 		return !p.totals[in.Class.Pool].Holds(in.Class.Model.Demand(in.Class.Min))
 	})

@@ -74,7 +74,7 @@ func (o outcome) below(quantile float64) float64 {
 
 // calibrate measures the forecasts that start from a prior, on the workload's test jobs.
 func (w *Workload) calibrate(prior *cluster.Prior) *Calibration {
-	c := &Calibration{Jobs: countJobs(w.Test), HistogramLogLoss: stats.Optional(math.NaN())}
+	c := &Calibration{Jobs: countJobs(w.Test), HistogramLogLoss: stats.None}
 	var outcomes []outcome
 	for _, e := range w.Test {
 		prior.Forecasts(e.Jobs, func(j *job.Job, f *cluster.Forecast) {
@@ -102,11 +102,7 @@ func (w *Workload) calibrate(prior *cluster.Prior) *Calibration {
 }
 
 func histogramLogLoss(train, test []traces.Episode) float64 {
-	var trainingJobs [][]job.Job
-	for _, e := range train {
-		trainingJobs = append(trainingJobs, e.Jobs)
-	}
-	histogram := cluster.Histogram(trainingJobs...)
+	histogram := cluster.Histogram(traces.JobsOf(train)...)
 	total := 0.0
 	for _, e := range test {
 		for i := range e.Jobs {

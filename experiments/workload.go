@@ -103,11 +103,7 @@ func (w *Workload) allJobsStateWork() bool {
 
 // trainingPrior returns what the training jobs tell of lengths.
 func (w *Workload) trainingPrior() *cluster.Prior {
-	var episodes [][]job.Job
-	for _, e := range w.Train {
-		episodes = append(episodes, e.Jobs)
-	}
-	return cluster.FitPrior(episodes...)
+	return cluster.FitPrior(traces.JobsOf(w.Train)...)
 }
 
 // countJobs returns the number of jobs in some episodes.

@@ -122,11 +122,16 @@ func (c *Class) setRequest(request Shape) {
 // Rigid returns the class of like jobs that run only at their request.
 func (c *Class) Rigid() *Class {
 	request := c.Request.Shape
-	rigid := NewClass(c.Model, request, request, request, c.cluster)
-	rigid.Pool = c.Pool
-	rigid.GPUType = c.GPUType
-	rigid.Assumed = c.Assumed
-	return rigid
+	return c.variant(c.Model, request, request)
+}
+
+// variant returns a class with the same request and pool as c, and another model or other limits.
+func (c *Class) variant(model *Model, least, most Shape) *Class {
+	other := NewClass(model, least, most, c.Request.Shape, c.cluster)
+	other.Pool = c.Pool
+	other.GPUType = c.GPUType
+	other.Assumed = c.Assumed
+	return other
 }
 
 // View returns a copy of the class that is safe to hand to a policy. Writing to the

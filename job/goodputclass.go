@@ -22,11 +22,7 @@ func (c *Class) WithCurve(curve Curve) *Class {
 	model := *c.Model
 	model.Curve = curve
 	model.Work = 0
-	other := NewClass(&model, c.Min, c.Max, c.Request.Shape, c.cluster)
-	other.Pool = c.Pool
-	other.GPUType = c.GPUType
-	other.Assumed = c.Assumed
-	return other
+	return c.variant(&model, c.Min, c.Max)
 }
 
 // WithoutSpeeds returns what is known of a class before any job has run, which is all but its speeds.

@@ -78,6 +78,11 @@ type Alternative struct {
 	Curve Curve
 }
 
+// InEachPool returns, in a new slice, the job's own class and curve, followed by its alternatives.
+func (j *Job) InEachPool() []Alternative {
+	return append([]Alternative{{Class: j.Class, Curve: j.Curve}}, j.Alternatives...)
+}
+
 // ClassIn returns the job's class in a pool, or nil if the job cannot run there.
 func (j *Job) ClassIn(pool int) *Class {
 	return j.in(pool).Class

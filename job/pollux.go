@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/allot-sched/allot/internal/table"
+	"github.com/allot-sched/allot/job/goodput"
 )
 
 // Pollux's profile of a network is a folder with these files.
@@ -22,13 +23,6 @@ const (
 
 	// polluxValidationFile has the progress of each epoch at one global batch size.
 	polluxValidationFile = "validation-%d.csv"
-)
-
-var (
-	polluxTimesLayout = &table.Layout{
-		Required: []string{"placement|num_nodes", "local_bsz", "step_time", "sync_time"},
-	}
-	polluxValidationLayout = &table.Layout{Required: []string{"progress", "grad_sqr", "grad_var"}}
 )
 
 // A polluxProfile is the profile of one network.
@@ -114,7 +108,7 @@ func readPolluxProfile(dir string, locale table.Locale) (*polluxProfile, error) 
 
 // readTimes adds the rows of one file of step times to the profile.
 func (p *polluxProfile) readTimes(name string) error {
-	rows, err := table.Open(filepath.Join(p.dir, name), p.locale, polluxTimesLayout)
+	rows, err := table.Open(filepath.Join(p.dir, name), p.locale, goodput.TimesColumns)
 	if err != nil {
 		return err
 	}
@@ -185,7 +179,7 @@ func (p *polluxProfile) model(batch int) (*Model, error) {
 // Here sqr is the squared norm of the gradient during the epoch, and variance is its variance.
 func (p *polluxProfile) readSteps(batch int) (float64, error) {
 	path := filepath.Join(p.dir, fmt.Sprintf(polluxValidationFile, batch))
-	rows, err := table.Open(path, p.locale, polluxValidationLayout)
+	rows, err := table.Open(path, p.locale, goodput.ValidationColumns)
 	if err != nil {
 		return 0, err
 	}

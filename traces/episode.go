@@ -18,6 +18,15 @@ type Episode struct {
 	Jobs []job.Job
 }
 
+// JobsOf returns the jobs of each episode.
+func JobsOf(episodes []Episode) [][]job.Job {
+	var jobs [][]job.Job
+	for _, e := range episodes {
+		jobs = append(jobs, e.Jobs)
+	}
+	return jobs
+}
+
 // Episode sizes all the jobs of a trace for a cluster. If the submission times are dates, the episode's
 // clock starts at the first submission.
 func (t *Trace) Episode(sizer *job.Sizer) (Episode, error) {

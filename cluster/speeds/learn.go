@@ -88,7 +88,7 @@ func (l *learner) add(j *job.Job) {
 		return
 	}
 	l.probed[key] = true
-	pools := append([]job.Alternative{{Class: j.Class, Curve: j.Curve}}, j.Alternatives...)
+	pools := j.InEachPool()
 	if m.Adaptive() {
 		l.addNetwork(key, pools)
 	} else {

@@ -86,14 +86,14 @@ func (f *evalFlags) stageOrigin(
 		return nil, err
 	}
 	printEvaluation(ev)
-	return ev, stageAll(files, f.contents(ctx, ev))
+	return ev, files.WriteAll(f.contents(ctx, ev))
 }
 
 // saveOrigins prints the verdict over all origins. It commits the files of each origin once all files are staged.
 func saveOrigins(rows []sweep.Row, files *output.Batch, ofOrigins []*output.Batch) error {
 	pools := sweep.Pools(rows)
 	printPools(pools)
-	err := stageAll(files, map[string]output.Content{
+	err := files.WriteAll(map[string]output.Content{
 		originsFile:       output.CSV(rows),
 		pooledOriginsFile: output.CSV(sweep.PooledRows(pools)),
 	})
@@ -106,14 +106,5 @@ func saveOrigins(rows []sweep.Row, files *output.Batch, ofOrigins []*output.Batc
 		}
 	}
 	say("Wrote " + filepath.Join(files.Dir, originsFile) + ", " + pooledOriginsFile + " and a folder for each origin.")
-	return nil
-}
-
-func stageAll(files *output.Batch, contents map[string]output.Content) error {
-	for name, content := range contents {
-		if err := files.Write(name, content); err != nil {
-			return err
-		}
-	}
 	return nil
 }

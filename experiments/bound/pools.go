@@ -47,7 +47,7 @@ func (c *menuCache) menuOf(j job.Job) *menu {
 		return m
 	}
 	m := &menu{}
-	for _, in := range append([]job.Alternative{{Class: j.Class, Curve: j.Curve}}, j.Alternatives...) {
+	for _, in := range j.InEachPool() {
 		if c.sets[in.Class] == nil {
 			c.sets[in.Class] = newShapeSet(in.Class, in.Curve, c.pools[in.Class.Pool].Cluster)
 		}

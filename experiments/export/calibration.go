@@ -1,8 +1,6 @@
 package export
 
 import (
-	"math"
-
 	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/stats"
 )
@@ -14,13 +12,12 @@ type calibrationRow struct {
 }
 
 func calibrationRows(c *experiments.Calibration) []calibrationRow {
-	none := stats.Optional(math.NaN())
 	rows := []calibrationRow{
-		{Measure: "jobs", Predicted: none, Value: stats.Optional(c.Jobs)},
-		{Measure: "unfinished_jobs", Predicted: none, Value: stats.Optional(c.Unfinished)},
-		{Measure: "log_loss", Predicted: none, Value: c.LogLoss},
-		{Measure: "histogram_log_loss", Predicted: none, Value: c.HistogramLogLoss},
-		{Measure: "rank_correlation", Predicted: none, Value: c.RankCorrelation},
+		{Measure: "jobs", Predicted: stats.None, Value: stats.Optional(c.Jobs)},
+		{Measure: "unfinished_jobs", Predicted: stats.None, Value: stats.Optional(c.Unfinished)},
+		{Measure: "log_loss", Predicted: stats.None, Value: c.LogLoss},
+		{Measure: "histogram_log_loss", Predicted: stats.None, Value: c.HistogramLogLoss},
+		{Measure: "rank_correlation", Predicted: stats.None, Value: c.RankCorrelation},
 	}
 	addShares := func(measure string, shares []experiments.Coverage) {
 		for _, share := range shares {

@@ -101,6 +101,20 @@ func (b *Batch) Write(name string, content Content) error {
 	return nil
 }
 
+// WriteAll stages the files in a map from names to contents, in the order of b.Names.
+func (b *Batch) WriteAll(files map[string]Content) error {
+	for _, name := range b.Names {
+		content := files[name]
+		if content == nil {
+			continue
+		}
+		if err := b.Write(name, content); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Commit gives the staged files their real names, and removes the other files in b.Names.
 // It takes the files in the order of b.Names.
 func (b *Batch) Commit() error {
@@ -160,14 +174,8 @@ func (b *Batch) Discard() {
 // any files that were staged before.
 func (b *Batch) Save(files map[string]Content) error {
 	defer b.Discard()
-	for _, name := range b.Names {
-		content := files[name]
-		if content == nil {
-			continue
-		}
-		if err := b.Write(name, content); err != nil {
-			return err
-		}
+	if err := b.WriteAll(files); err != nil {
+		return err
 	}
 	return b.Commit()
 }

@@ -21,9 +21,10 @@ var (
 	validationFile = regexp.MustCompile(`^validation-([1-9][0-9]{0,8})\.csv$`)
 )
 
+// These are the columns that a profile's files of times and of validation must have.
 var (
-	timesLayout      = &table.Layout{Required: []string{"placement|num_nodes", "local_bsz", "step_time", "sync_time"}}
-	validationLayout = &table.Layout{Required: []string{"progress", "grad_sqr", "grad_var"}}
+	TimesColumns      = &table.Layout{Required: []string{"placement|num_nodes", "local_bsz", "step_time", "sync_time"}}
+	ValidationColumns = &table.Layout{Required: []string{"progress", "grad_sqr", "grad_var"}}
 )
 
 // Folders returns the networks' folders at a path, which is either one such folder or a folder of them.
@@ -119,7 +120,7 @@ func readNetwork(name string, paths map[string]string, locale table.Locale) (*Ne
 
 // readRows reads one file of times.
 func readRows(path string, locale table.Locale) ([]Row, error) {
-	file, err := table.Open(path, locale, timesLayout)
+	file, err := table.Open(path, locale, TimesColumns)
 	if err != nil {
 		return nil, err
 	}
@@ -169,7 +170,7 @@ func sortedRows(measured map[Layout]map[float64]Times) []Row {
 
 // readValidation adds the gradients of the next batch. An epoch ends at the least progress that any batch gives it.
 func (n *Network) readValidation(path string, locale table.Locale) error {
-	file, err := table.Open(path, locale, validationLayout)
+	file, err := table.Open(path, locale, ValidationColumns)
 	if err != nil {
 		return err
 	}

@@ -32,10 +32,15 @@ type valuePoint struct {
 	logValue, logRate float32
 }
 
+// priceOf returns the cost of a GPU-second to the other jobs that a scarcity stands for.
+func priceOf(scarcity float64) float64 {
+	return math.Exp2(scarcityScale * scarcity)
+}
+
 // newValueCurve returns the value curve of a class.
 func newValueCurve(c *job.Class) (curve valueCurve) {
 	for i := 1; i < len(curve); i++ {
-		price := math.Exp2(scarcityScale * (noScarcity + float64(i)/scarcitySteps))
+		price := priceOf(noScarcity + float64(i)/scarcitySteps)
 		least := math.Inf(1)
 		for k := c.Thriftiest; k < len(c.Frontier); k = c.Frontier[k].Next {
 			point := &c.Frontier[k]

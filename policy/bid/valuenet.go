@@ -1,7 +1,6 @@
 package bid
 
 import (
-	"math"
 	"slices"
 
 	"github.com/allot-sched/allot/nn"
@@ -90,7 +89,7 @@ func (v ValueNetwork) Embed(policyWeights, weights []float32) {
 
 // Price returns the cost of a GPU-second to the other jobs that an output of the value network stands for.
 func (ValueNetwork) Price(output float32) float64 {
-	return math.Exp2(scarcityScale * float64(min(output, maxScarcity)))
+	return priceOf(float64(min(output, maxScarcity)))
 }
 
 // MinPrice is the greatest price that counts as nothing in a bid.

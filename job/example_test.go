@@ -23,7 +23,7 @@ func ExampleSizer() {
 		fmt.Printf("%v: %.0f s\n", p.Shape, j.Work/p.Speed)
 	}
 	// Output:
-	// 1 workers: 6818 s
+	// 1 worker: 6818 s
 	// 2 workers: 3600 s
 	// 3 workers: 2529 s
 	// 4 workers: 1994 s

@@ -1,6 +1,10 @@
 package job
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/allot-sched/allot/internal/human"
+)
 
 // Resources is an amount of CPUs and GPUs.
 type Resources struct {
@@ -73,11 +77,15 @@ func (s Shape) Tasks() int {
 	return s.Workers + s.PS
 }
 
+// String returns the shape in words, as in "1 worker" or "4 workers and 2 PS". The zero shape is "nothing".
 func (s Shape) String() string {
-	if s.PS == 0 {
-		return fmt.Sprintf("%d workers", s.Workers)
+	switch {
+	case s == Shape{}:
+		return "nothing"
+	case s.PS == 0:
+		return human.Plural(s.Workers, "worker")
 	}
-	return fmt.Sprintf("%d workers and %d PS", s.Workers, s.PS)
+	return fmt.Sprintf("%s and %d PS", human.Plural(s.Workers, "worker"), s.PS)
 }
 
 // A Configuration is what a scheduler chooses for a job: a shape, a GPU type and a batch size.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -184,24 +183,9 @@ func reasonFor(j *trackedJob, from, to Allocation) Reason {
 
 // explain says where a job is going and why, and why that takes a restart if it does.
 func explain(j *trackedJob, from, to Allocation, why string) string {
-	message := fmt.Sprintf("from %s to %s: %s", Describe(from), Describe(to), why)
+	message := fmt.Sprintf("from %s to %s: %s", from, to, why)
 	if reason := kube.RestartReason(from, to, j.Elastic); reason != "" {
 		message += "; " + reason
 	}
 	return message
-}
-
-// Describe returns an allocation in words.
-func Describe(a Allocation) string {
-	if a.Workers == 0 {
-		return "nothing"
-	}
-	words := a.String()
-	if a.Workers == 1 {
-		words = strings.Replace(words, "workers", "worker", 1)
-	}
-	if a.GPUType != "" {
-		words += " on " + a.GPUType
-	}
-	return words
 }

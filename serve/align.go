@@ -140,7 +140,7 @@ func (s *Service) giveUpIfStuck(j *trackedJob) {
 	if s.now-j.incompleteSince < startSeconds {
 		return
 	}
-	reason := fmt.Sprintf("it has not reached %s within %d minutes", Describe(s.intended(j)), startSeconds/60)
+	reason := fmt.Sprintf("it has not reached %s within %d minutes", s.intended(j), startSeconds/60)
 	var kept Allocation
 	if j.site.shape == j.Wanted.Shape || j.Elastic && j.site.shape.PS == j.Wanted.PS && j.Allows(j.site.shape) {
 		kept = Allocation{Shape: j.site.shape, GPUType: s.current(j).GPUType}

@@ -8,6 +8,14 @@ type Allocation struct {
 	GPUType   string `json:"gpu_type,omitempty"` // GPUType is empty if any type will do.
 }
 
+// String returns the allocation in words, as in "4 workers on a100".
+func (a Allocation) String() string {
+	if a.Workers == 0 || a.GPUType == "" {
+		return a.Shape.String()
+	}
+	return a.Shape.String() + " on " + a.GPUType
+}
+
 // OnOtherType reports whether two allocations name different types of GPU.
 func (a Allocation) OnOtherType(b Allocation) bool {
 	return a.GPUType != "" && b.GPUType != "" && !job.SameGPUType(a.GPUType, b.GPUType)

@@ -133,14 +133,7 @@ func classIn(j *env.Job, pool int) *job.Class {
 	return j.Class
 }
 
-// describe puts a shape of a class into words.
+// describe puts a shape of a class into words, with each GPU of a pod counted as a worker.
 func describe(class *job.Class, s job.Shape) string {
-	s = class.Model.FromPods(s)
-	switch {
-	case s == job.Shape{}:
-		return "nothing"
-	case s.PS == 0:
-		return human.Plural(s.Workers, "worker")
-	}
-	return fmt.Sprintf("%s and %d PS", human.Plural(s.Workers, "worker"), s.PS)
+	return class.Model.FromPods(s).String()
 }

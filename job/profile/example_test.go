@@ -25,7 +25,7 @@ func ExampleMeasure() {
 		fmt.Printf("%s with %v: %.0f samples a second\n", m.Model, m.Shape(), m.Speed)
 	}
 	// Output:
-	// net with 1 workers: 100 samples a second
+	// net with 1 worker: 100 samples a second
 	// net with 2 workers: 185 samples a second
 	// net with 3 workers: 257 samples a second
 	// net with 4 workers: 320 samples a second

@@ -37,7 +37,7 @@ func (c *Cluster) Change(ctx context.Context, o *serve.Object, to serve.Allocati
 		return err
 	}
 	if to.Workers != 0 && !o.Allows(to.Shape) {
-		return fmt.Errorf("%w: %v are outside its range", serve.ErrRefused, to.Shape)
+		return fmt.Errorf("%w: its range does not allow %v", serve.ErrRefused, to.Shape)
 	}
 
 	patchType, body, err := j.patch(to, c.options.GPULabel)

@@ -16,10 +16,9 @@ const shownJobs = 500
 var pageText string
 
 var page = template.Must(template.New("page").Funcs(template.FuncMap{
-	"allocation": serve.Describe,
-	"clock":      func(unix float64) string { return time.Unix(int64(unix), 0).UTC().Format(time.DateTime) },
-	"span":       func(seconds float64) time.Duration { return time.Duration(seconds) * time.Second },
-	"minus":      func(a, b float64) float64 { return a - b },
+	"clock": func(unix float64) string { return time.Unix(int64(unix), 0).UTC().Format(time.DateTime) },
+	"span":  func(seconds float64) time.Duration { return time.Duration(seconds) * time.Second },
+	"minus": func(a, b float64) float64 { return a - b },
 }).Parse(pageText))
 
 func writePage(w http.ResponseWriter, status serve.Status) {

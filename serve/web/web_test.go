@@ -63,6 +63,7 @@ func TestThePageTheMetricsAndTheProbes(t *testing.T) {
 	s := newService(c)
 	server := web.NewServer(s, &access.Guard{})
 	expect(t, server, get("/"), 200, "dry run", "team/good", "would be Started", "&lt;script&gt;", "</html>")
+	expect(t, server, get("/"), 200, "<td>nothing", "<td>3 workers")
 	expect(t, server, get("/status.json"), 200, `"Name":"team/good"`)
 	expect(t, server, get("/metrics"), 200, `allot_jobs{phase="waiting"} 1`, `allot_gpus{holder="nobody"} 4`,
 		"allot_round_seconds_count 1", "allot_scheduling 1")

@@ -124,6 +124,7 @@ func (s *State) Past(h Handle) Past {
 }
 
 // SetPast gives a job the past that it had in another state, or earlier in this one.
+// Of the restarts, it keeps only the latest, as many as this state's rules allow in a day.
 func (s *State) SetPast(h Handle, p Past) {
 	e := s.byHandle[h]
 	e.Service = p.Service
@@ -132,9 +133,12 @@ func (s *State) SetPast(h Handle, p Past) {
 	e.Ready = p.Ready
 	e.Starts = p.Starts
 	e.MostWorkers = p.MostWorkers
-	e.restartTimes = append(e.restartTimes[:0], p.Restarts...)
+	e.restartTimes = e.restartTimes[:0]
+	for _, time := range slices.Sorted(slices.Values(p.Restarts)) {
+		s.countRestart(e, min(time, s.now))
+	}
 	e.turnEnds = p.TurnEnds
-	s.staysEnd = max(s.staysEnd, e.turnEnds, s.outOfRestartsUntil(e))
+	s.staysEnd = max(s.staysEnd, e.turnEnds)
 	s.earliestProgress = min(s.earliestProgress, e.Progressed)
 	e.markChanged()
 	s.observed = false

@@ -56,6 +56,19 @@ func TestAPastCarriesOverWithItsRestarts(t *testing.T) {
 	}
 }
 
+func TestAPastFromUnderAHigherLimitUsesUpNoMoreThanAllRestarts(t *testing.T) {
+	s := newState(cluster.Rules{RestartsPerDay: 2})
+	s.Advance(600)
+	h := submit(s, 2, job.Terms{})
+	s.SetPast(h, cluster.Past{Restarts: []float64{60, 120, 180, 240}})
+	if used := s.Observe().Jobs[0].RestartsUsed; used != 1 {
+		t.Errorf("the job has used the share %g of its restarts, want 1", used)
+	}
+	if kept := s.Past(h).Restarts; !slices.Equal(kept, []float64{180, 240}) {
+		t.Errorf("the restarts at %v are kept, want the last two", kept)
+	}
+}
+
 func TestRecalledJobsInformLengthsAndWithdrawnJobsDoNot(t *testing.T) {
 	s := cluster.New(cluster.Settings{
 		Nodes: []cluster.Node{{Resources: twoNodes.Node}}, Slot: 60, Prior: &cluster.Prior{},

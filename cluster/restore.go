@@ -90,16 +90,15 @@ func (s *State) restoreJob(j checkedJob) Handle {
 	})
 	e := s.byHandle[h]
 	e.setOption(e.optionIn(j.class.Pool))
-	e.Service = j.state.Service
-	e.RunTime = j.state.RunTime
-	e.Ready = j.state.Ready
-	e.Starts = j.state.Starts
-	e.MostWorkers = j.state.MostWorkers / e.class.Model.WorkersPerPod()
-	for _, time := range slices.Sorted(slices.Values(j.state.RestartTimes)) {
-		s.countRestart(e, min(time, s.now))
-	}
-	e.turnEnds = j.state.TurnEnds
-	s.staysEnd = max(s.staysEnd, e.turnEnds)
+	s.SetPast(h, Past{
+		Service:     j.state.Service,
+		RunTime:     j.state.RunTime,
+		Ready:       j.state.Ready,
+		Starts:      j.state.Starts,
+		MostWorkers: j.state.MostWorkers / e.class.Model.WorkersPerPod(),
+		Restarts:    j.state.RestartTimes,
+		TurnEnds:    j.state.TurnEnds,
+	})
 	e.Placement = j.placement
 	s.nodes.take(e.class, e.Placement)
 	e.Batch = e.chooseBatch()

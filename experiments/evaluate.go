@@ -114,10 +114,10 @@ func (w *Workload) sharedConfig(entrants []Entrant) env.Config {
 	return shared
 }
 
-// addEntrant adds an empty row for an entrant. A name that is taken gets a number.
+// addEntrant adds an empty row for an entrant. A name that is taken or reserved gets a number.
 func (ev *Evaluation) addEntrant(e Entrant) {
 	name := e.Name
-	for n := 2; ev.Row(e.Name) != nil || e.Name == LowerBound || e.Name == AsLogged; n++ {
+	for n := 2; ev.Row(e.Name) != nil || e.hasReservedName(); n++ {
 		e.Name = fmt.Sprintf("%s#%d", name, n)
 	}
 	ev.Rows = append(ev.Rows, &Row{

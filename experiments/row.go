@@ -17,6 +17,17 @@ const (
 	FIFO       = "fifo"          // This heuristic stands in for today where there is no log.
 )
 
+// hasReservedName reports whether an entrant would be mistaken for one of the rows above.
+func (e Entrant) hasReservedName() bool {
+	switch e.Name {
+	case LowerBound, AsLogged:
+		return true
+	case Today, FIFO:
+		return e.Heuristic == nil
+	}
+	return false
+}
+
 // A Row is one entrant's outcome.
 type Row struct {
 	Entrant

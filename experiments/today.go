@@ -22,7 +22,7 @@ const (
 // StandIn returns the row that stands in for the cluster as it is run now. That is [Today], or else [FIFO], or nil.
 func (ev *Evaluation) StandIn() *Row {
 	for _, name := range []string{Today, FIFO} {
-		if row := ev.Row(name); row != nil && row.Heuristic != nil {
+		if row := ev.Row(name); row != nil {
 			return row
 		}
 	}

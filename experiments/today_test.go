@@ -42,6 +42,16 @@ func TestTodayRepeatsTheLog(t *testing.T) {
 	}
 }
 
+func TestARunNamedTodayIsNotTakenForTodaysScheduler(t *testing.T) {
+	w := load(t, "allreduce", changes{"trace": fixture.ClusterLog(t, 100, "red"), "nodes": "2"})
+	run := builtin("allreduce")
+	run.Name = experiments.Today
+	im := impact.Of(compare(t, w, "fifo,today", run))
+	if im.Subject.Learned == nil || im.Today.Heuristic.Name != experiments.Today || !im.IsOfLog() {
+		t.Errorf("%s is set against %s", im.Subject.Name, im.Today.Name)
+	}
+}
+
 func TestImpactAddsUp(t *testing.T) {
 	ev := evaluateClusterLog(t, experiments.Options{})
 	im := impact.Of(ev)

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -51,12 +50,12 @@ func (f *capacityFlags) run(ctx context.Context, args []string) error {
 	if err := f.scenario.takeName(args); err != nil {
 		return err
 	}
-	if slices.Contains(f.policies.names, experiments.Today) {
-		return errNotOnePolicy
-	}
 	e, s, err := f.policies.openOne(&f.scenario)
 	if err != nil {
 		return err
+	}
+	if e.Heuristic != nil && e.Name == experiments.Today {
+		return errNotOnePolicy
 	}
 	w, err := s.Load()
 	if err != nil {

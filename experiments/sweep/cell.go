@@ -50,6 +50,9 @@ func (p *Plan) addScenario(name string, entries []settings.Entry) error {
 	var ofTest []settings.Assignment
 	var axes []axis
 	for _, e := range entries {
+		if err := checkForm(e); err != nil {
+			return err
+		}
 		nested, err := settings.Flat(e.Entries)
 		if err != nil {
 			return err

@@ -60,6 +60,9 @@ func Read(path string) (*Plan, error) {
 	p := &Plan{Seeds: []uint64{0}}
 	var shared, scenarios []settings.Entry
 	for _, e := range entries {
+		if err := checkForm(e); err != nil {
+			return nil, err
+		}
 		switch e.Key {
 		case "seeds":
 			p.Seeds, err = parseSeeds(e)
@@ -93,6 +96,21 @@ func Read(path string) (*Plan, error) {
 		}
 	}
 	return p, nil
+}
+
+// checkForm refuses a key that has values where it takes a mapping, or the reverse, since those would be ignored.
+func checkForm(e settings.Entry) error {
+	switch e.Key {
+	case "settings", varyKey, varyTestKey, testKey:
+		if len(e.Values) > 0 {
+			return fmt.Errorf("%s: %s takes a mapping of settings, such as {nodes: 4}", e.Origin, e.Key)
+		}
+	case "seeds", "against", "policies":
+		if len(e.Entries) > 0 {
+			return fmt.Errorf("%s: %s takes a list; put quotes around a value that has a colon", e.Origin, e.Key)
+		}
+	}
+	return nil
 }
 
 func parseSeeds(e settings.Entry) ([]uint64, error) {

@@ -122,6 +122,18 @@ vary:
 	}
 }
 
+func TestAKeyInTheWrongFormIsNotIgnored(t *testing.T) {
+	for text, says := range map[string]string{
+		"scenarios: [ps]\nvary: [load=1, load=2]":        "line 2: vary takes a mapping",
+		"scenarios: [ps]\nsettings: nodes=3":             "line 2: settings takes a mapping",
+		"scenarios:\n  small: {test: nodes=3}":           "line 2: test takes a mapping",
+		"scenarios: [ps]\npolicies: [exec: ./scheduler]": "line 2: policies takes a list",
+	} {
+		_, err := sweep.Read(fixture.File(t, "sweep.yaml", text))
+		fixture.Refused(t, err, says)
+	}
+}
+
 func TestShippedSweepsAreValid(t *testing.T) {
 	t.Setenv("ALLOT_DATA", "data")
 	for _, path := range fixture.Must(filepath.Glob("../*.yaml")) {

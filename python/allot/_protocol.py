@@ -86,7 +86,7 @@ class Protocol:
 
     def reset(self, seeds: list[int | None]) -> tuple[NDArray[np.void], Observation]:
         """Start an episode in each environment. Where a seed is None, the earlier seed goes on."""
-        numbers = [KEEP_SEED if seed is None else seed % 2**63 for seed in seeds]
+        numbers = [KEEP_SEED if seed is None else int(seed) % 2**63 for seed in seeds]
         return self.exchange(RESET + np.array(numbers, np.int64).tobytes())
 
     def exchange(self, request: bytes) -> tuple[NDArray[np.void], Observation]:

@@ -166,6 +166,11 @@ class Reporter:
     def _report(self, first: _Step, latest: _Step) -> None:
         since = self._reported if self._reported and self._reported.time > first.time else first
         steps = int(latest.steps_done) - int(since.steps_done)
+        step_seconds = (latest.time - since.time) / steps if steps > 0 else 0.0
+        measured = {name: float(value) for name, value in latest.measured.items()}
+        if measured.get("sync_seconds", 0) > step_seconds:
+            # No step has been timed yet, or the last one was slow. allotd would refuse the whole report.
+            del measured["sync_seconds"]
         progress = {
             "job": self._job,
             "steps_done": int(latest.steps_done),
@@ -174,9 +179,9 @@ class Reporter:
             "ps": int(self._ps),
             "batch_size": int(latest.batch_size),
             "passes": int(self._passes),
-            "step_seconds": (latest.time - since.time) / steps if steps > 0 else 0.0,
+            "step_seconds": step_seconds,
             "epochs_done": int(latest.epochs_done),
-            **{name: float(value) for name, value in latest.measured.items()},
+            **measured,
         }
         self.allocation = Allocation(**self._send(progress))
         self._reported = latest

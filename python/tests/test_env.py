@@ -82,6 +82,12 @@ def test_a_vector_plays_as_single_environments_do(actions: str) -> None:
     assert endings.all(), "some episodes must terminate, and some must be truncated"
 
 
+def test_seeds_may_be_numpys_integers() -> None:
+    vector = allot.AllotVectorEnv(2, **SMALL)
+    seeds: Any = np.arange(7, 9)
+    np.testing.assert_equal(vector.reset(seed=seeds), vector.reset(seed=7))
+
+
 def test_the_mask_says_which_actions_are_legal() -> None:
     env = allot.AllotEnv(actions="window", **SMALL)
     _, info = env.reset(seed=0)

@@ -79,6 +79,18 @@ def test_a_report_has_the_mean_time_at_the_present_batch_size(
     assert reporter.allocation == allot.Allocation(workers=4, ps=0, gpu_type="", batch_size=512)
 
 
+@pytest.mark.parametrize(("steps", "sent"), [(1, 0), (2, 0.5)])
+def test_the_time_to_synchronise_is_sent_only_as_part_of_a_timed_step(
+    daemon: FakeDaemon, monkeypatch: pytest.MonkeyPatch, steps: int, sent: float
+) -> None:
+    monkeypatch.setattr("allot.reporter.monotonic", iter([0.0, 2.0]).__next__)
+    with allot.Reporter() as reporter:
+        for step in range(steps):
+            reporter.step(step + 1, sync_seconds=0.5)
+    wait_until(lambda: daemon.reports)
+    assert daemon.reports[0].sync_seconds == sent
+
+
 def test_refusals_are_logged_once_and_then_overcome(
     daemon: FakeDaemon, caplog: pytest.LogCaptureFixture
 ) -> None:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -25,9 +24,6 @@ type evalFlags struct {
 	options   experiments.Options
 	timeline  bool
 	snapshots bool
-
-	// own lists candidates that no flag names, such as the agent of allot gym eval. They come first.
-	own []experiments.Entrant
 }
 
 func evalCommand() *cobra.Command {
@@ -72,7 +68,11 @@ func (f *evalFlags) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	candidates = slices.Concat(f.own, candidates)
+	return f.runWith(ctx, candidates, s)
+}
+
+// runWith evaluates some candidates in a scenario, prints the results and writes the files.
+func (f *evalFlags) runWith(ctx context.Context, candidates []experiments.Entrant, s experiments.Scenario) error {
 	// A mistyped heuristic is refused before any folder is made.
 	if _, err := s.Heuristics(f.against); err != nil {
 		return err
@@ -94,8 +94,10 @@ func (f *evalFlags) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	printEvaluation(ev)
-	if err := files.Save(f.contents(ctx, ev)); err != nil {
+	if err := f.present(ctx, ev, files); err != nil {
+		return err
+	}
+	if err := files.Commit(); err != nil {
 		return err
 	}
 	say("Wrote CSV files and " + filepath.Join(files.Dir, export.ReportFile) + ".")
@@ -119,17 +121,20 @@ func (f *evalFlags) evaluate(
 	return ev, err
 }
 
-// contents returns the files that the flags ask for, by name.
-func (f *evalFlags) contents(ctx context.Context, ev *experiments.Evaluation) map[string]output.Content {
-	files := export.Tables(ev)
-	files[export.ReportFile] = func(w io.Writer) error { return report.Write(ctx, w, ev) }
+// present prints an evaluation, and stages the files that the flags ask for.
+func (f *evalFlags) present(ctx context.Context, ev *experiments.Evaluation, files *output.Batch) error {
+	im := impact.Of(ev)
+	printEvaluation(ev, im)
+
+	contents := export.Tables(ev, im)
+	contents[export.ReportFile] = func(w io.Writer) error { return report.WriteWithImpact(ctx, w, ev, im) }
 	if f.options.Allocations {
-		files[export.AllocationsFile] = func(w io.Writer) error { return export.WriteAllocations(ctx, w, ev) }
+		contents[export.AllocationsFile] = func(w io.Writer) error { return export.WriteAllocations(ctx, w, ev) }
 	}
 	if f.timeline {
-		files[export.TimelineFile] = func(w io.Writer) error { return export.WriteTimeline(ctx, w, ev) }
+		contents[export.TimelineFile] = func(w io.Writer) error { return export.WriteTimeline(ctx, w, ev) }
 	}
-	return files
+	return files.WriteAll(contents)
 }
 
 // compareAndSayNotes plays candidates against heuristics. It prints the workload's
@@ -145,12 +150,13 @@ func compareAndSayNotes(
 	return ev, err
 }
 
-func printEvaluation(ev *experiments.Evaluation) {
+// printEvaluation prints the table and the verdict and, on a log, the impact. The impact may be nil.
+func printEvaluation(ev *experiments.Evaluation, im *impact.Impact) {
 	say("")
 	printTable(summary.Table(ev))
 	say("", summary.Verdict(ev))
 	say(summary.CurveRanges(ev)...)
-	if im := impact.Of(ev); im != nil && im.IsOfLog() {
+	if im != nil && im.IsOfLog() {
 		say("")
 		say(summary.Answer(ev, im).Lines()...)
 	}

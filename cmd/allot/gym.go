@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -125,7 +126,7 @@ func (f *gymEvalFlags) run(ctx context.Context, _ []string) error {
 		return errors.New("--origins would test the agent on jobs that it trained on; " +
 			"train and test an agent for each --origin")
 	}
-	_, s, err := f.eval.scenario.OpenEntrants(f.eval.policies.names, f.eval.policies.timeout)
+	others, s, err := f.eval.scenario.OpenEntrants(f.eval.policies.names, f.eval.policies.timeout)
 	if err != nil {
 		return err
 	}
@@ -134,7 +135,7 @@ func (f *gymEvalFlags) run(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
-	f.eval.own = []experiments.Entrant{{Name: f.name, InTurn: true, New: func() policy.Policy { return agent }}}
+	entrant := experiments.Entrant{Name: f.name, InTurn: true, New: func() policy.Policy { return agent }}
 
 	// The evaluation ends if the agent's process has gone.
 	ctx, cancel := context.WithCancel(ctx)
@@ -143,5 +144,5 @@ func (f *gymEvalFlags) run(ctx context.Context, _ []string) error {
 		agent.KeepAlive(ctx)
 		cancel()
 	}()
-	return f.eval.run(ctx, nil)
+	return f.eval.runWith(ctx, slices.Insert(others, 0, entrant), s)
 }

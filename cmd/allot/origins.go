@@ -85,8 +85,7 @@ func (f *evalFlags) stageOrigin(
 	if err != nil {
 		return nil, err
 	}
-	printEvaluation(ev)
-	return ev, files.WriteAll(f.contents(ctx, ev))
+	return ev, f.present(ctx, ev, files)
 }
 
 // saveOrigins prints the verdict over all origins. It commits the files of each origin once all files are staged.

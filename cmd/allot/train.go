@@ -12,6 +12,7 @@ import (
 	"github.com/allot-sched/allot/cmd/internal/cli"
 	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/experiments/follow"
+	"github.com/allot-sched/allot/experiments/impact"
 	"github.com/allot-sched/allot/experiments/resume"
 	"github.com/allot-sched/allot/experiments/sweep"
 	"github.com/allot-sched/allot/internal/mpi"
@@ -202,7 +203,7 @@ func showLearned(ctx context.Context, w *experiments.Workload, learned *agent.Po
 	if err != nil {
 		return err
 	}
-	printEvaluation(ev)
+	printEvaluation(ev, impact.Of(ev))
 	say("For CSV files and a report: allot eval --policy " + o.Dir)
 	return nil
 }

@@ -45,11 +45,12 @@ func WriteCSV(dir string, ev *experiments.Evaluation) error {
 		return err
 	}
 	batch := output.Batch{Dir: dir, Names: Files, Inputs: ev.Scenario.Inputs(), Force: true}
-	return batch.Save(Tables(ev))
+	return batch.Save(Tables(ev, impact.Of(ev)))
 }
 
 // Tables maps the name of each file of [WriteCSV] to a function that writes the file.
-func Tables(ev *experiments.Evaluation) map[string]func(io.Writer) error {
+// The impact is what [impact.Of] gives for the evaluation, and may be nil.
+func Tables(ev *experiments.Evaluation, im *impact.Impact) map[string]func(io.Writer) error {
 	files := map[string]func(io.Writer) error{
 		SummaryFile:     output.CSV(summaryRows(ev)),
 		ComparisonsFile: output.CSV(ev.Comparisons),
@@ -64,7 +65,7 @@ func Tables(ev *experiments.Evaluation) map[string]func(io.Writer) error {
 	if len(ev.Variations) > 0 {
 		files[AssumptionsFile] = output.CSV(ev.Variations)
 	}
-	if im := impact.Of(ev); im != nil {
+	if im != nil {
 		files[GroupsFile] = output.CSV(groupRows(im))
 	}
 	if ev.Calibration != nil {

@@ -53,12 +53,17 @@ type textTable struct {
 
 // Write writes the report of an evaluation.
 func Write(ctx context.Context, w io.Writer, ev *experiments.Evaluation) error {
+	return WriteWithImpact(ctx, w, ev, impact.Of(ev))
+}
+
+// WriteWithImpact is like [Write], for a caller that has the result of [impact.Of] already.
+func WriteWithImpact(ctx context.Context, w io.Writer, ev *experiments.Evaluation, im *impact.Impact) error {
 	shown, err := firstEpisodeOf(ctx, ev)
 	if err != nil {
 		return err
 	}
 	p := page{Subject: ev.Subject().Name, Headline: summary.Verdict(ev)}
-	if im := impact.Of(ev); im != nil {
+	if im != nil {
 		p.addAnswers(ev, im)
 	}
 	p.Sections = append(p.Sections, assumptionsSection(ev), shown.section())

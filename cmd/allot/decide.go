@@ -50,6 +50,20 @@ func (f *decideFlags) run(_ *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	path := "-"
+	if len(args) > 0 {
+		path = args[0]
+	}
+	return f.withSnapshots(e, s, path, answerSnapshots)
+}
+
+// A snapshotHandler works through a stream of snapshots with a decider. Its messages name the stream as source.
+type snapshotHandler func(d *decide.Decider, source string, snapshots io.Reader) error
+
+// withSnapshots calls handle with a policy's decider and a file or, if the path is a dash, standard input.
+func (f *decideFlags) withSnapshots(
+	e experiments.Entrant, s experiments.Scenario, path string, handle snapshotHandler,
+) error {
 	decider, err := f.decider(e, s)
 	if err != nil {
 		return err
@@ -57,16 +71,15 @@ func (f *decideFlags) run(_ *cobra.Command, args []string) error {
 	if closer, ok := decider.Policy.(io.Closer); ok {
 		defer closer.Close()
 	}
-	path := "-"
-	if len(args) > 0 {
-		path = args[0]
+	if path == "-" {
+		return handle(decider, "standard input", table.Decode(os.Stdin))
 	}
-	source, snapshots, err := openSnapshots(path)
+	file, err := table.OpenText(path)
 	if err != nil {
 		return err
 	}
-	defer snapshots.Close()
-	return answerSnapshots(decider, source, snapshots)
+	defer file.Close()
+	return handle(decider, path, file)
 }
 
 // decider returns the decider of a policy.
@@ -84,15 +97,6 @@ func (f *decideFlags) decider(e experiments.Entrant, s experiments.Scenario) (*d
 		return nil, err
 	}
 	return &decide.Decider{Policy: d.Policy, Config: d.Config, Sizer: d.Sizer, Emit: emit}, nil
-}
-
-// openSnapshots opens a file or, if the path is a dash, standard input. Messages name the snapshots by their source.
-func openSnapshots(path string) (source string, snapshots io.ReadCloser, err error) {
-	if path == "-" {
-		return "standard input", io.NopCloser(table.Decode(os.Stdin)), nil
-	}
-	snapshots, err = table.OpenText(path)
-	return path, snapshots, err
 }
 
 // answerSnapshots prints an answer to each snapshot.

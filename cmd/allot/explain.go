@@ -82,7 +82,9 @@ func (f *explainFlags) run(ctx context.Context, args []string) error {
 	case len(args) > 0 && (f.at != "" || f.out.path != ""):
 		return errors.New("a snapshot is explained by itself; leave out --at and --out")
 	case len(args) > 0:
-		return f.explainSnapshots(e, s, args[0])
+		return f.withSnapshots(e, s, args[0], func(d *decide.Decider, source string, snapshots io.Reader) error {
+			return f.explainSnapshots(e, d, source, snapshots)
+		})
 	case f.at == "" && (f.json || len(f.jobs) > 0):
 		return errors.New("--job and --json are for one decision; name a snapshot, or a time with --at")
 	}
@@ -100,21 +102,10 @@ func (f *explainFlags) run(ctx context.Context, args []string) error {
 	return f.plotBids(ctx, showing)
 }
 
-// explainSnapshots explains each snapshot of a file or, if the path is a dash, of standard input.
-func (f *explainFlags) explainSnapshots(e experiments.Entrant, s experiments.Scenario, path string) error {
-	decider, err := f.decider(e, s)
-	if err != nil {
-		return err
-	}
-	if closer, ok := decider.Policy.(io.Closer); ok {
-		defer closer.Close()
-	}
-	source, snapshots, err := openSnapshots(path)
-	if err != nil {
-		return err
-	}
-	defer snapshots.Close()
-
+// explainSnapshots explains each snapshot of a stream. The decider has the entrant's policy.
+func (f *explainFlags) explainSnapshots(
+	e experiments.Entrant, decider *decide.Decider, source string, snapshots io.Reader,
+) error {
 	count := 0
 	for snapshot, err := range decide.Snapshots(snapshots) {
 		count++

@@ -3,10 +3,7 @@ package follow
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +11,7 @@ import (
 	"time"
 
 	"github.com/allot-sched/allot/fault"
+	"github.com/allot-sched/allot/internal/output"
 )
 
 const (
@@ -126,10 +124,6 @@ func (s *fileState) read(path string) error {
 		return err
 	}
 	defer f.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, f); err != nil {
-		return err
-	}
 
 	// In little-endian UTF-16, a zero byte follows the newline.
 	tail := make([]byte, min(s.size, 2))
@@ -137,8 +131,7 @@ func (s *fileState) read(path string) error {
 		return err
 	}
 	endsLine := bytes.HasSuffix(tail, []byte("\n")) || bytes.Equal(tail, []byte("\n\x00"))
-
-	s.checksum = hex.EncodeToString(hash.Sum(nil))
 	s.endsWell = endsLine || slices.Contains(selfDelimitingExtensions, filepath.Ext(path))
-	return nil
+	s.checksum, err = output.Checksum(path)
+	return err
 }

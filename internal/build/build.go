@@ -4,12 +4,11 @@ package build
 
 import (
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
-	"io"
 	"os"
 	"runtime"
 	"sync"
+
+	"github.com/allot-sched/allot/internal/output"
 )
 
 // idLength is the number of characters in an ID.
@@ -26,31 +25,17 @@ func computeID() string {
 	if err != nil {
 		return rand.Text()[:idLength]
 	}
-	return hex.EncodeToString(sum)[:idLength]
+	return sum[:idLength]
 }
 
-func hashExecutable() ([]byte, error) {
-	path, err := executablePath()
-	if err != nil {
-		return nil, err
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-
-	hash := sha256.New()
-	if _, err := io.Copy(hash, f); err != nil {
-		return nil, err
-	}
-	return hash.Sum(nil), nil
-}
-
-func executablePath() (string, error) {
+func hashExecutable() (string, error) {
 	if runtime.GOOS == "linux" {
 		// This path leads to the running program even after the program's file has been replaced.
-		return "/proc/self/exe", nil
+		return output.Checksum("/proc/self/exe")
 	}
-	return os.Executable()
+	path, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	return output.Checksum(path)
 }

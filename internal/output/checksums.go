@@ -3,6 +3,7 @@ package output
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -16,19 +17,28 @@ import (
 // Lines are only ever appended to the list.
 const checksumsName = ".allot-files"
 
-// checksumLine returns the line that lists the contents of the file at path under a name.
-func checksumLine(name, path string) ([]byte, error) {
+// Checksum returns the SHA-256 of a file, in hexadecimal.
+func Checksum(path string) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	defer f.Close()
 
 	hash := sha256.New()
 	if _, err := io.Copy(hash, f); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
+}
+
+// checksumLine returns the line that lists the contents of the file at path under a name.
+func checksumLine(name, path string) ([]byte, error) {
+	sum, err := Checksum(path)
+	if err != nil {
 		return nil, err
 	}
-	return fmt.Appendf(nil, "%x %q\n", hash.Sum(nil), name), nil
+	return fmt.Appendf(nil, "%s %q\n", sum, name), nil
 }
 
 // appendChecksums adds lines to a folder's checksum list, and waits until they are on disk.

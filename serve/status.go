@@ -21,9 +21,10 @@ func (s *Service) Health() Health {
 // setHealth notes the outcome of a step, and says so if it differs from the one before.
 func (s *Service) setHealth(problem error) {
 	before := s.health.Swap(&Health{Problem: problem, Checked: time.Now()}).Problem
-	s.metrics.scheduling.Set(0)
 	if problem == nil {
 		s.metrics.scheduling.Set(1)
+	} else {
+		s.metrics.scheduling.Set(0)
 	}
 	switch {
 	case problem == nil && before != nil:

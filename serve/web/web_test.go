@@ -75,6 +75,7 @@ func TestThePageTheMetricsAndTheProbes(t *testing.T) {
 	s.Step(t.Context())
 	expect(t, server, get("/healthz"), 200)
 	expect(t, server, get("/readyz"), 503)
+	expect(t, server, get("/metrics"), 200, "allot_scheduling 0")
 	expect(t, server, get("/"), 200, "Not scheduling: an outage")
 }
 

@@ -62,7 +62,7 @@ func (d *Decider) Stream(answers io.Writer, snapshots io.Reader) error {
 	count := 0
 	failed := 0
 	for {
-		snapshot, fault, err := reader.next()
+		snapshot, problem, err := reader.next()
 		if errors.Is(err, io.EOF) {
 			break
 		}
@@ -70,11 +70,11 @@ func (d *Decider) Stream(answers io.Writer, snapshots io.Reader) error {
 			return err
 		}
 		var answer Answer
-		if fault == nil {
-			answer, fault = d.Answer(snapshot)
+		if problem == nil {
+			answer, problem = d.Answer(snapshot)
 		}
-		if fault != nil {
-			answer.Error = fault.Error()
+		if problem != nil {
+			answer.Error = problem.Error()
 			failed++
 		}
 		count++

@@ -15,7 +15,7 @@ import (
 
 const maxSnapshotBytes = 256 << 20
 
-// A snapshotReader reads a stream of JSON snapshots, and finds its way again after a broken one.
+// A snapshotReader reads a stream of JSON snapshots, and goes on after a broken one.
 type snapshotReader struct {
 	source  *rewindReader
 	decoder *json.Decoder
@@ -33,8 +33,9 @@ func strictDecoder(r io.Reader) *json.Decoder {
 	return decoder
 }
 
-// next returns a snapshot or its fault. An error ends the stream; at its end that is [io.EOF].
-func (r *snapshotReader) next() (s *cluster.Snapshot, fault, err error) {
+// next returns a snapshot, or else the problem that makes this one snapshot unreadable.
+// If err is not nil, the stream cannot go on. At the end of the stream, err is [io.EOF].
+func (r *snapshotReader) next() (s *cluster.Snapshot, problem, err error) {
 	if r.lost {
 		if err := r.skipBroken(); err != nil {
 			return nil, nil, err
@@ -42,18 +43,18 @@ func (r *snapshotReader) next() (s *cluster.Snapshot, fault, err error) {
 	}
 	r.source.allowance = maxSnapshotBytes
 	s = &cluster.Snapshot{Now: math.NaN()}
-	fault = r.decoder.Decode(s)
-	_, invalid := errors.AsType[*json.SyntaxError](fault)
+	problem = r.decoder.Decode(s)
+	_, invalid := errors.AsType[*json.SyntaxError](problem)
 	switch {
-	case errors.Is(fault, io.EOF), r.source.err != nil && errors.Is(fault, r.source.err):
-		return nil, nil, fault
-	case invalid || errors.Is(fault, io.ErrUnexpectedEOF):
+	case errors.Is(problem, io.EOF), r.source.err != nil && errors.Is(problem, r.source.err):
+		return nil, nil, problem
+	case invalid || errors.Is(problem, io.ErrUnexpectedEOF):
 		r.lost = true
-		return nil, fmt.Errorf("it is not valid JSON: %w", fault), nil
-	case fault == nil && math.IsNaN(s.Now):
+		return nil, fmt.Errorf("it is not valid JSON: %w", problem), nil
+	case problem == nil && math.IsNaN(s.Now):
 		return nil, errors.New("it has no now_s, which is required"), nil
 	}
-	return s, fault, nil
+	return s, problem, nil
 }
 
 // skipBroken goes on from the next line that starts with a brace.

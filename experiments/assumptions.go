@@ -76,8 +76,9 @@ func (ev *Evaluation) varyAssumptions(ctx context.Context, threads int) error {
 	return ev.vary(ctx, AssumedGPUTypes, string(job.LoggedGPUType), keepTypes, threads)
 }
 
-// vary plays the subject after a change, which may be nil and does not concern a scheduler that runs jobs as they
-// were logged. It leaves out a change after which some job would not fit the cluster.
+// vary plays the subject again after a change, and adds the variation. If the change is nil, the subject's
+// results serve as they are. The stand-in is not played again, since it runs each job as it was logged.
+// There is no variation if some job would not fit the cluster after the change.
 func (ev *Evaluation) vary(ctx context.Context, a Assumption, value string, change Change, threads int) error {
 	subject := ev.Subject()
 	if change != nil {

@@ -33,7 +33,7 @@ type Entrant struct {
 	// New returns the policy for one episode. A policy that is an io.Closer is closed after the episode.
 	New func() policy.Policy
 
-	// InTurn makes the episodes be played one after another, in order. It is for a policy
+	// If InTurn is set, the episodes are played one after another, in order. That is for a policy
 	// that cannot be copied, such as one in another process that draws random numbers.
 	InTurn bool
 

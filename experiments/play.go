@@ -18,7 +18,7 @@ import (
 type recording struct {
 	allocations bool
 	snapshots   io.Writer // The writer may be nil.
-	watcher     Watcher   // So may the watcher.
+	watcher     Watcher   // The watcher may be nil.
 }
 
 // ownSettings is like [Entrant.Config], with the estimator and the rounds that a published scheduler brings.

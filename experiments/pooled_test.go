@@ -106,9 +106,8 @@ func TestPooledIntervalsCover(t *testing.T) {
 				}
 			}
 			covered /= trials
-			t.Logf("%d logs with %s effects: covers %.1f%%", logs, effect.name, 100*covered)
 			if covered < effect.leastCoverage || covered > 0.98 {
-				t.Fail()
+				t.Errorf("with %d logs and %s effects, %.1f%% of the intervals cover", logs, effect.name, 100*covered)
 			}
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/allot-sched/allot/traces"
 )
 
-// Batch schedulers are tried on so many of the latest training jobs, of at most so many logs.
+// Batch schedulers are tried on the last trialJobs training jobs of at most trialLogs logs.
 const (
 	trialJobs = 5000
 	trialLogs = 4

@@ -34,6 +34,7 @@ func (s *Service) intended(j *trackedJob) Allocation {
 	return s.current(j)
 }
 
+// same reports whether two allocations have one shape, and do not name different types of GPU.
 func same(a, b Allocation) bool {
 	return a.Shape == b.Shape && !a.OnOtherType(b)
 }

@@ -21,7 +21,8 @@ type measurement struct {
 const (
 	keptMeasurements = 8
 
-	// A speed that is off from the believed one by more than this factor is not a fact about scaling.
+	// A speed that differs from the believed one by more than this factor is taken for a change
+	// in the job's unit of work, or for an error, and tells nothing of how the job scales.
 	mostSurprise = 8
 )
 

@@ -128,7 +128,8 @@ func (r *rig) edit(name string, change func(*serve.Object)) {
 	j.Object = &edited
 }
 
-// submit adds a suspended job that asks for two GPUs and may have from one to eight. The policy gives it so many.
+// submit adds a suspended job that asks for two GPUs and may have from one to eight.
+// The argument given is the number of workers that the policy gives the job.
 func (r *rig) submit(name string, given int, edits ...func(*serve.Object)) {
 	o := &serve.Object{UID: name, UsesGPUs: true, CanSelectNodes: true, Record: job.Record{
 		ID: name, Model: "resnet50/256", Submit: r.now, Request: workers(2), MinGPUs: 1, MaxGPUs: 8,
@@ -178,8 +179,8 @@ func (r *rig) expectLine(lines []string, text string) {
 	}
 }
 
-// train has the job named job report every ten seconds for some time, with steps of so many
-// seconds. No change must result.
+// train has the job named job report every ten seconds for some time, with steps that take
+// stepSeconds. No change must result.
 func (r *rig) train(seconds, stepSeconds, totalSteps float64) {
 	r.t.Helper()
 	const name = "job"

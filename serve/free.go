@@ -38,6 +38,7 @@ func (j *trackedJob) promised() int {
 	return max(j.Wanted.Workers-j.site.shape.Workers, gone)
 }
 
+// subtract takes away the GPUs that some pods hold.
 func (f *freeGPUs) subtract(pods []Pod) {
 	for _, pod := range pods {
 		if node, ok := f.layout.index[pod.Node]; ok {

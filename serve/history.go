@@ -106,7 +106,7 @@ func compareRows(a, b speedRow) int {
 		a.Workers-b.Workers, a.PS-b.PS)
 }
 
-// write brings the file of speeds up to date, and writes a trace if it has at least so many new jobs.
+// write brings the file of speeds up to date, and writes a trace if at least fewestJobs jobs are in none yet.
 func (h *history) write(dir string, fewestJobs int) error {
 	// The folder is made at once, so that training can follow it before it has a file.
 	if err := os.MkdirAll(filepath.Join(dir, FinishedFolder), 0o777); err != nil {
@@ -128,7 +128,7 @@ func (h *history) write(dir string, fewestJobs int) error {
 	return nil
 }
 
-// trim forgets the oldest jobs, but keeps at least so many.
+// trim forgets the oldest jobs, but keeps the last keptFinished jobs, or the last needed jobs if those are more.
 func (h *history) trim(needed int) {
 	h.Finished = h.Finished[max(len(h.Finished)-max(keptFinished, needed), 0):]
 }
@@ -152,8 +152,8 @@ func (h *history) writeSpeeds(path string) error {
 // process dies before it has saved that they are written, the next one replaces that file.
 func writeTrace(dir string, records []job.Record) error {
 	first := records[0]
-	began := time.Unix(int64(first.Submit+first.Queued+first.Duration), 0).UTC()
-	name := fmt.Sprintf("jobs-%s-%08x.csv", began.Format("20060102-150405"), uint32(seed.Text(first.ID)))
+	ended := time.Unix(int64(first.Submit+first.Queued+first.Duration), 0).UTC()
+	name := fmt.Sprintf("jobs-%s-%08x.csv", ended.Format("20060102-150405"), uint32(seed.Text(first.ID)))
 	records = slices.SortedStableFunc(slices.Values(records), func(a, b job.Record) int {
 		return cmp.Compare(a.Submit, b.Submit)
 	})

@@ -74,7 +74,7 @@ func (p *Policy) Close() error {
 	return nil
 }
 
-// fileHasChanged reports whether the policy's file differs from when this was last asked.
+// fileHasChanged reports whether the policy's file differs from what the last call, or else Open, saw.
 func (p *Policy) fileHasChanged() bool {
 	info, err := os.Stat(p.file)
 	if err != nil {

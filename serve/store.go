@@ -86,7 +86,7 @@ func (s *Service) saveIfDue() {
 	s.unsaved = false
 }
 
-// save writes the files to learn from, and then the memory. It writes no trace of fewer jobs than so many.
+// save writes the files to learn from, and then the memory. It writes no trace of fewer than fewestJobs jobs.
 func (s *Service) save(fewestJobs int) error {
 	dir := s.options.Dir
 	if dir == "" {

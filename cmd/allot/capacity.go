@@ -33,7 +33,7 @@ func capacityCommand() *cobra.Command {
 		Use:   "capacity [scenario]",
 		Short: "Find the smallest cluster on which a policy matches today's mean JCT and waiting",
 		Long: `The scenario gives the cluster as it is now. The policy plays the test jobs on fewer and fewer nodes,
-until it does worse than today's scheduler does on all of them. It writes capacity.csv and capacity.svg.`,
+until it does worse than today's scheduler does on the whole cluster. The results are capacity.csv and capacity.svg.`,
 		Example: `  allot capacity --policy runs/mine
   allot capacity allreduce --trace jobs.sacct --nodes 16 --policy tuned`,
 		Args: cobra.MaximumNArgs(1),

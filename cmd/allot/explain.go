@@ -63,7 +63,7 @@ With neither, play the test jobs, and plot how the policy's bids vary with its f
 	flags.BoolVar(&f.json, "json", false, "print a line of JSON in place of the tables")
 	flags.StringSliceVar(&f.features, "feature", explain.MainFeatures, "the `NAMES` of the features to plot")
 	f.out.bind(c, "the plots' `DIR` (default a new one under results/)")
-	flags.StringVar(&f.emit, "emit", "", "heed each job's manifest, as allot decide does with this `KIND`")
+	flags.StringVar(&f.emit, "emit", "", "keep to each job's manifest, as allot decide --emit `KIND` does")
 	f.scenario.bind(c)
 	for _, ofPlots := range []string{"out", "feature"} {
 		for _, ofRounds := range []string{"at", "job", "json"} {

@@ -21,8 +21,8 @@ func exportCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "export --policy RUN --out FILE.onnx",
 		Short: "Write a policy's network as ONNX",
-		Long: `The model takes a matrix named features and gives one named outputs, both with a row for each job.
-Its metadata names their columns.`,
+		Long: `The model takes a matrix named "features" and gives a matrix named "outputs", both with a row
+for each job. The model's metadata names their columns.`,
 		Example: "  allot export --policy runs/mine --out mine.onnx",
 		Args:    cobra.NoArgs,
 		RunE:    f.run,

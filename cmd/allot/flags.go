@@ -20,7 +20,7 @@ type scenarioFlags struct {
 func (f *scenarioFlags) bind(c *cobra.Command, keys ...string) {
 	builtins := strings.Join(experiments.Builtins, ", ")
 	c.Flags().StringVar(&f.Name, "scenario", "",
-		builtins+" or a YAML `FILE`; the flags below override its settings (default ps)")
+		builtins+" or a YAML `FILE`; the flags below override its settings (default the run's, or ps)")
 	cli.BindSettings(c, &f.Overrides, &experiments.Scenario{}, keys...)
 }
 

@@ -45,7 +45,7 @@ func rootCommand() *cobra.Command {
 		Short: "Learn a scheduler for a deep-learning cluster from its job trace",
 		Long: `Allot learns how many GPUs each job should get, so that jobs finish sooner. It tests the result in a
 simulator, on jobs that training never saw, against today's scheduler and the published heuristics.
-JCT is job completion time, from submission to finish. PS is parameter servers.`,
+JCT is job completion time, from submission to finish. PS stands for parameter servers.`,
 		Example: `  allot train                                       # on built-in data, in under a minute
   allot train --scenario allreduce --trace jobs.sacct --out runs/mine
   allot eval --policy runs/mine                     # CSV files and report.html`,

@@ -41,15 +41,16 @@ func (f *profileFlags) bind(c *cobra.Command) {
 	s := &f.settings
 	flags := c.Flags()
 	flags.StringArrayVar(&f.runs, "run", nil, "one run, as `MODEL,WORKERS,PS,PATH`")
-	flags.StringVar((*string)(&s.Batch), "batch", "", "whose batch a logged step is: `per-worker|global`")
+	flags.StringVar((*string)(&s.Batch), "batch", "",
+		"whether each worker has a batch of its own, or all workers share one: `per-worker|global`")
 	flags.IntVar(&s.MicroBatches, "micro-batches", 0, "forward passes in a step, if a profile does not show it")
 	flags.StringVar(&s.Speeds, "speeds", "", "`PATH` of speeds measured earlier, to add to the runs")
 	flags.StringVar(&s.SpeedOptions.GPUType, "gpu-type", "",
 		"which GPU's speeds to take from Gavel's file (default v100)")
 	flags.StringVar((*string)(&s.SpeedOptions.Decimal), "decimal", "",
 		"decimal mark, if the speeds leave it ambiguous: `point|comma`")
-	flags.IntVar(&s.Max.Workers, "max-workers", 0, "fit shapes up to so many workers (default the most measured)")
-	flags.IntVar(&s.Max.PS, "max-ps", 0, "and so many PS")
+	flags.IntVar(&s.Max.Workers, "max-workers", 0, "fit shapes of up to `N` workers (default the most measured)")
+	flags.IntVar(&s.Max.PS, "max-ps", 0, "fit shapes of up to `N` PS (default the most measured)")
 }
 
 // run measures the runs of the tables and of the flags, prints the advice and writes the files.
@@ -86,7 +87,7 @@ func (f *profileFlags) run(tables []string) error {
 	if err := files.Save(contents); err != nil {
 		return err
 	}
-	say("", fmt.Sprintf("Wrote %s. Give --speeds its speeds.csv (measured) or fitted.csv (every shape).", files.Dir))
+	say("", "Wrote "+files.Dir+". For --speeds, use speeds.csv (the measured shapes) or fitted.csv (every shape).")
 	return nil
 }
 

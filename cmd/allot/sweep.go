@@ -75,7 +75,8 @@ func (f *sweepFlags) run(ctx context.Context, args []string) error {
 	return nil
 }
 
-// printPools prints the verdict of each pool. Only the pools of the widest kind, which come last, get a table too.
+// printPools prints the verdict of each pool. The pools over logs get a table too. If there
+// are none, the pools over origins get one.
 func printPools(pools []sweep.Pool) {
 	for _, pool := range pools {
 		say("")

@@ -35,7 +35,7 @@ type daemon struct {
 }
 
 // newDaemon claims the addresses and the state's folder, and makes the service.
-// It fills in those of the options that flags give.
+// It sets the options Apply, JobsPerFile and Say.
 func (f *flags) newDaemon(o serve.Options) (d *daemon, err error) {
 	d = &daemon{reportRate: f.reportRate}
 	if d.guard, err = access.NewGuard(f.access); err != nil {

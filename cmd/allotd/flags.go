@@ -71,12 +71,12 @@ func (f *flags) bind(c *cobra.Command) {
 	set.StringVar(&f.state, "state", "",
 		"the `DIR` for estimates, finished jobs and speeds (default "+liveFolder+
 			"; with --simulate, a new one in runs/)")
-	set.IntVar(&f.jobsPerFile, "jobs-per-file", 100, "finished jobs in each trace that is written there")
+	set.IntVar(&f.jobsPerFile, "jobs-per-file", 100, "finished jobs in each trace that is written to --state")
 
 	set.StringVar(&f.grpc, "grpc", "127.0.0.1:6889", "the `ADDR` at which jobs report")
 	set.StringVar(&f.http, "http", "127.0.0.1:6890", "the `ADDR` of the page, /healthz and /metrics")
-	set.StringVar(&f.access.TLSCert, "tls-cert", "", "the PEM `FILE` of the certificate for both addresses")
-	set.StringVar(&f.access.TLSKey, "tls-key", "", "the PEM `FILE` of its private key")
+	set.StringVar(&f.access.TLSCert, "tls-cert", "", "the PEM `FILE` of the certificate for --grpc and --http")
+	set.StringVar(&f.access.TLSKey, "tls-key", "", "the PEM `FILE` of the certificate's private key")
 	set.StringVar(&f.access.TokenKey, "token-key", "", "demand tokens, made with the key in this `FILE`")
 	set.BoolVar(&f.access.Plaintext, "plaintext", false,
 		"allow addresses beyond loopback without TLS or tokens, as TGS's trainers need")

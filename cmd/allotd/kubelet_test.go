@@ -142,7 +142,7 @@ func (k *kubelet) stopped() int {
 	return k.stopping
 }
 
-// waitForGPUs waits until a job's running pods have so many GPUs.
+// waitForGPUs waits until a job's running pods have the wanted number of GPUs.
 func (k *kubelet) waitForGPUs(t *testing.T, job string, want int) {
 	t.Helper()
 	waitFor(t, func() string {

@@ -48,7 +48,7 @@ func remove(t *testing.T, cp *controlPlane, object *unstructured.Unstructured) {
 	fixture.Check(t, cp.objects.Delete(t.Context(), object, client.PropagationPolicy("Background")))
 }
 
-// hasJobs returns a check that a service is scheduling so many jobs.
+// hasJobs returns a check that a service is scheduling n jobs.
 func hasJobs(n int) func(*serve.Status) string {
 	return func(s *serve.Status) string {
 		if s.Problem != "" || len(s.Jobs) != n {

@@ -23,7 +23,7 @@ func (s jobSpec) metadata() string {
 		s.name, fixture.Must(json.Marshal(annotations)))
 }
 
-// pods returns the fields of so many replicas, whose one container has a name and one GPU.
+// pods returns the fields of a group of replicas, whose one container has a name and one GPU.
 func pods(replicas int, container string) string {
 	return fmt.Sprintf(`replicas: %d, %s`, replicas, template(container))
 }

@@ -32,11 +32,12 @@ func (f *flags) runSimulated(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	twin, err := f.policy.Open() // This one plays in the simulator, whatever becomes of the policy's file meanwhile.
+	// The simulator gets a policy of its own, since the service closes its policy and may replace it.
+	forSimulator, err := f.policy.Open()
 	if err != nil {
 		return err
 	}
-	defer twin.Close()
+	defer forSimulator.Close()
 	dir, err := f.simulationFolder()
 	if err != nil {
 		return err
@@ -65,7 +66,7 @@ func (f *flags) runSimulated(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return f.summarise(episode, twin, jcts, dir)
+	return f.summarise(episode, forSimulator, jcts, dir)
 }
 
 // simulationFolder returns the folder for a simulation's files. It must not hold those of a real cluster.

@@ -79,7 +79,7 @@ func readManifest(s *cluster.JobState, defaultKind Kind, hasPS bool) (Manifest, 
 	return m, err
 }
 
-// Complete checks the manifest of a job that has or requests so many workers, and fills in
+// Complete checks the manifest of a job that has or requests the given workers, and fills in
 // what follows from it, such as the roles of Volcano's tasks. Call it before any other method.
 func (m *Manifest) Complete(workers int, hasPS bool) error {
 	m.GPUsPerPod = cmp.Or(m.GPUsPerPod, 1)

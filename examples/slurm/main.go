@@ -78,7 +78,7 @@ func drawJob(rng *rand.Rand, submit int) *loggedJob {
 	return j
 }
 
-// schedule sets the start of each job of one type, on so many GPUs.
+// schedule sets the start of each job of one type, on a cluster that has free GPUs of that type.
 func schedule(all []*loggedJob, gpuType string, free int) {
 	coming := slices.DeleteFunc(slices.Clone(all), func(j *loggedJob) bool { return j.gpuType != gpuType })
 	var notebooks, others, running []*loggedJob

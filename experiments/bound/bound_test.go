@@ -124,8 +124,7 @@ func TestLikePoolsHaveTheBoundOfOne(t *testing.T) {
 	one := boundOn(env.Config{Nodes: 2, GPUsPerNode: 4, CPUsPerNode: 4, Slot: 60})
 	pools := []env.Pool{{GPUType: "a", Cluster: node}, {GPUType: "b", Cluster: node}}
 	two := boundOn(env.Config{Pools: pools, Slot: 60})
-	t.Logf("the bound is %g on one pool, and %g on two", one, two)
 	if two < 0.95*one || two > 1.02*one {
-		t.Fail()
+		t.Errorf("the bound is %g on one pool, and %g on two", one, two)
 	}
 }

@@ -15,13 +15,13 @@ import (
 )
 
 const (
-	// The search moves in steps of one part in so many of the present nodes.
+	// A step of the search is the present number of nodes divided by stepsInCluster.
 	stepsInCluster = 12
 
-	// It goes on for so many steps past the smallest cluster that matches, for the sake of the plot.
+	// The search takes stepsBeyond more steps below the smallest cluster that matches, for the sake of the plot.
 	stepsBeyond = 2
 
-	// MaxGrowth is the most times the present nodes that are tried, if the present ones are too few.
+	// MaxGrowth limits the search, if the present cluster is too small, to clusters this many times as large.
 	MaxGrowth = 4
 )
 
@@ -135,7 +135,7 @@ func (s *search) find(nodes int) *Size {
 	return nil
 }
 
-// matches plays a cluster of so many nodes, unless that has been done, and reports whether it matches.
+// matches plays a cluster with a number of nodes, unless that has been done, and reports whether it matches.
 func (s *search) matches(nodes int) bool {
 	if size := s.find(nodes); size != nil {
 		return size.Matches
@@ -179,7 +179,7 @@ func (s *search) waitLimit() stats.Optional {
 	return max(s.target.MeanWait, stats.Optional(s.ev.Scenario.Slot))
 }
 
-// resize gives a cluster so many nodes in all. Each pool keeps one, and the others go
+// resize gives a cluster a total number of nodes. Each pool keeps one node, and the others go
 // one at a time to the pool that has the smallest share of its present nodes.
 func resize(c *env.Config, nodes int) {
 	if len(c.Pools) == 0 {

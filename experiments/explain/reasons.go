@@ -25,7 +25,7 @@ const (
 	Choice  Reason = "choice"  // A policy that does not bid could have given more.
 )
 
-// These are the reasons for which a job has something else than the policy granted.
+// These are the reasons for which a job does not get what the policy granted.
 const (
 	Quota     Reason = "quota"
 	Placement Reason = "placement"
@@ -106,8 +106,8 @@ func shortfall(j *env.Job, class *job.Class, shape job.Shape, obs *env.Observati
 	return fmt.Sprintf("%s, with %d free", text, left)
 }
 
-// causeAfterPlacing returns the policy's cause, unless the job has got something else than the policy granted.
-// AnyTurn tells that some overdue job was started in the round.
+// causeAfterPlacing returns the policy's cause, unless the job did not get what the policy granted.
+// The argument anyTurn tells that some overdue job was started in the round.
 func (g *grant) causeAfterPlacing(a cluster.Assignment, plan *env.Plan, anyTurn bool) cause {
 	class := g.job.Class
 	granted := "it was granted " + describe(class, g.shape)

@@ -153,7 +153,7 @@ func (f *follower) judge(
 		p.Before = ev.Row(oldName).Summary.Score
 	}
 
-	// No score is greater than a missing one, so a first policy is published if it finishes every job.
+	// A comparison with a missing score is false, so a first policy is published if it finishes every job.
 	if p.Score > p.Before || measures.Unfinished > 0 {
 		p.Outcome = Rejected
 	} else {

@@ -139,7 +139,7 @@ func byRank(by string, cases []Case, classOf func(Case) (rank int, name string))
 	return Breakdown{By: by, Groups: slices.DeleteFunc(groups, func(g Group) bool { return g.Jobs == 0 })}
 }
 
-// SizeClass returns the rank and the name of the class of jobs that request so many GPUs.
+// SizeClass returns the rank and the name of the class of jobs that request a number of GPUs.
 // The classes are 1, 2, 3 to 4, 5 to 8, and so on.
 func SizeClass(gpus int) (rank int, name string) {
 	if gpus == 0 {

@@ -13,7 +13,8 @@ import (
 	"github.com/allot-sched/allot/traces"
 )
 
-// A schedule is drawn in so many bins of time. Groups get wider bins than jobs, which smooths away short jobs.
+// These are the numbers of time bins in a chart with a band for each job, and in a chart with a band
+// for each group. The wider bins of groups smooth away short jobs.
 const (
 	jobBins   = 300
 	groupBins = 120

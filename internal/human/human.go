@@ -17,7 +17,7 @@ type Unit struct {
 	Seconds float64
 }
 
-// UnitFor returns the largest unit of which a time has a good few.
+// UnitFor returns the unit in which a time reads best: days from 2 days, hours from 1 hour, minutes from 2 minutes.
 func UnitFor(seconds float64) Unit {
 	const minute, hour, day = 60, 3600, 86400
 	switch size := math.Abs(seconds); {
@@ -91,7 +91,7 @@ func Plural(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Shorten cuts a text to at most so many characters, the last of which is then an ellipsis.
+// Shorten cuts a text that has more than most characters to that length, with an ellipsis as the last character.
 func Shorten(text string, most int) string {
 	if runes := []rune(text); len(runes) > most {
 		return string(runes[:most-1]) + "…"

@@ -26,7 +26,8 @@ func Parse(setting string, terms []string) ([]Condition, error) {
 		column, negated := strings.CutSuffix(strings.TrimSpace(column), "!")
 		column = strings.TrimSpace(column)
 		value = strings.TrimSpace(value)
-		if !ok || !SameColumn(column, column) || strings.ContainsAny(column, "<>~!") {
+		isName := SameColumn(column, column) // A text of nothing but punctuation matches no column, not even itself.
+		if !ok || !isName || strings.ContainsAny(column, "<>~!") {
 			return nil, fmt.Errorf("`%s` %s: write COLUMN=VALUE or COLUMN!=VALUE", setting, term)
 		}
 		i := slices.IndexFunc(conditions, func(c Condition) bool { return strings.EqualFold(c.Column, column) })

@@ -1,8 +1,8 @@
 // Package external runs a scheduler that is written in any language.
 //
-// The scheduler is a process that lives for many rounds. For each it reads one
-// line from its standard input, an [cluster.Snapshot] as JSON, and writes one line to
-// its standard output, an [cluster.Decision]. Its standard error is passed through.
+// The scheduler is a process that lives for many rounds. In each round it reads one
+// line from its standard input, a [cluster.Snapshot] as JSON, and writes one line to
+// its standard output, a [cluster.Decision]. Its standard error is passed through.
 package external
 
 import (
@@ -24,7 +24,7 @@ import (
 
 const (
 	maxAnswerBytes = 64 << 20
-	exitGrace      = time.Second // how long a process has to exit by itself once its input is closed
+	exitGrace      = time.Second // A process has this long to exit by itself once its input is closed.
 )
 
 // answerAdvice follows an answer that cannot be read.
@@ -32,10 +32,10 @@ const answerAdvice = `write {"jobs": [{"id": "7", "workers": 2, "ps": 0}]} on on
 
 // A Policy asks another process, which it starts at the first round. Close the Policy to end the process.
 type Policy struct {
-	Command string        // is split into words as a shell would split it, but runs without a shell
-	Timeout time.Duration // limits the wait for each answer
+	Command string        // Command is split into words as a shell would split it, but runs without a shell.
+	Timeout time.Duration // Timeout limits the wait for each answer.
 
-	cmd     *exec.Cmd // is nil while no process runs
+	cmd     *exec.Cmd // This is nil while no process runs.
 	stdin   io.WriteCloser
 	answers *bufio.Scanner
 }

@@ -16,7 +16,7 @@ import (
 
 var options = Options{GPUResource: DefaultGPUResource, GPULabel: "type"}
 
-// pods returns the fields of so many replicas with so many GPUs each.
+// pods returns the fields of a group of replicas, each of which has the given number of GPUs.
 func pods(replicas, gpus int) string {
 	return fmt.Sprintf(`replicas: %d, template: {spec: {containers: [{resources: {limits: {nvidia.com/gpu: %d}}}]}}`,
 		replicas, gpus)

@@ -67,7 +67,7 @@ func (c *Cluster) watch(ctx context.Context) error {
 	readPod := func(p *corev1.Pod) *podObject {
 		pod := c.options.readPod(p)
 		if pod.Leaving {
-			s.unsettle(pod.owner) // The last news of a pod is that it is gone.
+			s.unsettle(pod.owner) // The wait starts anew at each event, the last of which is the deletion.
 		}
 		return pod
 	}

@@ -5,8 +5,8 @@ import "golang.org/x/time/rate"
 // burstOfSeconds is how many seconds' calls a job may make at once, as all the workers of a TGS job do.
 const burstOfSeconds = 10
 
-// Allow reports whether the job may make one more call, if it may make so many a second by the real clock.
-// The number must be the same each time.
+// Allow reports whether the job may make one more call, under a limit of callsPerSecond by the real clock.
+// The limit must be the same each time.
 func (l *Log) Allow(callsPerSecond float64) bool {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()

@@ -47,7 +47,7 @@ func NewReceiver(board *reports.Board, now func() float64, registry prometheus.R
 	return &Receiver{board: board, now: now, calls: calls}
 }
 
-// Server returns a server of both services. Each job may make so many calls a second, or any number if that is 0.
+// Server returns a server of both services. It limits each job to callsPerSecond, unless that is 0.
 func (r *Receiver) Server(guard *access.Guard, callsPerSecond float64) *grpc.Server {
 	options := []grpc.ServerOption{
 		grpc.MaxRecvMsgSize(maxMessageBytes),

@@ -1,6 +1,10 @@
 package table
 
-import "sync"
+import (
+	"sync"
+
+	"golang.org/x/sys/cpu"
+)
 
 // batchCells is about the number of cells in a batch. A batch is large enough to be worth handing to
 // another core, and small enough to stay in the processor's cache.
@@ -21,26 +25,31 @@ type batch struct {
 
 // A batchRow is a row that starts on a line, and whose cells are those of its batch from start to end.
 type batchRow struct {
-	line       int
-	start, end int
+	line       int32
+	start, end int32
 }
 
-// fill replaces the contents of the batch by the next rows.
-func (b *batch) fill(nextRow RowFunc) {
-	b.cells = b.cells[:0]
-	b.rows = b.rows[:0]
+// readBatch returns the next rows, in the memory of a batch that is no longer needed. It fills a local
+// variable, because the fields of a lookahead share lines of the cache with those that the parser uses.
+func readBatch(nextRow RowFunc, progress float64, old batch) batch {
+	b := batch{cells: old.cells[:0], rows: old.rows[:0], progress: progress}
 	for len(b.cells)+len(b.rows) < batchCells {
 		cells, line, err := nextRow()
 		if err != nil {
 			b.err = err
 			b.errLine = line
-			return
+			break
 		}
 		start := len(b.cells)
 		b.cells = append(b.cells, cells...)
-		b.rows = append(b.rows, batchRow{line: line, start: start, end: len(b.cells)})
+		b.rows = append(b.rows, batchRow{line: int32(line), start: int32(start), end: int32(len(b.cells))})
 	}
+	return b
 }
+
+// padding stands at both ends of each struct that the other goroutine of a lookahead changes for every row.
+// Without it, such a struct may share a line of the cache with one that the parser reads, which slows both cores.
+type padding = cpu.CacheLinePad
 
 // A lookahead splits the next batch of rows on another goroutine, while its caller parses the current batch.
 type lookahead struct {
@@ -48,11 +57,11 @@ type lookahead struct {
 	progress func() float64
 
 	// current belongs to the caller, who has taken some of its rows.
-	current *batch
+	current batch
 	taken   int
 
 	// coming, nextRow and progress belong to the other goroutine until filling is done.
-	coming  *batch
+	coming  batch
 	filling sync.WaitGroup
 }
 
@@ -63,7 +72,7 @@ func (r *Reader) ReadAhead() {
 	if r.progress == nil || r.err != nil {
 		return
 	}
-	r.ahead = &lookahead{nextRow: r.nextRow, progress: r.progress, current: &batch{}, coming: &batch{}}
+	r.ahead = &lookahead{nextRow: r.nextRow, progress: r.progress}
 	r.ahead.startFilling()
 	r.nextRow = r.ahead.next
 }
@@ -85,10 +94,7 @@ func (r *Reader) waitForLookahead() {
 }
 
 func (a *lookahead) startFilling() {
-	a.filling.Go(func() {
-		a.coming.progress = a.progress()
-		a.coming.fill(a.nextRow)
-	})
+	a.filling.Go(func() { a.coming = readBatch(a.nextRow, a.progress(), a.coming) })
 }
 
 // next is a [RowFunc].
@@ -106,5 +112,5 @@ func (a *lookahead) next() (cells []string, line int, err error) {
 	}
 	row := a.current.rows[a.taken]
 	a.taken++
-	return a.current.cells[row.start:row.end], row.line, nil
+	return a.current.cells[row.start:row.end], int(row.line), nil
 }

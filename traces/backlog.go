@@ -55,7 +55,8 @@ func (e Episode) Resized(sizer *job.Sizer) (Episode, error) {
 
 // resize returns the job of a record, in the place that another job has in its episode.
 func resize(old job.Job, r *job.Record, sizer *job.Sizer) (job.Job, error) {
-	j, err := sizeJob(sizer, r)
+	var j job.Job
+	err := sizeJob(&j, sizer, r)
 	j.Submit = old.Submit
 	j.Elapsed = old.Elapsed
 	return j, err

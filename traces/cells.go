@@ -7,43 +7,7 @@ import (
 	"github.com/allot-sched/allot/internal/table"
 )
 
-// A cellReader gives the value of each field in the current row of a table.
-// It records any error in the table, whose Err method returns the first.
-type cellReader struct {
-	rows    *table.Reader
-	sources sourceSet
-	format  *formatSpec
-
-	// timeUnit is the unit that the user gave for times that are plain numbers.
-	timeUnit TimeUnit
-}
-
-// isMissing reports whether a log's cell stands for no value.
-func isMissing(cell string) bool {
-	return cell == "" || (!startsWithDigit(cell) && isWordForMissing(cell))
-}
-
-func isWordForMissing(cell string) bool {
-	switch strings.ToLower(cell) {
-	case "unknown", "none", "null", "nat", "n/a", "na", "-", `\n`:
-		return true
-	}
-	return false
-}
-
-// has reports whether the row has a value for a field.
-func (c *cellReader) has(f field) bool {
-	return c.sources[f] != nil && c.hasOperands(c.sources[f])
-}
-
-func (c *cellReader) hasOperands(s *source) bool {
-	return !c.lacks(s.left.column) && !c.lacks(s.right.column)
-}
-
-// lacks reports whether the table has a column, and the row has no value in that column.
-func (c *cellReader) lacks(column table.Column) bool {
-	return column != table.Absent && isMissing(c.rows.Text(column))
-}
+// This file reads the fields of a row as times and numbers.
 
 // reject records that a field's value is wrong. If the field comes from two columns, reject blames
 // the right one when that has no value, and the left one otherwise.
@@ -54,18 +18,6 @@ func (c *cellReader) reject(f field, advice string) {
 		column = s.right.column
 	}
 	c.rows.Reject(column, advice)
-}
-
-// text returns a field as text, which is empty if the field has no source.
-func (c *cellReader) text(f field) string {
-	s := c.sources[f]
-	switch {
-	case s == nil:
-		return ""
-	case s.isColumn():
-		return c.rows.Name(s.left.column)
-	}
-	return s.left.text
 }
 
 // evaluate returns the value of a field's source. The two functions read the cells of its operands.

@@ -173,6 +173,8 @@ func maybeMilliseconds(records []job.Record) bool {
 	for i := range records {
 		if records[i].Duration > week {
 			long++
+		} else if short := i + 1 - long; 2*short >= len(records) {
+			return false
 		}
 	}
 	return long > 1 && 2*long > len(records)

@@ -59,9 +59,7 @@ func (t *Trace) sizeJobs(jobs []job.Job, records []job.Record, sizers []job.Size
 	// The error that comes first in time need not be the first in the trace, so errs keeps each of them.
 	_ = parallel.For(len(sizers), len(errs), func(thread, task int) error {
 		for i := task * jobsInTask; i < min((task+1)*jobsInTask, len(records)); i++ {
-			var err error
-			jobs[i], err = sizeJob(&sizers[thread], &records[i])
-			if err != nil {
+			if err := sizeJob(&jobs[i], &sizers[thread], &records[i]); err != nil {
 				errs[task] = t.recordError(&records[i], err)
 				return err
 			}
@@ -81,21 +79,21 @@ func (t *Trace) noJobsError() error {
 	return fmt.Errorf("%s: no job is left; its rows are %s. %s", t.Path, skipped, strings.Join(t.Notes, " "))
 }
 
-// sizeJob makes a record ready to run, and checks that the job has a length within the limit.
-func sizeJob(sizer *job.Sizer, r *job.Record) (job.Job, error) {
-	j, err := sizer.Size(r)
+// sizeJob sets j to the job of a record, and checks that the job has a length within the limit.
+func sizeJob(j *job.Job, sizer *job.Sizer, r *job.Record) (err error) {
+	*j, err = sizer.Size(r)
 	switch {
 	case errors.Is(err, job.ErrUnknownModel):
-		return j, fmt.Errorf("%w. To ignore the column, set %s", err, columnSetting(fieldModel, noSource))
+		return fmt.Errorf("%w. To ignore the column, set %s", err, columnSetting(fieldModel, noSource))
 	case err != nil:
-		return j, err
+		return err
 	case j.Work == 0:
-		return j, errors.New("it has no length; for Pollux's workloads, give the folder of its profiles with `speeds`")
+		return errors.New("it has no length; for Pollux's workloads, give the folder of its profiles with `speeds`")
 	case j.Duration > MaxSpan || math.IsNaN(j.Duration):
-		return j, fmt.Errorf("it would run for more than 20 years, which is %w; is its work in the unit of its speeds?",
+		return fmt.Errorf("it would run for more than 20 years, which is %w; is its work in the unit of its speeds?",
 			fault.ErrLimit)
 	}
-	return j, nil
+	return nil
 }
 
 // Split returns the first 80% of the jobs, to train on, and the other 20%, to test on.

@@ -10,6 +10,23 @@ import (
 	"github.com/allot-sched/allot/job"
 )
 
+// An idStore keeps copies of ids next to each other, which is faster than allocating memory for each.
+type idStore struct {
+	block strings.Builder
+}
+
+// keep returns a copy of an id.
+func (s *idStore) keep(id string) string {
+	const blockBytes = 16 << 10
+	if s.block.Len()+len(id) > s.block.Cap() {
+		s.block.Reset()
+		s.block.Grow(blockBytes)
+	}
+	start := s.block.Len()
+	s.block.WriteString(id)
+	return s.block.String()[start:]
+}
+
 // rerunMark stands between a reused id and the number of its use.
 const rerunMark = "#"
 

@@ -1,15 +1,10 @@
 package traces
 
 import (
-	"cmp"
 	"fmt"
-	"math"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/allot-sched/allot/fault"
-	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/job"
 )
 
@@ -26,9 +21,16 @@ func (t *Trace) order(idsIdentifyJobs bool) error {
 	if idsIdentifyJobs {
 		t.dropRepeats()
 	}
+	return t.assignIDs()
+}
 
+// assignIDs checks the span of the sorted records, numbers those that have no id, and makes the ids unique.
+// It stores the ids in their new order, in which later passes over the records read them much faster.
+func (t *Trace) assignIDs() error {
+	var ids idStore
+	var number []byte
 	first := &t.Records[0]
-	hasIDs := false
+	idsRise := true
 	for i := range t.Records {
 		r := &t.Records[i]
 		if exceedsSpan(r, first) {
@@ -38,12 +40,14 @@ func (t *Trace) order(idsIdentifyJobs bool) error {
 			return t.recordError(r, err)
 		}
 		if r.ID == "" {
-			r.ID = strconv.Itoa(i + 1)
+			number = strconv.AppendInt(number[:0], int64(i+1), 10)
+			r.ID = ids.keep(string(number))
 		} else {
-			hasIDs = true
+			r.ID = ids.keep(r.ID)
 		}
+		idsRise = idsRise && (i == 0 || compareIDs(t.Records[i-1].ID, r.ID) < 0)
 	}
-	if hasIDs {
+	if !idsRise {
 		renameReruns(t.Records)
 	}
 	return nil
@@ -67,74 +71,6 @@ func isInOrder(records []job.Record) bool {
 // exceedsSpan reports whether a job lasts too long, or comes too long after the first.
 func exceedsSpan(r, first *job.Record) bool {
 	return r.Submit-first.Submit > MaxSpan || r.Duration > MaxSpan
-}
-
-// A sortKey stands for a record during a sort.
-type sortKey struct {
-	submit float64
-	index  int
-}
-
-// sortRecords sorts records by submission, and then by id. Records are large, so sortRecords sorts
-// small keys, and then moves each record once.
-func sortRecords(records []job.Record) {
-	keys := make([]sortKey, len(records))
-	for i := range records {
-		keys[i] = sortKey{records[i].Submit, i}
-	}
-	slices.SortFunc(keys, func(a, b sortKey) int {
-		if a.submit != b.submit {
-			return cmp.Compare(a.submit, b.submit)
-		}
-		return compareSimultaneous(&records[a.index], &records[b.index])
-	})
-	permute(records, keys)
-}
-
-// permute moves the record at keys[i].index to i, for every i. It follows each cycle of the permutation
-// in turn, and marks a position as done by setting keys[i].index to i.
-func permute(records []job.Record, keys []sortKey) {
-	for start := range keys {
-		if keys[start].index == start {
-			continue
-		}
-		displaced := records[start]
-		i := start
-		for keys[i].index != start {
-			from := keys[i].index
-			records[i] = records[from]
-			keys[i].index = i
-			i = from
-		}
-		records[i] = displaced
-		keys[i].index = i
-	}
-}
-
-// compareIDs puts shorter ids first, so that ids that are numbers come in their numerical order.
-func compareIDs(a, b string) int {
-	if len(a) != len(b) {
-		return len(a) - len(b)
-	}
-	return strings.Compare(a, b)
-}
-
-// compareSimultaneous orders two jobs that were submitted at the same time.
-func compareSimultaneous(a, b *job.Record) int {
-	if order := compareIDs(a.ID, b.ID); order != 0 {
-		return order
-	}
-	if a.ID != "" && a.Queued != b.Queued {
-		return cmp.Compare(a.Queued, b.Queued)
-	}
-	return cmp.Compare(contentHash(a), contentHash(b))
-}
-
-// contentHash returns a hash of what a job is. The hash orders jobs that have no ids and came at the same
-// time, because their order must neither depend on the order of the rows nor tell policies which job is shorter.
-func contentHash(r *job.Record) uint64 {
-	return seed.Mix(math.Float64bits(r.Duration), math.Float64bits(r.Work),
-		uint64(r.Request.Workers), uint64(r.Request.PS), seed.Text(r.Model), seed.Text(r.User))
 }
 
 // dropRepeats keeps one record for each run of a job. Exports of adjacent periods share the jobs that

@@ -16,8 +16,9 @@ type parser struct {
 	trace *Trace
 	terms termReader
 
-	// records holds the jobs until the last row has been read.
+	// records holds the jobs until the last row has been read, and ids holds the text of their ids.
 	records recordList
+	ids     idStore
 
 	// resources is empty unless the GPUs come from Slurm's lists of resources.
 	resources resourceColumns
@@ -66,6 +67,7 @@ func (tr *traceReader) readRows(t *Trace, rows *table.Reader, format *formatSpec
 			t.Skipped[NotSelected]++
 			continue
 		}
+		p.loadRow()
 		if reason := p.parseRow(); reason != notSkipped {
 			t.Skipped[reason]++
 		}
@@ -123,12 +125,10 @@ func (p *parser) useSources() error {
 		if s == nil {
 			continue
 		}
-		numeric := f.kind() != kindText
-		if !numeric && s.operator != opNone {
+		if f.kind() == kindText && s.operator != opNone {
 			return fmt.Errorf("`column` %s: it is text, so give it one column", f.name())
 		}
-		p.rows.Use(s.left.column, numeric)
-		p.rows.Use(s.right.column, numeric)
+		p.useSource(f)
 		p.trace.Sources = append(p.trace.Sources, f.name()+"="+s.String())
 	}
 	return nil

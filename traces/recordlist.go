@@ -7,47 +7,52 @@ import (
 	"github.com/allot-sched/allot/job"
 )
 
-// recordsInBatch is the number of records that a recordList stores at a time.
-const recordsInBatch = 1024
+const (
+	// recordsInBatch is the number of records for which a recordList prepares memory at a time.
+	recordsInBatch = 2048
 
-// A recordList gathers the records of a file in one slice. Writing a record to fresh memory takes half as long
-// as parsing it, so another goroutine stores each batch of records while the parser goes on with the next.
+	// recordsInPage is at most the number of records that fit in a page of memory.
+	recordsInPage = 16
+)
+
+// A recordList gathers the records of a file in one slice. The system maps each page of memory at the first
+// write to the page, which in all takes nearly as long as parsing the records. So while the parser
+// fills one batch of records, another goroutine writes to each page of the next batch.
 type recordList struct {
-	// count is the number of records that have been added, and batch holds the latest of them.
-	count int
-	batch []job.Record
-
-	// stored and previous belong to the other goroutine until storing is done.
-	stored   []job.Record
-	previous []job.Record
-	storing  sync.WaitGroup
+	records   []job.Record
+	preparing sync.WaitGroup
 }
 
 // add appends a record that comes from the current row of a table.
 func (l *recordList) add(r *job.Record, rows *table.Reader) {
-	l.count++
-	l.batch = append(l.batch, *r)
-	if len(l.batch) < recordsInBatch {
+	if len(l.records)%recordsInBatch == 0 || len(l.records) == cap(l.records) {
+		l.prepare(rows.Progress())
+	}
+	l.records = append(l.records, *r)
+}
+
+// prepare makes room for more records, when the given share of the file has been read.
+func (l *recordList) prepare(progress float64) {
+	l.preparing.Wait()
+	n := len(l.records)
+	if n == cap(l.records) {
+		l.records = append(make([]job.Record, 0, nextCapacity(n+1, progress)), l.records...)
+	}
+	if n+2*recordsInBatch > cap(l.records) {
 		return
 	}
-	l.storing.Wait()
-	l.batch, l.previous = l.previous[:0], l.batch
-	progress := rows.Progress()
-	l.storing.Go(func() { l.store(l.previous, progress) })
+	nextBatch := l.records[n+recordsInBatch : n+2*recordsInBatch]
+	l.preparing.Go(func() {
+		for i := 0; i < len(nextBatch); i += recordsInPage {
+			nextBatch[i].Line = 0
+		}
+	})
 }
 
 // finish returns all the records.
 func (l *recordList) finish() []job.Record {
-	l.storing.Wait()
-	return append(l.stored, l.batch...)
-}
-
-// store appends a batch, which ends at the given share of the file, to the stored records.
-func (l *recordList) store(batch []job.Record, progress float64) {
-	if needed := len(l.stored) + len(batch); needed > cap(l.stored) {
-		l.stored = append(make([]job.Record, 0, nextCapacity(needed, progress)), l.stored...)
-	}
-	l.stored = append(l.stored, batch...)
+	l.preparing.Wait()
+	return l.records
 }
 
 // nextCapacity returns the room to make for records, when the given share of a file has had so many.
@@ -56,7 +61,7 @@ func (l *recordList) store(batch []job.Record, progress float64) {
 func nextCapacity(records int, progress float64) int {
 	// An estimate for the whole file needs a sample of this many records, and allows this margin.
 	const (
-		sample = 16 * recordsInBatch
+		sample = 8 * recordsInBatch
 		margin = 1.25
 	)
 	if records < sample || progress == 0 {

@@ -22,7 +22,7 @@ func (p *parser) parseRow() SkipReason {
 	if reason := p.parseSize(&r); reason != notSkipped {
 		return reason
 	}
-	r.ID = strings.Clone(r.ID)
+	r.ID = p.ids.keep(r.ID)
 	r.User = p.intern(p.text(fieldUser))
 	r.Account = p.intern(p.text(fieldAccount))
 	r.Partition = p.intern(p.text(fieldPartition))
@@ -33,7 +33,7 @@ func (p *parser) parseRow() SkipReason {
 	p.parseTerms(&r)
 
 	if times.hasOpenRun {
-		p.runningSince[p.records.count] = times.openRunStart
+		p.runningSince[len(p.records.records)] = times.openRunStart
 	}
 	p.records.add(&r, p.rows)
 	return notSkipped
@@ -44,6 +44,11 @@ func (p *parser) intern(name string) string {
 	if name == "" {
 		return ""
 	}
+	return p.internText(name)
+}
+
+// internText is the rest of intern, which is kept short enough to be inlined, since most names are empty.
+func (p *parser) internText(name string) string {
 	kept, ok := p.interned[name]
 	if !ok {
 		kept = strings.Clone(name)
@@ -54,6 +59,9 @@ func (p *parser) intern(name string) string {
 
 // state returns the job's state, without the "by 1234" that Slurm adds to CANCELLED.
 func (p *parser) state() string {
+	if p.text(fieldState) == "" {
+		return ""
+	}
 	state, _, _ := strings.Cut(p.text(fieldState), " by ")
 	return p.intern(cmp.Or(p.format.states[state], state))
 }

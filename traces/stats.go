@@ -2,10 +2,10 @@ package traces
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/allot-sched/allot/internal/parallel"
+	"github.com/allot-sched/allot/internal/radix"
 	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
 )
@@ -31,8 +31,9 @@ type Stats struct {
 	// GPUHours is the sum, over all jobs, of GPUs times duration.
 	GPUHours float64
 
-	// durations holds the duration of each job, in increasing order.
-	durations []float64
+	// durations holds the bits of each job's duration, in increasing order. Numbers
+	// that are not negative are in the same order as their bits.
+	durations []uint64
 
 	usage usage
 }
@@ -71,7 +72,7 @@ type tally struct {
 }
 
 func newTally(jobs int) *tally {
-	return &tally{Stats: Stats{durations: make([]float64, 0, jobs)}, users: map[string]bool{}}
+	return &tally{Stats: Stats{durations: make([]uint64, 0, jobs)}, users: map[string]bool{}}
 }
 
 func (t *tally) add(jobs []job.Job) {
@@ -83,7 +84,7 @@ func (t *tally) add(jobs []job.Job) {
 	for i := range jobs {
 		j := &jobs[i]
 		gpus, duration := statedSize(j)
-		t.durations = append(t.durations, duration)
+		t.durations = append(t.durations, math.Float64bits(duration))
 		t.usage.add(j, math.Inf(1))
 		t.GPUHours += float64(gpus) * duration / table.Hour
 		t.MostGPUs = max(t.MostGPUs, gpus)
@@ -101,7 +102,7 @@ func (t *tally) add(jobs []job.Job) {
 
 func (t *tally) finish() Stats {
 	t.Users = len(t.users)
-	t.durations = sortDurations(t.durations)
+	t.durations = radix.Sort(t.durations, 0)
 	return t.Stats
 }
 
@@ -123,37 +124,5 @@ func (s Stats) Load(capacity job.Resources) float64 {
 // Duration returns the least duration, in seconds, that a share q of the jobs do not exceed.
 func (s Stats) Duration(q float64) float64 {
 	count := int(math.Ceil(q * float64(len(s.durations))))
-	return s.durations[max(count, 1)-1]
-}
-
-// sortDurations sorts numbers that are not negative, and may return them in another slice. Such numbers
-// are in the same order as their bits, so a radix sort serves, and is several times as fast as [slices.Sort].
-func sortDurations(durations []float64) []float64 {
-	const (
-		digitBits = 11
-		digits    = 1 << digitBits
-	)
-	var varying uint64
-	for _, d := range durations {
-		varying |= math.Float64bits(d) ^ math.Float64bits(durations[0])
-	}
-	spare := make([]float64, len(durations))
-	for shift := bits.TrailingZeros64(varying); shift < bits.Len64(varying); shift += digitBits {
-		digitOf := func(d float64) uint64 { return math.Float64bits(d) >> shift % digits }
-
-		// next[digit] becomes the position of the next number with that digit.
-		var next [digits + 1]int
-		for _, d := range durations {
-			next[digitOf(d)+1]++
-		}
-		for digit := range digits {
-			next[digit+1] += next[digit]
-		}
-		for _, d := range durations {
-			spare[next[digitOf(d)]] = d
-			next[digitOf(d)]++
-		}
-		durations, spare = spare, durations
-	}
-	return durations
+	return math.Float64frombits(s.durations[max(count, 1)-1])
 }

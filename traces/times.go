@@ -61,7 +61,7 @@ func (p *parser) event(f field, submit float64) (at float64, happened bool) {
 func (p *parser) parseTimeline(r *job.Record) timeline {
 	t := timeline{submit: p.instant(fieldSubmit)}
 	t.start, t.started = p.event(fieldStart, t.submit)
-	if p.has(fieldWait) && !strings.HasPrefix(p.text(fieldWait), "-") {
+	if p.has(fieldWait) && !p.startsWithMinus(fieldWait) {
 		t.start = t.submit + p.duration(fieldWait)
 		t.started = true
 	}

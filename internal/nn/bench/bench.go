@@ -52,13 +52,17 @@ type task struct {
 	name  string
 	flops float64
 	call  func() error
+	times float64 // A call does the task this many times.
 }
 
 // A replayer is a trainer that can repeat its last step on the data that its device already holds.
 type replayer interface {
-	ReplayForward() error
-	ReplayStep() error
+	ReplayForward(times int) error
+	ReplayStep(times int) error
 }
+
+// replays is the number of repeats that are timed together, so that the wait for the GPU is spread over them.
+const replays = 20
 
 // Network times inference and a training step on one thread, each for a duration. On a
 // GPU it also times both without the transfers to and from the GPU. The number of rows
@@ -79,13 +83,15 @@ func Network(d nn.Device, s nn.Spec, rows int, duration time.Duration) ([]Timing
 	forward := func() error { return trainer.Forward(out, in, groups) }
 	step := func() error { return trainer.Step(in, groups, nn.HalfSquare, learningRate, nil) }
 	tasks := []task{
-		{name: "inference", flops: flops, call: forward},
-		{name: "training step", flops: stepCost * flops, call: step},
+		{name: "inference", flops: flops, call: forward, times: 1},
+		{name: "training step", flops: stepCost * flops, call: step, times: 1},
 	}
 	if gpu, ok := trainer.(replayer); ok {
+		forward := func() error { return gpu.ReplayForward(replays) }
+		step := func() error { return gpu.ReplayStep(replays) }
 		tasks = append(tasks,
-			task{name: "inference, no transfers", flops: flops, call: gpu.ReplayForward},
-			task{name: "training step, no transfers", flops: stepCost * flops, call: gpu.ReplayStep},
+			task{name: "inference, no transfers", flops: flops, call: forward, times: replays},
+			task{name: "training step, no transfers", flops: stepCost * flops, call: step, times: replays},
 		)
 	}
 
@@ -95,7 +101,7 @@ func Network(d nn.Device, s nn.Spec, rows int, duration time.Duration) ([]Timing
 		if err != nil {
 			return nil, err
 		}
-		timings = append(timings, Timing{Task: t.name, Seconds: seconds, FLOPs: t.flops})
+		timings = append(timings, Timing{Task: t.name, Seconds: seconds / t.times, FLOPs: t.flops})
 	}
 	return timings, nil
 }

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	checkBatches = 3    // A check tries at most this many batches.
+	checkBatches = 20   // A check tries at most this many batches.
 	checkRate    = 0.01 // A check takes its step at this learning rate.
 )
 
@@ -25,13 +25,18 @@ const (
 // Check implements [nn.Checker]. It runs inference and a training step, which between
 // them use every kernel, on the GPU and on the CPU, and returns an error if they differ.
 //
-// Occasionally rounding leaves a ReLU's input just above 0 on one device and not on the
-// other, which changes the gradient. A faulty kernel fails on every batch, so Check
-// succeeds if any one of a few batches agrees.
+// Rounding can leave a ReLU's input just above 0 on one device and not on the other, which
+// changes the gradient. In the largest networks that happens in about one batch in two. A
+// faulty kernel fails on every batch, so Check succeeds if any one of several batches agrees.
 func (d *Device) Check(s nn.Spec) error {
+	return d.checkGroups(s, []int{1, 3, tileSide + 2})
+}
+
+// checkGroups is like Check, for batches with the given groups.
+func (d *Device) checkGroups(s nn.Spec, groups []int) error {
 	var err error
 	for batch := range uint64(checkBatches) {
-		err = d.checkBatch(s, batch)
+		err = d.checkBatch(s, groups, batch)
 		if err == nil {
 			return nil
 		}
@@ -40,8 +45,7 @@ func (d *Device) Check(s nn.Spec) error {
 }
 
 // checkBatch compares the GPU with the CPU on the random batch with the given number.
-func (d *Device) checkBatch(s nn.Spec, batch uint64) error {
-	groups := []int{1, 7, 70} // The last group is taller than any tile.
+func (d *Device) checkBatch(s nn.Spec, groups []int, batch uint64) error {
 	weights, in := nn.Sample(s, groups, seed.Rand(batch))
 	got, err := runOnce(d, s, weights, in, groups)
 	if err != nil {

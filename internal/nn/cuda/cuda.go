@@ -1,7 +1,7 @@
 // Package cuda runs networks on an NVIDIA GPU. It loads the driver at run time and
 // passes it embedded PTX, so a user needs no CUDA toolkit and the build needs no cgo.
 //
-// The kernels are in kernels.cu. They run only the built-in architecture.
+// The kernels are in the folder kernels. They run only the built-in architecture.
 package cuda
 
 import (
@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"sync"
 	"unsafe"
 
 	"github.com/allot-sched/allot/internal/dynlib"
@@ -17,48 +18,80 @@ import (
 
 //go:generate go run -tags nvrtc ./gen
 
-//go:embed kernels.ptx
-var ptx string
+var (
+	// amperePTX uses tensor cores, and runs on GPUs from Ampere on.
+	//go:embed ampere.ptx
+	amperePTX string
+
+	// voltaPTX runs on older GPUs too.
+	//go:embed volta.ptx
+	voltaPTX string
+)
+
+// ampere is the major number of that generation's compute capability.
+const ampere = 8
 
 // libraryVariable is the environment variable that names a library to load in place of the driver.
 const libraryVariable = "ALLOT_CUDA_LIBRARY"
 
+// These are values of the driver's CUdevice_attribute and CUfunction_attribute.
+const (
+	deviceMultiprocessors = 16
+	deviceMajorCapability = 75
+	deviceSharedBytes     = 97
+	kernelSharedBytes     = 8
+)
+
+// maxSharedTiles limits a block's shared memory, so that a large multiprocessor holds two blocks.
+const maxSharedTiles = 100
+
 // A Device is one GPU.
 type Device struct {
-	// The driver keeps its context for one thread, so only that thread may use the driver.
-	driver
-	thread dynlib.Thread
+	setup driver // Only Open and Close use this driver. All other calls go through a stream.
 
-	name       string
-	handle     int32   // This value is the driver's CUdevice.
-	hasContext bool    // Close must release the GPU's primary context if this is set.
-	module     uintptr // This value is the driver's CUmodule for the PTX, or 0.
-	kernels    kernels
+	name            string
+	multiprocessors int
+	sharedTiles     int // A block may have this many tiles of shared memory.
+
+	// These are the driver's handles. The context and the module are 0 until they exist.
+	handle  int32
+	context uintptr
+	module  uintptr
+	kernels kernels
+
+	mutex   sync.Mutex // The mutex guards the streams and queues, which Close must end.
+	streams []*stream
+	queues  []*queue
 }
 
-// kernels holds the driver's handle of each kernel in kernels.cu.
+// kernels holds the driver's handle of each kernel.
 type kernels struct {
-	forward  uintptr
-	product  uintptr
-	groupSum uintptr
+	chain    uintptr
+	gradient uintptr
 	adam     uintptr
+	pack     uintptr
 }
 
 // Open returns the GPU for a process. The local rank counts the processes on one
 // machine from 0, and the processes take the machine's GPUs in rotation.
 func Open(localRank int) (*Device, error) {
+	return open(localRank, amperePTX)
+}
+
+// open is like Open, and gives a GPU from Ampere on the PTX that is passed.
+func open(localRank int, ptx string) (*Device, error) {
 	name := libraryName()
 	lib, err := dynlib.Open(name)
 	if err != nil {
 		return nil, fmt.Errorf("the NVIDIA driver, %s, cannot be loaded", name)
 	}
-	d := &Device{driver: newDriver(lib), thread: dynlib.NewThread()}
-	err = d.do(func() {
-		d.selectGPU(localRank)
-		d.createContext()
-		d.loadKernels()
-	})
-	if err != nil {
+	d := &Device{setup: newDriver(lib)}
+	d.selectGPU(localRank)
+	if d.attribute(deviceMajorCapability) < ampere {
+		ptx = voltaPTX
+	}
+	d.setup.call("cuDevicePrimaryCtxRetain", uintptr(unsafe.Pointer(&d.context)), uintptr(d.handle))
+	if err := d.setup.inContext(d.context, func() { d.loadKernels(ptx) }); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
@@ -74,50 +107,44 @@ func libraryName() string {
 	return "libcuda.so.1"
 }
 
-// do runs a function that calls the driver on the driver's thread, and returns the driver's first error.
-func (d *Device) do(calls func()) error {
-	return d.thread.Do(func() error {
-		calls()
-		return d.err
-	})
-}
-
-// selectGPU initialises the driver, and sets d.handle and d.name.
+// selectGPU initialises the driver, and sets the fields that describe the GPU.
 func (d *Device) selectGPU(localRank int) {
-	d.call("cuInit", 0)
+	d.setup.call("cuInit", 0)
 
 	var count int32
-	d.call("cuDeviceGetCount", uintptr(unsafe.Pointer(&count)))
+	d.setup.call("cuDeviceGetCount", uintptr(unsafe.Pointer(&count)))
 	ordinal := localRank % max(int(count), 1)
-	d.call("cuDeviceGet", uintptr(unsafe.Pointer(&d.handle)), uintptr(ordinal))
+	d.setup.call("cuDeviceGet", uintptr(unsafe.Pointer(&d.handle)), uintptr(ordinal))
 
 	var name [256]byte // The driver is not offered the last byte, so the name always ends in NUL.
-	d.call("cuDeviceGetName", uintptr(unsafe.Pointer(&name)), uintptr(len(name)-1), uintptr(d.handle))
+	d.setup.call("cuDeviceGetName", uintptr(unsafe.Pointer(&name)), uintptr(len(name)-1), uintptr(d.handle))
 	d.name = goString(&name[0])
+	d.multiprocessors = d.attribute(deviceMultiprocessors)
+	d.sharedTiles = min(d.attribute(deviceSharedBytes)/tileBytes, maxSharedTiles)
 }
 
-// createContext makes the GPU's primary context the current context of this thread.
-func (d *Device) createContext() {
-	var context uintptr
-	d.call("cuDevicePrimaryCtxRetain", uintptr(unsafe.Pointer(&context)), uintptr(d.handle))
-	d.hasContext = d.err == nil
-	d.call("cuCtxSetCurrent", context)
+func (d *Device) attribute(which uintptr) int {
+	var value int32
+	d.setup.call("cuDeviceGetAttribute", uintptr(unsafe.Pointer(&value)), which, uintptr(d.handle))
+	return int(value)
 }
 
 // loadKernels has the driver compile the PTX for this GPU, and sets d.kernels.
-func (d *Device) loadKernels() {
-	d.call("cuModuleLoadData", uintptr(unsafe.Pointer(&d.module)), uintptr(unsafe.Pointer(cString(ptx))))
+func (d *Device) loadKernels(ptx string) {
+	d.setup.call("cuModuleLoadData", uintptr(unsafe.Pointer(&d.module)), uintptr(unsafe.Pointer(cString(ptx))))
 	d.kernels = kernels{
-		forward:  d.findKernel("forward"),
-		product:  d.findKernel("product"),
-		groupSum: d.findKernel("groupSum"),
+		chain:    d.findKernel("chain"),
+		gradient: d.findKernel("gradient"),
 		adam:     d.findKernel("adam"),
+		pack:     d.findKernel("pack"),
 	}
+	d.setup.call("cuFuncSetAttribute", d.kernels.chain, kernelSharedBytes, uintptr(d.sharedTiles*tileBytes))
 }
 
 func (d *Device) findKernel(name string) uintptr {
 	var kernel uintptr
-	d.call("cuModuleGetFunction", uintptr(unsafe.Pointer(&kernel)), d.module, uintptr(unsafe.Pointer(cString(name))))
+	d.setup.call("cuModuleGetFunction", uintptr(unsafe.Pointer(&kernel)), d.module,
+		uintptr(unsafe.Pointer(cString(name))))
 	return kernel
 }
 
@@ -126,21 +153,29 @@ func (d *Device) Name() string { return "cuda/" + d.name }
 
 // Close implements [nn.Device]. It does not repeat an error that an earlier call has returned.
 func (d *Device) Close() error {
-	defer close(d.thread)
-	return d.thread.Do(func() error {
-		alreadyReported := d.err != nil
-		for address := range d.allocations {
-			d.free(address)
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	for _, q := range d.queues {
+		q.stop()
+	}
+	if d.context == 0 {
+		return nil
+	}
+
+	alreadyReported := d.setup.err != nil
+	d.setup.err = nil
+	err := d.setup.inContext(d.context, func() {
+		for _, s := range d.streams {
+			alreadyReported = alreadyReported || s.err != nil
+			s.close(&d.setup)
 		}
 		if d.module != 0 {
-			d.release("cuModuleUnload", d.module)
+			d.setup.release("cuModuleUnload", d.module)
 		}
-		if d.hasContext {
-			d.release("cuDevicePrimaryCtxRelease_v2", uintptr(d.handle))
-		}
-		if alreadyReported {
-			return nil
-		}
-		return d.err
+		d.setup.release("cuDevicePrimaryCtxRelease_v2", uintptr(d.handle))
 	})
+	if alreadyReported {
+		return nil
+	}
+	return err
 }

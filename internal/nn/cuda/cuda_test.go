@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"unsafe"
@@ -25,10 +26,12 @@ import (
 	"github.com/allot-sched/allot/nn/cpu"
 )
 
-// open returns the first GPU. It skips the test if there is none, unless a library was asked for by name.
-func open(t *testing.T) *Device {
+var allPTX = map[string]string{"ampere": amperePTX, "volta": voltaPTX}
+
+// openGPU returns the first GPU. It skips the test if there is none, unless a library was asked for by name.
+func openGPU(t *testing.T, ptx string) *Device {
 	t.Helper()
-	d, err := Open(0)
+	d, err := open(0, ptx)
 	if err != nil {
 		if os.Getenv(libraryVariable) != "" {
 			t.Fatal(err)
@@ -82,23 +85,38 @@ func (h hostDriver) query(function string) int {
 
 // experiments/gpu-check.sh runs this first, to tell a missing GPU from a faulty kernel.
 func TestGPUOpens(t *testing.T) {
-	if name := open(t).Name(); name == "" {
+	if name := openGPU(t, amperePTX).Name(); name == "" {
 		t.Error("the GPU has no name")
 	}
 }
 
 func TestGPU(t *testing.T) {
-	testDevice(t, open(t))
+	for name, ptx := range allPTX {
+		t.Run(name, func(t *testing.T) {
+			d := openGPU(t, ptx)
+			testDevice(t, d)
+			testRandomShapes(t, d, 100)
+			testLargeBatches(t, d)
+
+			// On a small GPU, the blocks of a small batch are as tall as those of a large batch are here.
+			d.multiprocessors = 2
+			testDevice(t, d)
+			testRandomShapes(t, d, 100)
+		})
+	}
 }
 
 func TestKernelsOnHost(t *testing.T) {
 	useHostDriver(t)
-	testDevice(t, open(t))
+	d := openGPU(t, voltaPTX)
+	testDevice(t, d)
+	testRandomShapes(t, d, 12)
 }
 
 func testDevice(t *testing.T, d *Device) {
 	nntest.Test(t, d)
-	testPopulation(t, d)
+	testPopulation(t, d, nntest.Cases[0].Spec)
+	testPopulation(t, d, nn.Spec{Inputs: 5, Width: 260, Depth: 1, Outputs: 2, Pooled: true})
 	testWidest(t, d)
 	testTimings(t, d)
 	testRefusesOtherArchitectures(t, d)
@@ -116,25 +134,61 @@ func testWidest(t *testing.T, d *Device) {
 	}
 }
 
-// testPopulation runs networks with different weights at once, as evolution strategies do.
-func testPopulation(t *testing.T, d *Device) {
-	const members = 40
-	s := nntest.Cases[0].Spec
-	nets, err := d.Networks(s, 2)
-	fixture.Check(t, err)
+// testRandomShapes checks networks and batches whose sizes fall anywhere among the tiles, patches and blocks.
+func testRandomShapes(t *testing.T, d *Device, count int) {
+	rng := seed.Rand(1)
+	upTo := func(most int) int { return 1 + rng.IntN(1+rng.IntN(most)) }
+	for range count {
+		s := nn.Spec{Inputs: upTo(100), Width: upTo(400), Depth: upTo(4), Outputs: upTo(300), Pooled: rng.IntN(3) > 0}
+		groups := make([]int, upTo(20))
+		for i := range groups {
+			groups[i] = upTo(60)
+		}
+		if err := d.checkGroups(s, groups); err != nil {
+			t.Errorf("%+v with the groups %v: %v", s, groups, err)
+		}
+	}
+}
 
-	err = parallel.For(len(nets), members, func(thread, member int) error {
-		rows := 1 + member
-		weights, in := nn.Sample(s, []int{rows}, seed.Rand(uint64(member)))
-		got, gpuErr := forwardOneGroup(nets[thread], s, weights, in)
-		want, cpuErr := forwardOneGroup(cpu.Fastest().Network(s), s, weights, in)
+// testLargeBatches checks batches that fill the GPU and are sent in several pieces, and the largest network.
+func testLargeBatches(t *testing.T, d *Device) {
+	groups := append(slices.Repeat([]int{64, 23}, 1500), 10000)
+	for _, width := range []int{64, 256, 300} {
+		if err := d.checkGroups(nn.Spec{Inputs: 32, Width: width, Depth: 2, Outputs: 8, Pooled: true}, groups); err != nil {
+			t.Errorf("width %d: %v", width, err)
+		}
+	}
+	fixture.Check(t, d.Check(nn.Spec{Inputs: 50, Width: nn.MaxWidth, Depth: nn.MaxDepth, Outputs: 6, Pooled: true}))
+}
+
+// testPopulation runs networks at once, as the learners do, of which some have the same weights. Which of them
+// meet in a batch is a matter of timing, so that must change no bit of their outputs.
+func testPopulation(t *testing.T, d *Device, s nn.Spec) {
+	const members = 40
+	nets, err := d.Networks(s, 5)
+	fixture.Check(t, err)
+	forward := func(net nn.Network, member int) []float32 {
+		weights, in := nn.Sample(s, []int{1 + member}, seed.Rand(uint64(member/8)))
+		out, err := forwardOneGroup(net, s, weights, in)
+		if err != nil {
+			t.Error(err)
+		}
+		return out
+	}
+
+	var together [members][]float32
+	fixture.Check(t, parallel.For(len(nets)/2, members, func(thread, member int) error {
+		together[member] = forward(nets[thread], member)
+		return nil
+	}))
+	for member, got := range together {
+		want := forward(cpu.Fastest().Network(s), member)
 		if distance := nn.Distance(got, want); math.IsNaN(distance) || distance >= 1e-4 {
 			t.Errorf("member %d is off by %g", member, distance)
 		}
-		return errors.Join(gpuErr, cpuErr)
-	})
-	if err != nil {
-		t.Error(err)
+		if !slices.Equal(got, forward(nets[0], member)) {
+			t.Errorf("member %d has other outputs when it is alone", member)
+		}
 	}
 }
 
@@ -171,16 +225,16 @@ func TestFaultyDevicesAreRefusedAndReleased(t *testing.T) {
 	tests := []struct{ fault, says string }{
 		{"little-memory", "out of memory"},
 		{"old-driver", "version 535"},
-		{"forward", "outputs differ"},
-		{"product", "gradients differ"},
-		{"groupSum", "gradients differ"},
+		{"chain", "outputs differ"},
+		{"pack", "outputs differ"},
+		{"gradient", "gradients differ"},
 		{"adam", "differ"},
 	}
 	for _, test := range tests {
 		host.setFault(test.fault)
 		d, err := Open(0)
 		if err == nil {
-			checkErr := d.Check(nntest.Cases[0].Spec)
+			checkErr := d.Check(nntest.Cases[1].Spec)
 			err = errors.Join(checkErr, d.Close())
 		}
 		fixture.Refused(t, err, test.says)
@@ -200,21 +254,29 @@ func TestFaultyDevicesAreRefusedAndReleased(t *testing.T) {
 
 // Driver 535 belongs to CUDA 12.2, and loads PTX up to version 8.2.
 func TestPTXLoadsOnDriver535(t *testing.T) {
-	var major, minor int
-	_, version, _ := strings.Cut(ptx, "\n.version ")
-	_, err := fmt.Sscanf(version, "%d.%d", &major, &minor)
-	fixture.Check(t, err)
-	if major > 8 || (major == 8 && minor > 2) {
-		t.Errorf("the PTX has version %d.%d; generate it with NVRTC 12.2", major, minor)
+	for name, ptx := range allPTX {
+		var major, minor int
+		_, version, _ := strings.Cut(ptx, "\n.version ")
+		_, err := fmt.Sscanf(version, "%d.%d", &major, &minor)
+		fixture.Check(t, err)
+		if major > 8 || (major == 8 && minor > 2) {
+			t.Errorf("%s has version %d.%d of PTX; generate it with NVRTC 12.2", name, major, minor)
+		}
 	}
 }
 
 func TestPTXIsCurrent(t *testing.T) {
-	source, err := os.ReadFile("kernels.cu")
-	if err != nil {
-		t.Skip(err) // A compiled test may be run away from its source.
+	paths := fixture.Must(filepath.Glob("kernels/*"))
+	if len(paths) == 0 {
+		t.Skip("the test is run away from its source")
 	}
-	if !strings.Contains(ptx, fmt.Sprintf("%x", sha256.Sum256(source))) {
-		t.Error("kernels.cu has changed; run go generate")
+	hash := sha256.New()
+	for _, path := range paths {
+		hash.Write(fixture.Must(os.ReadFile(path)))
+	}
+	for name, ptx := range allPTX {
+		if !strings.Contains(ptx, fmt.Sprintf("%x", hash.Sum(nil))) {
+			t.Errorf("the kernels have changed since %s was made; run go generate", name)
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -21,14 +22,6 @@ const (
 	statusUnsupportedPTX = 222
 )
 
-const (
-	// maxSharedBytes is the amount of shared memory that every GPU allows a block.
-	maxSharedBytes = 48 << 10
-
-	// blockThreads is the number of threads in a block. It equals THREADS in kernels.cu.
-	blockThreads = 256
-)
-
 // A driver calls the functions of libcuda. It records the first error and skips all
 // later calls, so a caller can make a series of calls and check the error once. Most
 // errors leave the GPU's context unusable in any case.
@@ -36,13 +29,10 @@ type driver struct {
 	lib       dynlib.Library
 	functions map[string]uintptr // This map caches the address of each function that has been called.
 	err       error
-
-	// allocations maps the address of each live allocation to the name of the function that frees it.
-	allocations map[uintptr]string
 }
 
 func newDriver(lib dynlib.Library) driver {
-	return driver{lib: lib, functions: map[string]uintptr{}, allocations: map[uintptr]string{}}
+	return driver{lib: lib, functions: map[string]uintptr{}}
 }
 
 // call calls a function of the driver, unless an earlier call has failed. A Go pointer
@@ -65,6 +55,16 @@ func (d *driver) call(name string, args ...uintptr) {
 	}
 	status, _, _ := purego.SyscallN(function, args...)
 	d.err = d.errorOf(name, int32(status))
+}
+
+// inContext makes some calls with a context as the current one, and returns the driver's first error.
+// The driver keeps the current context for each thread of the operating system.
+func (d *driver) inContext(context uintptr, calls func()) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	d.call("cuCtxSetCurrent", context)
+	calls()
+	return d.err
 }
 
 // errorOf returns the error for the status that the named function returned, or nil for success.
@@ -92,32 +92,6 @@ func (d *driver) release(name string, args ...uintptr) {
 	d.err = nil
 	d.call(name, args...)
 	d.err = cmp.Or(earlier, d.err)
-}
-
-// A grid is the number of blocks that a kernel runs in each dimension.
-type grid struct {
-	x, y, z int
-}
-
-// linearGrid returns a grid of one dimension.
-func linearGrid(blocks int) grid {
-	return grid{x: blocks, y: 1, z: 1}
-}
-
-// launch starts a kernel, whose one parameter is the struct that args points to. It does not wait for the kernel.
-func launch[Args any](d *driver, kernel uintptr, blocks grid, sharedBytes int, args *Args) {
-	const (
-		defaultStream  = 0
-		noExtraOptions = 0
-	)
-	d.call("cuLaunchKernel", kernel,
-		uintptr(blocks.x), uintptr(blocks.y), uintptr(blocks.z),
-		blockThreads, 1, 1,
-		uintptr(sharedBytes),
-		defaultStream,
-		uintptr(unsafe.Pointer(&args)), // The driver takes an array with a pointer to each parameter.
-		noExtraOptions,
-	)
 }
 
 // cString returns a copy of s that ends in NUL.

@@ -1,8 +1,10 @@
-// A stand-in for NVIDIA's driver that runs kernels.cu on the host, so that the
+// A stand-in for NVIDIA's driver that runs the kernels on the host, so that the
 // kernels' logic and all the Go around them are tested without a GPU.
 //
-// A block's threads are coroutines that switch at __syncthreads, in an order that
-// changes from barrier to barrier, so a missing barrier gives wrong numbers.
+// It runs the version without tensor cores, and pretends to be a GPU with two multiprocessors.
+//
+// A block's threads are coroutines. Each warp runs as far as it can before the next one starts, in an
+// order that changes from barrier to barrier, so a missing barrier gives wrong numbers.
 // Memory starts as NaN and ends at a guard page.
 //
 // hostSetFault makes a faulty device. It takes little-memory, old-driver, or
@@ -14,56 +16,83 @@
 #include <cstring>
 #include <functional>
 #include <map>
+#include <mutex>
 #include <string>
 #include <sys/mman.h>
 #include <ucontext.h>
 #include <vector>
 
-struct Dim { unsigned x, y, z; };
-struct float4 { float x, y, z, w; };
+struct Dim { unsigned x, y; };
 static Dim threadIdx, blockIdx, gridDim;
-static float *dynamicShared;
-static ucontext_t scheduler, threads[256];
-static void __syncthreads() { swapcontext(&threads[threadIdx.x], &scheduler); }
+static void *dynamicShared;
+static void __syncthreads();
+static float __shfl_xor_sync(unsigned, float value, int mask);
+using std::max;
 using std::min;
 #define __global__
 #define __device__
+#define __grid_constant__
 #define __forceinline__ inline
-#define __launch_bounds__(n)
-#define __shared__ static
-#define DYNAMIC_SHARED(name) float *name = dynamicShared
-#include "../kernels.cu"
+#define __launch_bounds__(threads, blocks)
+#define DYNAMIC_SHARED(name) Tile *name = (Tile *)dynamicShared
+#include "../kernels/kernels.cu"
 
 using Kernel = std::function<void(void *)>;
 template <class Args> static Kernel wrap(void (*f)(Args)) { return [f](void *args) { f(*(Args *)args); }; }
 static std::map<std::string, Kernel> kernels = {
-    {"forward", wrap(forward)}, {"product", wrap(product)}, {"groupSum", wrap(groupSum)}, {"adam", wrap(adam)}};
+    {"chain", wrap(chain)}, {"gradient", wrap(gradient)}, {"adam", wrap(adam)}, {"pack", wrap(pack)}};
+
+enum State { READY, AT_BARRIER, FINISHED };
+static State states[THREADS];
+static ucontext_t scheduler, threads[THREADS];
+static void yield(State state) { states[threadIdx.x] = state, swapcontext(&threads[threadIdx.x], &scheduler); }
+static void __syncthreads() { yield(AT_BARRIER); }
+
+// Shuffles alternate between two arrays, so that a thread that is one shuffle ahead overwrites nothing.
+static int shuffles[THREADS];
+static float __shfl_xor_sync(unsigned, float value, int mask) {
+    static float values[2][THREADS];
+    float *offered = values[shuffles[threadIdx.x]++ % 2];
+    offered[threadIdx.x] = value;
+    yield(READY);
+    return offered[threadIdx.x ^ mask];
+}
 
 static Kernel *running;
 static void *runningArgs;
-static bool finished[THREADS];
-static void threadMain() { (*running)(runningArgs), finished[threadIdx.x] = true; }
+static void threadMain() { (*running)(runningArgs), states[threadIdx.x] = FINISHED; }
+
+static void runWarp(int first) {
+    while (std::count(states + first, states + first + LANES, READY))
+        for (int t = first; t < first + LANES; t++)
+            if (threadIdx.x = t, states[t] == READY) swapcontext(&scheduler, &threads[t]);
+}
 
 static void runBlock() {
     static std::vector<char> stacks(THREADS << 15);
     for (int t = 0; t < THREADS; t++) {
         getcontext(&threads[t]);
         threads[t].uc_stack = {&stacks[t << 15], 0, 1 << 15};
-        threads[t].uc_link = &scheduler, finished[t] = false;
+        threads[t].uc_link = &scheduler, states[t] = READY, shuffles[t] = 0;
         makecontext(&threads[t], threadMain, 0);
     }
-    for (int round = 0; std::count(finished, finished + THREADS, false); round++)
-        for (int t = 0; t < THREADS; t++)
-            if (threadIdx.x = round % 2 ? THREADS - 1 - t : t, !finished[threadIdx.x]) swapcontext(&scheduler, &threads[threadIdx.x]);
+    for (int round = blockIdx.x; std::count(states, states + THREADS, FINISHED) < THREADS; round++) {
+        std::replace(states, states + THREADS, AT_BARRIER, READY);
+        for (int w = 0; w < WARPS; w++) runWarp(LANES * (round % 2 ? WARPS - 1 - w : w));
+    }
 }
 
 enum { OK = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, UNSUPPORTED_PTX = 222, NOT_FOUND = 500 };
 static std::string fault;
-static int contexts, modules, lastDevice;
+static int contexts, modules, streams, lastDevice;
+static unsigned sharedLimit;
+static std::recursive_mutex mutex;
+#define LOCK std::lock_guard<std::recursive_mutex> lock(mutex)
 static std::map<void *, std::pair<char *, size_t>> mappings;
 
 extern "C" {
 int cuMemAlloc_v2(void **p, size_t n) {
+    LOCK;
     if (n == 0) return INVALID_VALUE;
     if (fault == "little-memory" && mappings.size() > 2) return OUT_OF_MEMORY;
     size_t usable = (n + 4095) / 4096 * 4096;
@@ -73,22 +102,23 @@ int cuMemAlloc_v2(void **p, size_t n) {
     return OK;
 }
 int cuMemFree_v2(void *p) {
+    LOCK;
     if (!mappings.count(p)) return INVALID_VALUE;
     munmap(mappings[p].first, mappings[p].second), mappings.erase(p);
     return OK;
 }
 int cuMemAllocHost_v2(void **p, size_t n) { return cuMemAlloc_v2(p, n); }
 int cuMemFreeHost(void *p) { return cuMemFree_v2(p); }
-int cuMemcpyHtoD_v2(void *dst, const void *src, size_t n) { return memcpy(dst, src, n), OK; }
-int cuMemcpyDtoH_v2(void *dst, const void *src, size_t n) { return memcpy(dst, src, n), OK; }
+int cuMemcpyHtoDAsync_v2(void *dst, const void *src, size_t n, void *) { return memcpy(dst, src, n), OK; }
+int cuMemcpyDtoHAsync_v2(void *dst, const void *src, size_t n, void *) { return memcpy(dst, src, n), OK; }
 int cuLaunchKernel(Kernel *k, unsigned x, unsigned y, unsigned z, unsigned tx, unsigned ty, unsigned tz, unsigned shared, void *, void **args, void **) {
-    if (!x || !y || !z || y > 65535 || z > 65535 || tx != THREADS || ty != 1 || tz != 1 || shared > 48 << 10) return INVALID_VALUE;
+    LOCK;
+    if (!x || !y || z != 1 || y > 65535 || tx != THREADS || ty != 1 || tz != 1 || shared > sharedLimit) return INVALID_VALUE;
     if (kernels.count(fault) && k == &kernels[fault]) return OK;
-    running = k, runningArgs = args[0], gridDim = {x, y, z};
-    if (int status = cuMemAlloc_v2((void **)&dynamicShared, std::max(shared, 4u))) return status;
-    for (blockIdx.z = 0; blockIdx.z < z; blockIdx.z++)
-        for (blockIdx.y = 0; blockIdx.y < y; blockIdx.y++)
-            for (blockIdx.x = 0; blockIdx.x < x; blockIdx.x++) memset(dynamicShared, 0xff, shared), runBlock();
+    running = k, runningArgs = args[0], gridDim = {x, y};
+    if (int status = cuMemAlloc_v2(&dynamicShared, std::max(shared, 4u))) return status;
+    for (blockIdx.y = 0; blockIdx.y < y; blockIdx.y++)
+        for (blockIdx.x = 0; blockIdx.x < x; blockIdx.x++) memset(dynamicShared, 0xff, shared), runBlock();
     return cuMemFree_v2(dynamicShared);
 }
 int cuModuleGetFunction(Kernel **k, const char *ptx, const char *name) {
@@ -108,10 +138,16 @@ int cuInit(unsigned) { return OK; }
 int cuDevicePrimaryCtxRetain(void **context, int device) { return contexts++, lastDevice = device, *context = &scheduler, OK; }
 int cuDevicePrimaryCtxRelease_v2(int) { return contexts--, OK; }
 int cuCtxSetCurrent(void *) { return OK; }
-int cuCtxSynchronize() { return OK; }
+int cuStreamCreate(void **stream, unsigned) { LOCK; return streams++, *stream = &scheduler, OK; }
+int cuStreamDestroy_v2(void *) { return streams--, OK; }
+int cuStreamSynchronize(void *) { return OK; }
+int cuFuncSetAttribute(Kernel *, int, int bytes) { return sharedLimit = bytes, OK; }
+
+// The attributes are multiprocessors, compute capability and shared memory. The last two are those of Turing, which has the least.
+int cuDeviceGetAttribute(int *value, int attribute, int) { return *value = std::map<int, int>{{16, 2}, {75, 7}, {97, 64 << 10}}.at(attribute), OK; }
 
 // These are for the tests.
 void hostSetFault(const char *name) { fault = name; }
-int hostHeld() { return contexts + modules + mappings.size(); }
+int hostHeld() { return contexts + modules + streams + mappings.size(); }
 int hostDevice() { return lastDevice; }
 }

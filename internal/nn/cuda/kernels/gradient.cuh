@@ -1,0 +1,51 @@
+// The kernel gradient computes the derivatives of all the weights, from what the chains have stored.
+// They are sums over strips. Each blockIdx.y takes a part of the strips, and writes a partial sum of its own.
+
+constexpr int PATCH_HEIGHT = 4, PATCH_WIDTH = 2;
+
+// A Derivative is that of one matrix of weights, transpose(input)*dOut, and that of its bias if it has one.
+struct Derivative {
+    const Tile *input, *dOut;
+    const float *dOutSums; // This has the sum of each strip of dOut, or is null if there is no bias.
+    int strips;
+    int rows, cols;
+    int weights, bias; // These are offsets in the flat weights.
+    int endPatch;      // The patches of all the matrices are numbered in one sequence.
+};
+
+struct Gradient {
+    float *parts;
+    int size, count;
+    Derivative derivatives[MAX_MATRICES];
+};
+
+KERNEL gradient(const __grid_constant__ Gradient g) {
+    int number = blockIdx.x * WARPS + warp(), n = 0;
+    while (n < g.count && number >= g.derivatives[n].endPatch) n++;
+    if (n == g.count) return;
+    const Derivative &d = g.derivatives[n];
+    if (n > 0) number -= g.derivatives[n - 1].endPatch;
+
+    int down = divideUp(d.rows, SIDE), across = divideUp(d.cols, SIDE);
+    int top = number / divideUp(across, PATCH_WIDTH) * PATCH_HEIGHT, left = number % divideUp(across, PATCH_WIDTH) * PATCH_WIDTH;
+    long long first = (long long)d.strips * blockIdx.y / gridDim.y, end = (long long)d.strips * (blockIdx.y + 1) / gridDim.y;
+    float *part = g.parts + (long long)blockIdx.y * g.size;
+
+    Patch<PATCH_HEIGHT, PATCH_WIDTH> patch = {};
+    Band a = {d.input + first * down + top, down - top, 1, down};
+    Band b = {d.dOut + first * across + left, across - left, 1, across};
+    multiplyAdd<true>(patch, a, b, end - first);
+    EACH(r, PATCH_HEIGHT) EACH(c, PATCH_WIDTH) EACH(i, SHARE) {
+        int row = (top + r) * SIDE + rowOf(i), col = (left + c) * SIDE + colOf(i);
+        if (row < d.rows && col < d.cols) part[d.weights + row * d.cols + col] = patch[r][c].at[i];
+    }
+
+    // A patch is as wide as a warp, so each thread of a top patch sums one column of the bias.
+    int col = left * SIDE + lane();
+    if (d.dOutSums && top == 0 && col < d.cols) {
+        float sum = 0;
+#pragma unroll 16
+        for (long long strip = first; strip < end; strip++) sum += d.dOutSums[strip * d.cols + col];
+        part[d.bias + col] = sum;
+    }
+}

@@ -1,0 +1,33 @@
+// A patch is the tiles of a matrix product that one warp computes, in its registers.
+// A larger patch reads fewer operands for each multiplication, and a smaller one keeps more warps busy.
+template <int HEIGHT, int WIDTH>
+using Patch = Share[HEIGHT][WIDTH];
+
+// A Band is the rows of tiles of one factor that a patch needs. Tile k of row r is first[r*rowStride + k*step].
+struct Band {
+    const Tile *first;
+    int rows; // If the patch has more rows than this, the last is repeated, and the caller discards those results.
+    int rowStride, step;
+};
+
+template <bool TRANSPOSED>
+INLINE Operand read(const Band &band, int row, int k) {
+    Operand o = read(band.first + min(row, band.rows - 1) * band.rowStride + k * band.step);
+    return TRANSPOSED ? transpose(o) : o;
+}
+
+// multiplyAdd adds a*transpose(b) to a patch, where the bands are length tiles long.
+// With TRANSPOSED, each of their tiles is first transposed.
+template <bool TRANSPOSED, int HEIGHT, int WIDTH>
+INLINE void multiplyAdd(Patch<HEIGHT, WIDTH> &patch, const Band &a, const Band &b, int length) {
+    // Unrolling lets the reads of later steps begin early, as far as there are registers for them.
+#pragma unroll(8 / (HEIGHT + WIDTH))
+    for (int k = 0; k < length; k++) {
+        Operand right[WIDTH];
+        EACH(c, WIDTH) right[c] = read<TRANSPOSED>(b, c, k);
+        EACH(r, HEIGHT) {
+            Operand left = read<TRANSPOSED>(a, r, k);
+            EACH(c, WIDTH) multiplyAdd(patch[r][c], left, right[c]);
+        }
+    }
+}

@@ -14,18 +14,33 @@ GROUP_ROWS = 64
 WARM_UP_CALLS = 3  # The first calls compile and warm up, so they are not counted.
 MIN_CALLS = 3
 MIN_SECONDS = 0.5
+REPLAYS = 20  # Without transfers, this many calls are timed together, as `allot bench` does.
 
 
-def median_seconds(call: Callable[[], object], device: str) -> float:
+def median_seconds(call: Callable[[], object], device: str, repeats: int = 1) -> float:
     """Return the median time of a call."""
     times: list[float] = []
     while len(times) < WARM_UP_CALLS + MIN_CALLS or sum(times[WARM_UP_CALLS:]) < MIN_SECONDS:
         start = time.perf_counter()
-        call()
+        for _ in range(repeats):
+            call()
         if device == "cuda":
             torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
-    return statistics.median(times[WARM_UP_CALLS:])
+    return statistics.median(times[WARM_UP_CALLS:]) / repeats
+
+
+def as_graph(call: Callable[[], object]) -> Callable[[], object]:
+    """Record the kernels of a call as a CUDA graph, whose replay needs no Python between them."""
+    stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        for _ in range(WARM_UP_CALLS):
+            call()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=stream):
+        call()
+    return graph.replay
 
 
 def measure(device: str, width: int, rows: int, compiled: bool) -> None:
@@ -42,10 +57,12 @@ def measure(device: str, width: int, rows: int, compiled: bool) -> None:
         out: torch.Tensor = last((second(h) + of_mean(h.mean(1, keepdim=True))).relu_()) + skip(x)
         return out
 
-    # On a GPU, this mode also replays the kernels as a CUDA graph.
-    run = torch.compile(network, mode="reduce-overhead", dynamic=False) if compiled else network
-    adam = torch.optim.Adam([p for layer in layers for p in layer.parameters()], lr=1e-6, fused=True)
-    host = torch.randn(rows // GROUP_ROWS, GROUP_ROWS, INPUTS, pin_memory=device == "cuda")
+    gpu = device == "cuda"
+    run = torch.compile(network, dynamic=False) if compiled else network
+    weights = [p for layer in layers for p in layer.parameters()]
+    adam = torch.optim.Adam(weights, lr=1e-6, fused=True, capturable=gpu)
+    host = torch.randn(rows // GROUP_ROWS, GROUP_ROWS, INPUTS, pin_memory=gpu)
+    host_out = torch.empty(rows // GROUP_ROWS, GROUP_ROWS, OUTPUTS, pin_memory=gpu)
     resident = host.to(device)
 
     def infer(x: torch.Tensor) -> torch.Tensor:
@@ -57,16 +74,22 @@ def measure(device: str, width: int, rows: int, compiled: bool) -> None:
         (run(x).square().sum() / 2).backward()
         adam.step()
 
-    tasks: dict[str, Callable[[], object]] = {
-        "inference": lambda: infer(host.to(device)).cpu(),
-        "training step": lambda: step(host.to(device)),
-    }
-    if device == "cuda":
-        tasks["inference, no transfers"] = lambda: infer(resident)
-        tasks["training step, no transfers"] = lambda: step(resident)
-    name = f"pytorch/{device}/{'compiled' if compiled else 'eager'}"
-    for task, call in tasks.items():
-        print(f'"{task}",{name},1,{width},2,{rows},{1e6 * median_seconds(call, device):.0f}', flush=True)
+    def send() -> torch.Tensor:
+        return resident.copy_(host, non_blocking=True)
+
+    def report(task: str, call: Callable[[], object], repeats: int = 1) -> None:
+        name = f"pytorch/{device}/{'compiled' if compiled else 'eager'}"
+        seconds = median_seconds(as_graph(call) if gpu else call, device, repeats)
+        print(f'"{task}",{name},1,{width},2,{rows},{1e6 * seconds:.1f}', flush=True)
+
+    if gpu:
+        report("inference", lambda: host_out.copy_(infer(send()), non_blocking=True))
+        report("training step", lambda: step(send()))
+        report("inference, no transfers", lambda: infer(resident), REPLAYS)
+        report("training step, no transfers", lambda: step(resident), REPLAYS)
+    else:
+        report("inference", lambda: infer(host))
+        report("training step", lambda: step(host))
 
 
 if __name__ == "__main__":

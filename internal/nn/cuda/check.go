@@ -17,7 +17,7 @@ const (
 
 // These are the largest values of [nn.Distance] that rounding explains.
 const (
-	outputTolerance   = 1e-3
+	outputTolerance   = 1e-4
 	gradientTolerance = 1e-3
 	weightTolerance   = 1e-4
 )

@@ -51,15 +51,15 @@ type hostDriver struct {
 	lib dynlib.Library
 }
 
-// useHostDriver builds the stand-in for the driver, and makes Open load it.
-func useHostDriver(t *testing.T) hostDriver {
+// useHostDriver builds the stand-in for the driver, with any further flags of the compiler, and makes Open load it.
+func useHostDriver(t *testing.T, flags ...string) hostDriver {
 	t.Helper()
 	if _, err := exec.LookPath("g++"); err != nil || runtime.GOOS != "linux" {
 		t.Skip("running the kernels on the host needs g++ on Linux")
 	}
 	path := filepath.Join(t.TempDir(), "hostdriver.so")
-	compile := exec.Command("g++", "-O1", "-std=c++17", "-shared", "-fPIC", "-Wl,-Bsymbolic",
-		"-o", path, "testdata/hostdriver.cpp")
+	flags = append(flags, "-O1", "-std=c++17", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-o", path, "testdata/hostdriver.cpp")
+	compile := exec.Command("g++", flags...)
 	if out, err := compile.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
@@ -111,6 +111,15 @@ func TestKernelsOnHost(t *testing.T) {
 	d := openGPU(t, voltaPTX)
 	testDevice(t, d)
 	testRandomShapes(t, d, 12)
+}
+
+// Tensor cores are slow to imitate, so only small networks run on them here.
+func TestTensorCoresOnHost(t *testing.T) {
+	useHostDriver(t, "-D__CUDA_ARCH__=800")
+	d := openGPU(t, amperePTX)
+	for _, c := range nntest.Cases[:3] {
+		fixture.Check(t, d.checkGroups(c.Spec, c.Groups))
+	}
 }
 
 func testDevice(t *testing.T, d *Device) {

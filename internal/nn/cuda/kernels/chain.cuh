@@ -64,103 +64,153 @@ struct Chain {
 
 INLINE int tilesOf(const Result &result) { return divideUp(result.cols, SIDE); }
 
-// store sends one tile of a strip to the places of a result, and to shared memory unless that is null.
-INLINE void store(const Chain &chain, const Result &result, Tile *shared, Share share, int stripIndex, int tile) {
-    Strip strip = chain.strips[stripIndex];
-    int cols = result.cols, left = tile * SIDE;
-    EACH(i, SHARE) if (rowOf(i) >= strip.rows) share.at[i] = 0;
-    if (shared) write(shared, share);
-    if (result.tiles) write(result.tiles + (long long)stripIndex * tilesOf(result) + tile, share);
-    if (result.stripSums) sumColumns(result.stripSums + stripIndex * result.cols + left, share, cols - left, chain.source.backward ? 1 : strip.share);
+// A Place locates a thread's part of a patch in a matrix.
+struct Place {
+    int strip, tile;   // The patch begins at this strip and this column of tiles.
+    int height, width; // Any tiles beyond these are not part of the matrix.
+    Corner corner;
+
+    INLINE int stripOf(int r) const { return strip + min(r, height - 1); }
+    INLINE int colOf(int c, int i) const { return (tile + c) * SIDE + corner.col + right(i); }
+    INLINE bool has(int r, int c) const { return r < height && c < width; }
+};
+
+// placeOf returns the place of a numbered patch, among those that cover some strips and columns of tiles.
+template <int HEIGHT, int WIDTH>
+INLINE Place placeOf(unsigned number, unsigned thread, Span strips, Span columns) {
+    unsigned across = divideUp(columns.count, WIDTH);
+    int top = number / across * HEIGHT, left = number % across * WIDTH;
+    return {strips.first + top, columns.first + left, strips.count - top, columns.count - left, cornerOf(thread)};
+}
+
+#define EACH_TILE(r, c) EACH(r, HEIGHT) EACH(c, WIDTH)
+
+// store sends a patch to the places of a result. It also goes to a matrix in shared
+// memory, unless that is null, whose first strip is the block's.
+template <int HEIGHT, int WIDTH>
+INLINE void store(const Chain &chain, const Result &result, Tile *shared, const Block &block, Patch<HEIGHT, WIDTH> &patch, Place at) {
+    Strip strips[HEIGHT];
+    EACH(r, HEIGHT) strips[r] = chain.strips[at.stripOf(r)];
+    EACH_TILE(r, c) EACH(i, SHARE) if (at.corner.row + down(i) >= strips[r].rows) patch[r][c].at[i] = 0;
+
+    int cols = result.cols, tiles = tilesOf(result);
+    if (shared) {
+        Tile *first = shared + (at.strip - block.strips.first) * tiles + at.tile;
+        EACH_TILE(r, c) if (at.has(r, c)) write(first + r * tiles + c, patch[r][c]);
+    }
+    if (result.tiles) {
+        Tile *first = result.tiles + (long long)at.strip * tiles + at.tile;
+        EACH_TILE(r, c) if (at.has(r, c)) write(first + r * tiles + c, patch[r][c]);
+    }
+    if (result.stripSums) {
+        EACH_TILE(r, c) EACH(i, SHARE) {
+            if (down(i) > 0) continue;
+            float sum = sumColumn(patch[r][c], i) * (chain.source.backward ? 1 : strips[r].share);
+            float *row = result.stripSums + (at.strip + r) * result.cols;
+            if (at.has(r, c) && at.corner.row == 0 && at.colOf(c, i) < cols) row[at.colOf(c, i)] = sum;
+        }
+    }
     if (result.rows) {
-        float *corner = result.rows + strip.first * result.cols + left;
-        EACH(i, SHARE) if (rowOf(i) < strip.rows && left + colOf(i) < cols) corner[rowOf(i) * cols + colOf(i)] = share.at[i];
+        EACH_TILE(r, c) EACH(i, SHARE) {
+            int row = at.corner.row + down(i);
+            float *start = result.rows + (strips[r].first + row) * result.cols;
+            if (at.has(r, c) && row < strips[r].rows && at.colOf(c, i) < cols) start[at.colOf(c, i)] = patch[r][c].at[i];
+        }
     }
 }
 
-// readSource returns one tile of the source, padded with zeros.
-INLINE Share readSource(const Source &source, Strip strip, int tile) {
-    int cols = source.result.cols, left = tile * SIDE;
-    Share share = {};
-    if (!source.spans) {
-        const float *corner = source.matrix + strip.first * source.result.cols + left;
-        EACH(i, SHARE) if (rowOf(i) < strip.rows && left + colOf(i) < cols) share.at[i] = corner[rowOf(i) * cols + colOf(i)];
-        return share;
+// readSource adds the source to a patch that is one strip high.
+template <int WIDTH>
+INLINE void readSource(const Source &source, Strip strip, Patch<1, WIDTH> &patch, Place at) {
+    Span spans[2]; // A thread has elements in two rows.
+    EACH(half, 2) {
+        int row = at.corner.row + down(2 * half);
+        spans[half] = row >= strip.rows ? Span{} : source.spans ? source.spans[strip.first + row] : Span{strip.first + row, 1};
     }
-    Span spans[2];
-    EACH(half, 2) spans[half] = rowOf(2 * half) < strip.rows ? source.spans[strip.first + rowOf(2 * half)] : Span{};
-#pragma unroll 2
     for (int n = 0; n < max(spans[0].count, spans[1].count); n++) {
-        EACH(i, SHARE) {
-            Span span = spans[i / 2 % 2];
-            if (n < span.count && left + colOf(i) < cols) share.at[i] += source.matrix[(span.first + n) * source.result.cols + left + colOf(i)];
+        EACH(c, WIDTH) EACH(i, SHARE) {
+            Span span = spans[down(i) > 0];
+            const float *row = source.matrix + (span.first + n) * source.result.cols;
+            patch[0][c].at[i] += n < span.count && at.colOf(c, i) < (int)source.result.cols ? row[at.colOf(c, i)] : 0;
         }
     }
-    return share;
 }
 
 // loadSource puts the block's strips of the source in shared memory.
-INLINE void loadSource(const Chain &chain, Span strips, Tile *source) {
-    int tiles = tilesOf(chain.source.result);
-    Result result = blockIdx.y == 0 ? chain.source.result : Result{};
-    for (int n = warp(); n < strips.count * tiles; n += WARPS) {
-        int strip = strips.first + n / tiles;
-        store(chain, result, source + n, readSource(chain.source, chain.strips[strip], n % tiles), strip, n % tiles);
+INLINE void loadSource(const Chain &chain, const Block &block, Tile *shared) {
+    constexpr int WIDTH = 2;
+    Span columns = {0, tilesOf(chain.source.result)};
+    Result result = chain.source.result;
+    if (blockIdx.y > 0) result.tiles = nullptr, result.stripSums = nullptr;
+    for (int number = warp(); number < block.strips.count * divideUp(columns.count, WIDTH); number += WARPS) {
+        Place at = placeOf<1, WIDTH>(number, threadIdx.x, block.strips, columns);
+        Patch<1, WIDTH> patch = {};
+        readSource(chain.source, chain.strips[at.strip], patch, at);
+        store(chain, result, shared, block, patch, at);
     }
     __syncthreads();
 }
 
-// offset returns what a step adds to the products in one tile.
-INLINE Share offset(const Chain &chain, const Step &step, const Block &block, int stripIndex, int tile) {
-    int cols = step.result.cols, left = tile * SIDE;
-    Share share = {};
+// addOffsets adds to a patch what a step adds to its products.
+template <int HEIGHT, int WIDTH>
+INLINE void addOffsets(const Chain &chain, const Step &step, const Block &block, Patch<HEIGHT, WIDTH> &patch, Place at) {
+    int cols = step.result.cols;
     if (step.bias) {
-        const float *bias = (const float *)block.weights + step.bias + left;
-        EACH(i, SHARE) if (left + colOf(i) < cols) share.at[i] = bias[colOf(i)];
+        const float *bias = (const float *)block.weights + step.bias;
+        EACH_TILE(r, c) EACH(i, SHARE) patch[r][c].at[i] += at.colOf(c, i) < cols ? bias[at.colOf(c, i)] : 0;
     }
     if (step.groupRows) {
-        Strip strip = chain.strips[stripIndex];
-        const float *row = step.groupRows + strip.group * step.result.cols + left;
-        EACH(i, SHARE) if (left + colOf(i) < cols) share.at[i] += (chain.source.backward ? strip.share : 1) * row[colOf(i)];
+        EACH(r, HEIGHT) {
+            Strip strip = chain.strips[at.stripOf(r)];
+            const float *row = step.groupRows + strip.group * step.result.cols;
+            float factor = chain.source.backward ? strip.share : 1;
+            EACH(c, WIDTH) EACH(i, SHARE) patch[r][c].at[i] += factor * (at.colOf(c, i) < cols ? row[at.colOf(c, i)] : 0);
+        }
     }
-    return share;
+}
+
+// activate applies a step's ReLU or gate to a patch.
+template <int HEIGHT, int WIDTH>
+INLINE void activate(const Step &step, Patch<HEIGHT, WIDTH> &patch, Place at) {
+    if (step.relu) EACH_TILE(r, c) EACH(i, SHARE) if (patch[r][c].at[i] < 0) patch[r][c].at[i] = 0;
+    if (step.gate) {
+        EACH_TILE(r, c) {
+            Share gate = readRoughly(step.gate + (long long)at.stripOf(r) * tilesOf(step.result) + at.tile + min(c, at.width - 1));
+            EACH(i, SHARE) if (gate.at[i] == 0) patch[r][c].at[i] = 0;
+        }
+    }
 }
 
 // runStep computes a range of columns of tiles of step n, with at most one patch for each warp.
 template <int HEIGHT, int WIDTH>
 INLINE void runStep(const Chain &chain, int n, const Block &block, Span columns, const Tile *source, Tile *hidden) {
     const Step &step = chain.steps[n];
-    int across = divideUp(columns.count, WIDTH), tiles = tilesOf(step.result);
-    int top = warp() / across * HEIGHT, left = columns.first + warp() % across * WIDTH;
-    int height = block.strips.count - top, width = columns.first + columns.count - left;
-    int firstStrip = block.strips.first + top;
+    auto place = [&] {
+        unsigned thread = freshThread();
+        return placeOf<HEIGHT, WIDTH>(thread / LANES, thread, block.strips, columns);
+    };
 
-    Patch<HEIGHT, WIDTH> patch;
-    if (height > 0) {
-        EACH(r, HEIGHT) EACH(c, WIDTH) patch[r][c] = offset(chain, step, block, firstStrip + min(r, height - 1), left + c);
+    Patch<HEIGHT, WIDTH> patch = {};
+    Place at = place();
+    if (at.height > 0) {
+        addOffsets(chain, step, block, patch, at);
 #pragma unroll 1
-        for (int t = 0; t < 2; t++) {
+        for (int t = 0; t < 2 && step.terms[t].length > 0; t++) {
             Term term = step.terms[t];
             const Tile *input = !term.input ? source : n > 0 ? hidden : term.input + (long long)block.strips.first * term.length;
-            Band a = {input + top * term.length, height, term.length, 1};
-            Band b = {block.weights + term.weights + left * term.length, width, term.length, 1};
+            at = place();
+            Band a = {input + (at.strip - block.strips.first) * term.length, at.height, term.length, 1};
+            Band b = {block.weights + term.weights + at.tile * term.length, at.width, term.length, 1};
             multiplyAdd<false>(patch, a, b, term.length);
         }
+        activate(step, patch, place());
     }
 
     // The result replaces the input in shared memory, once every warp has finished reading.
     bool last = n == chain.count - 1;
     if (!last) __syncthreads();
-    EACH(r, HEIGHT) EACH(c, WIDTH) {
-        if (r >= height || c >= width) continue;
-        Share &share = patch[r][c];
-        if (step.relu) EACH(i, SHARE) if (share.at[i] < 0) share.at[i] = 0;
-        if (step.gate) {
-            Share gate = readRoughly(step.gate + (long long)(firstStrip + r) * tiles + left + c);
-            EACH(i, SHARE) if (gate.at[i] == 0) share.at[i] = 0;
-        }
-        store(chain, step.result, last ? nullptr : hidden + (top + r) * tiles + left + c, share, firstStrip + r, left + c);
-    }
+    at = place();
+    if (at.height > 0) store(chain, step.result, last ? nullptr : hidden, block, patch, at);
     if (!last) __syncthreads();
 }
 
@@ -169,7 +219,7 @@ KERNEL chain(const __grid_constant__ Chain chain) {
     DYNAMIC_SHARED(source);
     Block block = chain.blocks[blockIdx.x];
     Tile *hidden = source + block.strips.count * tilesOf(chain.source.result);
-    if (chain.source.matrix) loadSource(chain, block.strips, source);
+    if (chain.source.matrix) loadSource(chain, block, source);
 
     for (int n = 0; n < chain.count; n++) {
         int tiles = tilesOf(chain.steps[n].result);

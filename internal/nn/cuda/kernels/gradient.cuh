@@ -26,14 +26,14 @@ KERNEL gradient(const __grid_constant__ Gradient g) {
     const Derivative &d = g.derivatives[n];
     if (n > 0) number -= g.derivatives[n - 1].endPatch;
 
-    int down = divideUp(d.rows, SIDE), across = divideUp(d.cols, SIDE);
-    int top = number / divideUp(across, PATCH_WIDTH) * PATCH_HEIGHT, left = number % divideUp(across, PATCH_WIDTH) * PATCH_WIDTH;
+    int tilesDown = divideUp(d.rows, SIDE), tilesAcross = divideUp(d.cols, SIDE);
+    int top = number / divideUp(tilesAcross, PATCH_WIDTH) * PATCH_HEIGHT, left = number % divideUp(tilesAcross, PATCH_WIDTH) * PATCH_WIDTH;
     long long first = (long long)d.strips * blockIdx.y / gridDim.y, end = (long long)d.strips * (blockIdx.y + 1) / gridDim.y;
     float *part = g.parts + (long long)blockIdx.y * g.size;
 
     Patch<PATCH_HEIGHT, PATCH_WIDTH> patch = {};
-    Band a = {d.input + first * down + top, down - top, 1, down};
-    Band b = {d.dOut + first * across + left, across - left, 1, across};
+    Band a = {d.input + first * tilesDown + top, tilesDown - top, 1, tilesDown};
+    Band b = {d.dOut + first * tilesAcross + left, tilesAcross - left, 1, tilesAcross};
     multiplyAdd<true>(patch, a, b, end - first);
     EACH(r, PATCH_HEIGHT) EACH(c, PATCH_WIDTH) EACH(i, SHARE) {
         int row = (top + r) * SIDE + rowOf(i), col = (left + c) * SIDE + colOf(i);

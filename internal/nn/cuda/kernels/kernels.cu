@@ -1,10 +1,6 @@
 // The CUDA kernels of package cuda. They use no atomics, so their results are repeatable. Each
 // takes one struct, whose layout args.go repeats. Tests also compile these files for the host.
 
-#ifndef DYNAMIC_SHARED
-#define DYNAMIC_SHARED(name) extern __shared__ Tile name[]
-#endif
-
 #define KERNEL extern "C" __global__ void __launch_bounds__(THREADS, 2)
 #define INLINE __device__ __forceinline__
 
@@ -12,9 +8,13 @@ constexpr int LANES = 32, WARPS = 8, THREADS = LANES * WARPS; // A block has WAR
 constexpr int MAX_LAYERS = 9;
 constexpr int MAX_MATRICES = MAX_LAYERS + 2; // A network also has matrices for pooling and for the skip connection.
 
+#ifndef HOST
+#include "instructions.cuh"
+#endif
+
 INLINE int lane() { return threadIdx.x % LANES; }
 INLINE int warp() { return threadIdx.x / LANES; }
-INLINE int divideUp(int n, int size) { return (n + size - 1) / size; }
+INLINE int divideUp(unsigned n, unsigned size) { return (n + size - 1) / size; }
 
 #include "tile.cuh"
 #include "patch.cuh"

@@ -10,24 +10,20 @@ struct Band {
     int rowStride, step;
 };
 
-template <bool TRANSPOSED>
-INLINE Operand read(const Band &band, int row, int k) {
-    Operand o = read(band.first + min(row, band.rows - 1) * band.rowStride + k * band.step);
-    return TRANSPOSED ? transpose(o) : o;
-}
+INLINE Operand read(const Band &band, int row) { return read(band.first + min(row, band.rows - 1) * band.rowStride); }
 
 // multiplyAdd adds a*transpose(b) to a patch, where the bands are length tiles long.
 // With TRANSPOSED, each of their tiles is first transposed.
 template <bool TRANSPOSED, int HEIGHT, int WIDTH>
-INLINE void multiplyAdd(Patch<HEIGHT, WIDTH> &patch, const Band &a, const Band &b, int length) {
+INLINE void multiplyAdd(Patch<HEIGHT, WIDTH> &patch, Band a, Band b, int length) {
     // Unrolling lets the reads of later steps begin early, as far as there are registers for them.
 #pragma unroll(8 / (HEIGHT + WIDTH))
-    for (int k = 0; k < length; k++) {
-        Operand right[WIDTH];
-        EACH(c, WIDTH) right[c] = read<TRANSPOSED>(b, c, k);
+    for (int k = 0; k < length; k++, a.first += a.step, b.first += b.step) {
+        Operand factors[WIDTH];
+        EACH(c, WIDTH) factors[c] = TRANSPOSED ? transposeRight(read(b, c)) : read(b, c);
         EACH(r, HEIGHT) {
-            Operand left = read<TRANSPOSED>(a, r, k);
-            EACH(c, WIDTH) multiplyAdd(patch[r][c], left, right[c]);
+            Operand left = TRANSPOSED ? transposeLeft(read(a, r)) : read(a, r);
+            EACH(c, WIDTH) multiplyAdd(patch[r][c], left, factors[c]);
         }
     }
 }

@@ -8,8 +8,16 @@ constexpr int SHARE = SIDE * SIDE / LANES;
 struct Share {
     float at[SHARE];
 };
-INLINE int rowOf(int i) { return lane() / 4 + i / 2 % 2 * 8; }
-INLINE int colOf(int i) { return lane() % 4 * 2 + i % 2 + i / 4 * 8; }
+
+// A thread's first element is at its corner, and element i is down(i) rows and right(i) columns from there.
+struct Corner {
+    int row, col;
+};
+INLINE Corner cornerOf(unsigned thread) { return {int(thread % LANES / 4), int(thread % 4 * 2)}; }
+INLINE int down(int i) { return i / 2 % 2 * 8; }
+INLINE int right(int i) { return i % 2 + i / 4 * 8; }
+INLINE int rowOf(int i) { return cornerOf(threadIdx.x).row + down(i); }
+INLINE int colOf(int i) { return cornerOf(threadIdx.x).col + right(i); }
 
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
@@ -27,11 +35,6 @@ struct Operand {
     uint4 high, low;
 };
 
-INLINE unsigned roundPair(float first, float second) {
-    unsigned word;
-    asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(first), "f"(second));
-    return word;
-}
 INLINE float firstOf(unsigned word) { return __uint_as_float(word << 16); }
 INLINE float secondOf(unsigned word) { return __uint_as_float(word & 0xffff0000); }
 
@@ -42,8 +45,8 @@ INLINE void write(Tile *tile, const Share &share) {
         high[i] = roundPair(first, second);
         low[i] = roundPair(first - firstOf(high[i]), second - secondOf(high[i]));
     }
-    tile->high[lane()] = make_uint4(high[0], high[1], high[2], high[3]);
-    tile->low[lane()] = make_uint4(low[0], low[1], low[2], low[3]);
+    tile->high[lane()] = {high[0], high[1], high[2], high[3]};
+    tile->low[lane()] = {low[0], low[1], low[2], low[3]};
 }
 
 // readRoughly returns values that are good enough to compare with 0.
@@ -54,28 +57,24 @@ INLINE Share readRoughly(const Tile *tile) {
 
 INLINE Operand read(const Tile *tile) { return {tile->high[lane()], tile->low[lane()]}; }
 
-// The same word of all the threads is one quarter of a tile.
-INLINE unsigned transposeQuarter(unsigned word) {
-    asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(word));
-    return word;
+// The same word of all the threads is one quarter of a tile. A right factor has its second and third quarters exchanged.
+INLINE uint4 exchange(uint4 q) { return {q.x, q.z, q.y, q.w}; }
+INLINE uint4 transposeEach(uint4 q) {
+    return {transposeQuarter(q.x), transposeQuarter(q.y), transposeQuarter(q.z), transposeQuarter(q.w)};
 }
-INLINE uint4 transpose(uint4 q) {
-    return make_uint4(transposeQuarter(q.x), transposeQuarter(q.z), transposeQuarter(q.y), transposeQuarter(q.w));
-}
-INLINE Operand transpose(Operand o) { return {transpose(o.high), transpose(o.low)}; }
+INLINE Operand transposeRight(Operand o) { return {transposeEach(o.high), transposeEach(o.low)}; }
+INLINE Operand transposeLeft(Operand o) { return {exchange(transposeEach(o.high)), exchange(transposeEach(o.low))}; }
 
-// One instruction computes half the columns of a tile.
-INLINE void multiplyHalf(float *sum, uint4 a, unsigned b0, unsigned b1) {
-    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-                 : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-                 : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
+INLINE void writeRight(Tile *tile, const Share &s) {
+    write(tile, {s.at[0], s.at[1], s.at[4], s.at[5], s.at[2], s.at[3], s.at[6], s.at[7]});
 }
+
 INLINE void multiplyAdd(Share &sum, uint4 a, uint4 b) {
-    multiplyHalf(sum.at, a, b.x, b.z);
-    multiplyHalf(sum.at + 4, a, b.y, b.w);
+    multiplyHalf(sum.at, a, b.x, b.y);
+    multiplyHalf(sum.at + 4, a, b.z, b.w);
 }
 
-// multiplyAdd adds a*transpose(b) to sum.
+// multiplyAdd adds a*transpose(b) to sum. The right factor b must come from writeRight or transposeRight.
 INLINE void multiplyAdd(Share &sum, const Operand &a, const Operand &b) {
     multiplyAdd(sum, a.low, b.high);
     multiplyAdd(sum, a.high, b.low);
@@ -104,7 +103,9 @@ INLINE Share readRoughly(const Tile *tile) {
 }
 
 INLINE Operand read(const Tile *tile) { return {tile->at, 1, SIDE}; }
-INLINE Operand transpose(Operand o) { return {o.at, o.colStride, o.rowStride}; }
+INLINE Operand transposeLeft(Operand o) { return {o.at, o.colStride, o.rowStride}; }
+INLINE Operand transposeRight(Operand o) { return transposeLeft(o); }
+INLINE void writeRight(Tile *tile, const Share &share) { write(tile, share); }
 
 INLINE void multiplyAdd(Share &sum, const Operand &a, const Operand &b) {
 #pragma unroll 2
@@ -114,12 +115,9 @@ INLINE void multiplyAdd(Share &sum, const Operand &a, const Operand &b) {
 
 #endif
 
-// sumColumns writes the sums of a tile's first cols columns, times a factor.
-INLINE void sumColumns(float *sums, const Share &share, int cols, float factor) {
-    EACH(i, SHARE) {
-        if (i / 2 % 2) continue; // Element i+2 is lower in the same column.
-        float sum = share.at[i] + share.at[i + 2];
-        EACH(bit, 3) sum += __shfl_xor_sync(~0u, sum, 4 << bit);
-        if (rowOf(i) == 0 && colOf(i) < cols) sums[colOf(i)] = factor * sum;
-    }
+// sumColumn returns the sum of the column of element i, which must be in the upper half of its tile.
+INLINE float sumColumn(const Share &share, int i) {
+    float sum = share.at[i] + share.at[i + 2];
+    EACH(bit, 3) sum += __shfl_xor_sync(~0u, sum, 4 << bit);
+    return sum;
 }

@@ -49,5 +49,5 @@ KERNEL pack(const __grid_constant__ Pack p) {
         int row = number / across * SIDE + rowOf(i), col = number % across * SIDE + colOf(i);
         if (row < v.rows && col < v.cols) share.at[i] = p.weights[v.offset + row * v.rowStride + col * v.colStride];
     }
-    write(p.tiles + tile, share);
+    writeRight(p.tiles + tile, share);
 }

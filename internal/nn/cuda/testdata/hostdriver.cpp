@@ -1,7 +1,7 @@
 // A stand-in for NVIDIA's driver that runs the kernels on the host, so that the
 // kernels' logic and all the Go around them are tested without a GPU.
 //
-// It runs the version without tensor cores, and pretends to be a GPU with two multiprocessors.
+// It pretends to be a GPU with two multiprocessors, and with tensor cores if __CUDA_ARCH__ is 800.
 //
 // A block's threads are coroutines. Each warp runs as far as it can before the next one starts, in an
 // order that changes from barrier to barrier, so a missing barrier gives wrong numbers.
@@ -11,6 +11,7 @@
 // the name of a kernel that is then never run.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
@@ -26,7 +27,8 @@ struct Dim { unsigned x, y; };
 static Dim threadIdx, blockIdx, gridDim;
 static void *dynamicShared;
 static void __syncthreads();
-static float __shfl_xor_sync(unsigned, float value, int mask);
+static void awaitWarp();
+#include "hostinstructions.h"
 using std::max;
 using std::min;
 #define __global__
@@ -34,7 +36,7 @@ using std::min;
 #define __grid_constant__
 #define __forceinline__ inline
 #define __launch_bounds__(threads, blocks)
-#define DYNAMIC_SHARED(name) Tile *name = (Tile *)dynamicShared
+#define HOST
 #include "../kernels/kernels.cu"
 
 using Kernel = std::function<void(void *)>;
@@ -47,16 +49,7 @@ static State states[THREADS];
 static ucontext_t scheduler, threads[THREADS];
 static void yield(State state) { states[threadIdx.x] = state, swapcontext(&threads[threadIdx.x], &scheduler); }
 static void __syncthreads() { yield(AT_BARRIER); }
-
-// Shuffles alternate between two arrays, so that a thread that is one shuffle ahead overwrites nothing.
-static int shuffles[THREADS];
-static float __shfl_xor_sync(unsigned, float value, int mask) {
-    static float values[2][THREADS];
-    float *offered = values[shuffles[threadIdx.x]++ % 2];
-    offered[threadIdx.x] = value;
-    yield(READY);
-    return offered[threadIdx.x ^ mask];
-}
+static void awaitWarp() { yield(READY); }
 
 static Kernel *running;
 static void *runningArgs;
@@ -73,7 +66,7 @@ static void runBlock() {
     for (int t = 0; t < THREADS; t++) {
         getcontext(&threads[t]);
         threads[t].uc_stack = {&stacks[t << 15], 0, 1 << 15};
-        threads[t].uc_link = &scheduler, states[t] = READY, shuffles[t] = 0;
+        threads[t].uc_link = &scheduler, states[t] = READY, exchanges[t] = 0;
         makecontext(&threads[t], threadMain, 0);
     }
     for (int round = blockIdx.x; std::count(states, states + THREADS, FINISHED) < THREADS; round++) {

@@ -161,17 +161,17 @@ func (a Assignment) grant(j *Job, plan *Plan, numbers nodeNumbers) error {
 	}
 	if len(placement) == 0 && a.GPUType != "" {
 		if !plan.GrantConfiguration(j, job.Configuration{Shape: shape, Pool: class.Pool}) {
-			return fmt.Errorf("%v exceed the capacity that is left on %s", shape, a.GPUType)
+			return fmt.Errorf("%v cannot fit in the capacity that is left on %s", shape, a.GPUType)
 		}
 		return nil
 	}
 	if len(placement) == 0 && !plan.Grant(j, shape) {
-		return fmt.Errorf("%v exceed the cluster's capacity: only %d GPUs and %d CPUs are left%s",
+		return fmt.Errorf("%v cannot fit in the cluster's capacity: only %d GPUs and %d CPUs are left%s",
 			shape, plan.Free().GPUs, plan.Free().CPUs, poolsRemark(plan))
 	}
 	for _, part := range placement {
 		if !plan.GrantOn(j, part.Node, part.Shape) {
-			return fmt.Errorf("%v exceed the capacity left on node %d", part.Shape, part.Node)
+			return fmt.Errorf("%v cannot fit in the capacity left on node %d", part.Shape, part.Node)
 		}
 	}
 	return nil

@@ -69,9 +69,13 @@ func (p *Policy) decide(obs *env.Observation, plan *env.Plan) error {
 
 // start starts the process.
 func (p *Policy) start() error {
-	words, err := shellwords.Parse(p.Command)
+	parser := shellwords.NewParser()
+	words, err := parser.Parse(p.Command)
 	if err != nil || len(words) == 0 {
 		return errors.New("write exec:COMMAND, with any quotes closed")
+	}
+	if parser.Position >= 0 { // The parser has stopped at an operator, and dropped what follows.
+		return errors.New("no shell runs the command, so it cannot have |, ;, &, < or >; write exec:sh -c 'COMMAND'")
 	}
 	cmd := exec.Command(words[0], words[1:]...)
 	cmd.Stderr = os.Stderr

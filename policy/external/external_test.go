@@ -40,3 +40,13 @@ func TestFaultsAreNamed(t *testing.T) {
 		fixture.Check(t, p.Close())
 	}
 }
+
+// To run only the part before the operator would evaluate another scheduler than the user named.
+func TestShellOperatorsAreRefused(t *testing.T) {
+	for _, command := range []string{"cat | cat", "cd /; cat", "true && cat", "cat 2>log", "cat < input"} {
+		p := &external.Policy{Command: command, Timeout: time.Minute}
+		_, _, err := policytest.NewCase(0).Play(p)
+		fixture.Refused(t, err, "sh -c")
+		fixture.Check(t, p.Close())
+	}
+}

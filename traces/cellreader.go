@@ -93,6 +93,10 @@ func isMissing(cell string) bool {
 }
 
 func isWordForMissing(cell string) bool {
+	// Lowering the case of a long cell, such as a list of resources, would copy it for every row.
+	if len(cell) > len("unknown") {
+		return false
+	}
 	switch strings.ToLower(cell) {
 	case "unknown", "none", "null", "nat", "n/a", "na", "-", `\n`:
 		return true

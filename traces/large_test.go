@@ -133,3 +133,18 @@ func TestLargeTraceIsSizedAsByOneSizer(t *testing.T) {
 		}
 	}
 }
+
+func TestLargeLogIsReadWithoutAllocatingForEachRow(t *testing.T) {
+	var text strings.Builder
+	text.WriteString("JobID|User|Submit|Start|End|Elapsed|State|AllocTRES\n")
+	for i := range manyJobs {
+		fmt.Fprintf(&text, "%d|ann|2024-03-04T10:00:00|2024-03-04T10:00:00|2024-03-04T11:00:00|01:00:00|"+
+			"COMPLETED|cpu=8,gres/gpu=1,mem=64G\n", manyJobs-i)
+	}
+	allocations := testing.AllocsPerRun(1, func() {
+		fixture.Must(traces.ReadFrom(strings.NewReader(text.String()), "jobs.sacct", traces.Options{}))
+	})
+	if allocations > manyJobs/2 {
+		t.Errorf("reading %d rows took %g allocations", manyJobs, allocations)
+	}
+}

@@ -30,9 +30,10 @@ type cachedClass struct {
 	frontier    []job.Point
 	peakSpeed   float64
 	logPeak     float64 // the logarithm of the peak speed, to base 2
+	requestRate float64
 	thriftiest  int
+	thrifty     job.Point // the frontier point of that index
 	features    classFeatures
-	thriftyCost float32
 	kneeCost    float32
 	thriftyWork float32 // the GPU-seconds that the thriftiest point needs for a second of work at peak speed
 	values      valueCurve
@@ -50,7 +51,8 @@ func newCachedClass(c *job.Class) *cachedClass {
 		thriftiest:  c.Thriftiest,
 		frontier:    c.Frontier,
 		features:    newClassFeatures(c),
-		thriftyCost: float32(c.Frontier[c.Thriftiest].Cost),
+		thrifty:     c.Frontier[c.Thriftiest],
+		requestRate: c.Request.Rate,
 		thriftyWork: float32(c.Frontier[c.Thriftiest].Cost / c.Frontier[c.Thriftiest].Rate),
 		linearBelow: c.Frontier[c.Thriftiest].LogRate,
 		values:      newValueCurve(c),

@@ -39,15 +39,15 @@ func FindFeatures(names []string) ([]Feature, error) {
 }
 
 // writeExtra writes the extra features of each job's row.
-func (l *rowLayout) writeExtra(rows []float32, obs *env.Observation) error {
-	for k, feature := range l.extra {
+func (w *rowWriter) writeExtra(rows []float32, obs *env.Observation) error {
+	for k, feature := range w.extra {
 		for i, j := range obs.Jobs {
 			value := feature(obs, j)
 			if !finite(value) {
 				return fmt.Errorf("extra feature %d of %d is %g for job %s; a feature must be a finite number",
-					k+1, len(l.extra), value, j.ID)
+					k+1, len(w.extra), value, j.ID)
 			}
-			rows[i*l.width+l.builtin+k] = value
+			rows[i*w.width+w.builtin+k] = value
 		}
 	}
 	return nil

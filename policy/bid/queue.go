@@ -3,6 +3,7 @@ package bid
 import (
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/approx"
+	"github.com/allot-sched/allot/internal/scratch"
 	"github.com/allot-sched/allot/job"
 )
 
@@ -11,51 +12,71 @@ const (
 	fewJobsPerGPU   = 0.02 // This is added to the jobs for each GPU, so that the logarithm of none is finite.
 )
 
-// writeQueue writes the features that describe the queue, given the jobs by rising GPU-time.
-func (l *rowLayout) writeQueue(
-	rows []float32, obs *env.Observation, sorted []*env.Job, classes []*cachedClass, perGPU float32,
-) {
+// A need is what one job asks of the cluster, in the GPUs of the job's preferred pool.
+type need struct {
+	gpuTime      float64 // These are the GPU-seconds that the job would still need at its thriftiest point.
+	expectedWork float32 // This is the same for the job's expected work.
+	thriftyCost  float32
+	kneeCost     float32
+}
+
+// set sets the need of a job, given the job's preferred class and what [workScale] returns.
+func (n *need) set(j *env.Job, class *cachedClass, scale float64) {
+	n.gpuTime = j.TimeAt(class.thrifty.Speed) * class.thrifty.Cost
+	n.expectedWork = class.thriftyWork * float32(j.Expected*scale*class.requestRate)
+	n.thriftyCost = float32(class.thrifty.Cost)
+	n.kneeCost = class.kneeCost
+}
+
+// writeQueue writes the features that describe the queue, given the jobs from the shortest to the longest.
+func (w *rowWriter) writeQueue(t table, obs *env.Observation, sorted []*env.Job) {
+	if len(sorted) == 0 {
+		return
+	}
 	perSlot := 1 / obs.Slot
+	perGPU := 1 / float32(EffectiveGPUs(obs))
+	perJob := 1 / float32(len(sorted))
 
-	// These sums cover the jobs visited so far. The work is in GPU-seconds at the thriftiest points.
-	var kneeCost, work float32
-	firstFarLonger := 0
+	// These sums cover the jobs visited so far, which are the shorter ones.
+	var thriftyCost, kneeCost, work float32
+	w.gpuTimes = scratch.Grow(w.gpuTimes, len(sorted))
 	for shorterJobs, j := range sorted {
-		time := gpuTime(j)
-		for firstFarLonger < len(sorted) && gpuTime(sorted[firstFarLonger]) <= farLongerFactor*time {
-			firstFarLonger++
-		}
-		row := (*[allFeatures]float32)(rows[j.Index*l.width:])
-		row[featureGPUTime] = float32(approx.Log2(time*perSlot+minSlots))/4 - logSlotsCentre
+		row, need := t.row(j.Index), &w.needs[j.Index]
+		rank := float32(shorterJobs) * perJob
+		row[featureRank] = 2*rank + perJob - 1
+		row[featureJobsBehind] = 2 * scaledLog(1.05-rank)
 		row[featureQueueBehind] = logQueue(float32(len(sorted)-shorterJobs-1) * perGPU)
-		row[featureFarLonger] = logQueue(float32(len(sorted)-firstFarLonger) * perGPU)
+		row[featureLoadAhead] = squashLoad(thriftyCost * perGPU)
 		row[featureKneeAhead] = squashLoad(kneeCost * perGPU / 2)
-		row[featureWorkAhead] = logQueue(work * perGPU / float32(time+obs.Slot))
-
-		class := classes[j.Index]
-		kneeCost += class.kneeCost
-		work += class.thriftyWork * float32(j.Expected*workScale(j)*j.Menu.Classes[0].Request.Rate)
+		row[featureWorkAhead] = logQueue(work * perGPU / float32(need.gpuTime+obs.Slot))
+		w.gpuTimes[shorterJobs] = need.gpuTime
+		thriftyCost += need.thriftyCost
+		kneeCost += need.kneeCost
+		work += need.expectedWork
 	}
 
+	load := squashLoad(thriftyCost * perGPU)
+	kneeLoad := squashLoad(kneeCost * perGPU / 2)
 	backlog := logTime(float64(work*perGPU), perSlot)
 	quiet := logTime(obs.Now-obs.Jobs[len(obs.Jobs)-1].Submit, perSlot)
-	for i := range obs.Jobs {
-		row := (*[allFeatures]float32)(rows[i*l.width:])
+	farLonger := w.gpuTimes
+	for i, time := range w.gpuTimes {
+		row := t.row(sorted[i].Index)
+		row[featureGPUTime] = float32(approx.Log2(time*perSlot+minSlots))/4 - logSlotsCentre
+		row[featureLoad] = load
+		row[featureKneeLoad] = kneeLoad
 		row[featureBacklog] = backlog
 		row[featureQuiet] = quiet
+		for len(farLonger) > 0 && farLonger[0] <= farLongerFactor*time {
+			farLonger = farLonger[1:]
+		}
+		row[featureFarLonger] = logQueue(float32(len(farLonger)) * perGPU)
 	}
 }
 
 // logQueue returns the feature of a ratio that may be 0 and is seldom above 10.
 func logQueue(ratio float32) float32 {
 	return scaledLog(ratio+fewJobsPerGPU) + 0.5
-}
-
-// gpuTime returns the GPU-seconds that a job would still need at its thriftiest point.
-func gpuTime(j *env.Job) float64 {
-	preferred := j.Menu.Classes[0]
-	thrifty := &preferred.Frontier[preferred.Thriftiest]
-	return j.TimeAt(thrifty.Speed) * thrifty.Cost
 }
 
 // EffectiveGPUs returns the size of a cluster, counted in GPUs of the types that its jobs prefer. A GPU counts

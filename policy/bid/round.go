@@ -20,7 +20,7 @@ import (
 //
 // A Round is used again for each decision, and the slices that it returns are valid until the next.
 type Round struct {
-	layout    rowLayout
+	writer    rowWriter
 	outputs   int // This is the number of outputs for each job.
 	price     float64
 	allocator Allocator
@@ -48,7 +48,7 @@ func NewRounds(count int, gpuPrice float64) []Round {
 // newRound returns a round with the inputs and outputs of a network.
 func newRound(s nn.Spec, gpuPrice float64, extra []Feature) Round {
 	return Round{
-		layout:    rowLayout{width: s.Inputs, builtin: s.Inputs - len(extra), extra: slices.Clone(extra)},
+		writer:    rowWriter{width: s.Inputs, builtin: s.Inputs - len(extra), extra: slices.Clone(extra)},
 		outputs:   s.Outputs,
 		price:     bidPrice(gpuPrice),
 		allocator: Allocator{classes: classCache{version1: IsVersion1(s)}},
@@ -57,22 +57,22 @@ func newRound(s nn.Spec, gpuPrice float64, extra []Feature) Round {
 
 // Start begins a decision, and computes the features of its jobs.
 func (r *Round) Start(obs *env.Observation) error {
-	if n := r.layout.builtin; n != allFeatures && n != version1KnownFeatures && n != version1UnknownFeatures {
+	if n := r.writer.builtin; n != allFeatures && n != version1KnownFeatures && n != version1UnknownFeatures {
 		return fmt.Errorf("a network with %d inputs does not fit the built-in features and %d extra ones",
-			r.layout.width, len(r.layout.extra))
+			r.writer.width, len(r.writer.extra))
 	}
 	jobs := len(obs.Jobs)
 	r.obs = obs
 	r.classes = r.allocator.classes.findEach(obs.Jobs)
-	r.rows = scratch.Grow(r.rows, jobs*r.layout.width)
+	r.rows = scratch.Grow(r.rows, jobs*r.writer.width)
 	r.out = scratch.Grow(r.out, jobs*r.outputs)
 	r.bids = scratch.Grow(r.bids, jobs)
 
 	// The extra features come first, since one that sorts the jobs would reorder the slice that writeBuiltin returns.
-	if err := r.layout.writeExtra(r.rows, obs); err != nil {
+	if err := r.writer.writeExtra(r.rows, obs); err != nil {
 		return err
 	}
-	r.sorted = r.layout.writeBuiltin(r.rows, obs, r.classes)
+	r.sorted = r.writer.writeBuiltin(r.rows, obs, r.classes)
 	return nil
 }
 
@@ -83,7 +83,7 @@ func (r *Round) Jobs() []*env.Job {
 
 // Row returns a job's features, in the order of [FeatureNames].
 func (r *Round) Row(j *env.Job) []float32 {
-	return r.rows[j.Index*r.layout.width:][:r.layout.width]
+	return r.rows[j.Index*r.writer.width:][:r.writer.width]
 }
 
 // Outputs returns the memory of a job's outputs, in the order of [OutputNames].

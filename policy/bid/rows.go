@@ -5,43 +5,76 @@ import (
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/internal/approx"
+	"github.com/allot-sched/allot/internal/scratch"
 	"github.com/allot-sched/allot/job"
 )
 
-// A rowLayout says which features a policy's rows hold.
-type rowLayout struct {
+// A rowWriter writes the rows of features that a policy's network takes.
+type rowWriter struct {
 	width   int // This is builtin + len(extra).
 	builtin int
 	extra   []Feature
+
+	// The remaining fields are memory that is reused from round to round.
+	needs    []need    // Each job has one.
+	gpuTimes []float64 // These are in rising order.
+	fullRows []float32 // These are the rows from which those of format version 1 are cut.
+}
+
+// A row is the built-in features of one job.
+type row = [allFeatures]float32
+
+// A table is a row for each job, in the order of the jobs' indexes.
+type table struct {
+	values []float32
+	width  int // A row starts after every so many values.
+}
+
+func (t table) row(index int) *row {
+	return (*row)(t.values[index*t.width:])
 }
 
 // writeBuiltin writes the built-in features of each job's row. The classes are indexed as the jobs are.
 // It returns the jobs from the shortest to the longest.
-func (l *rowLayout) writeBuiltin(rows []float32, obs *env.Observation, classes []*cachedClass) []*env.Job {
-	width := l.width
-	perSlot := 1 / obs.Slot
-	perGPU := 1 / float32(EffectiveGPUs(obs))
-	perJob := 1 / float32(len(obs.Jobs))
-	var sorted []*env.Job
-	if l.builtin == allFeatures {
-		sorted = obs.SortedBy(gpuTime)
-	} else {
-		sorted = obs.SortedBy(func(j *env.Job) float64 { return classes[j.Index].peakTime(j) })
+func (w *rowWriter) writeBuiltin(rows []float32, obs *env.Observation, classes []*cachedClass) []*env.Job {
+	if w.builtin != allFeatures {
+		return w.writeVersion1(rows, obs, classes)
 	}
+	t := table{values: rows, width: w.width}
+	w.writeJobs(t, obs, classes)
+	sorted := obs.SortedBy(func(j *env.Job) float64 { return w.needs[j.Index].gpuTime })
+	w.writeQueue(t, obs, sorted)
+	return sorted
+}
 
-	// These sums cover the jobs visited so far, which are the shorter ones.
-	var thriftyCost, kneeCost float32
-	for shorterJobs, j := range sorted {
-		class := classes[j.Index]
-		rank := float32(shorterJobs) * perJob
-		row := (*[version1KnownFeatures]float32)(rows[j.Index*width:])
+// writeVersion1 is like writeBuiltin for a policy of format version 1. Such a policy has only
+// the first features, ranks jobs by their time at peak speed, and sees a history for every job.
+func (w *rowWriter) writeVersion1(rows []float32, obs *env.Observation, classes []*cachedClass) []*env.Job {
+	w.fullRows = scratch.Grow(w.fullRows, len(obs.Jobs)*allFeatures)
+	full := table{values: w.fullRows, width: allFeatures}
+	w.writeJobs(full, obs, classes)
+	sorted := obs.SortedBy(func(j *env.Job) float64 { return classes[j.Index].peakTime(j) })
+	w.writeQueue(full, obs, sorted)
+	for i, j := range obs.Jobs {
+		writeHistory(full.row(i), j, 1/obs.Slot*workScale(j))
+		copy(rows[i*w.width:], full.row(i)[:w.builtin])
+	}
+	return sorted
+}
+
+// writeJobs writes the features that describe each job by itself, and notes what each job needs.
+func (w *rowWriter) writeJobs(t table, obs *env.Observation, classes []*cachedClass) {
+	w.needs = scratch.Grow(w.needs, len(obs.Jobs))
+	perSlot := 1 / obs.Slot
+	for i, j := range obs.Jobs {
+		row, class := t.row(i), classes[i]
+		scale := workScale(j)
+		w.needs[i].set(j, class, scale)
+
 		*(*classFeatures)(row[featureKneeCost:]) = class.features
 		row[featureTime] = logTime(class.peakTime(j), perSlot)
-		row[featureRank] = 2*rank + perJob - 1
-		row[featureLoadAhead] = squashLoad(thriftyCost * perGPU)
-		row[featureJobsBehind] = 2 * scaledLog(1.05-rank)
 		row[featureAge] = logTime(obs.Now-j.Submit, perSlot)
-		row[featureLength] = logTime(j.Done+j.Remaining, perSlot*workScale(j))
+		row[featureLength] = logTime(j.Done+j.Remaining, perSlot*scale)
 		if j.Running() {
 			row[featureRunning] = 0.5
 			row[featureRate] = float32(j.Held.Rate)
@@ -56,37 +89,19 @@ func (l *rowLayout) writeBuiltin(rows []float32, obs *env.Observation, classes [
 			row[featureSpeedRatio] = 0
 			row[featureTimeInState] = logTime(math.Abs(obs.Now-j.Progressed), perSlot)
 		}
-		thriftyCost += class.thriftyCost
-		kneeCost += class.kneeCost
-	}
-
-	load := squashLoad(thriftyCost * perGPU)
-	kneeLoad := squashLoad(kneeCost * perGPU / 2)
-	for i, j := range obs.Jobs {
-		row := rows[i*width:][:l.builtin]
-		row[featureLoad] = load
-		row[featureKneeLoad] = kneeLoad
-		switch l.builtin {
-		case version1UnknownFeatures:
-			writeHistory((*[version1UnknownFeatures]float32)(row), j, perSlot*workScale(j))
-		case allFeatures:
-			writeGuess((*[allFeatures]float32)(row), j, obs.LengthsKnown, perSlot*workScale(j))
-			writeProspects((*[allFeatures]float32)(row), j, perSlot)
+		if obs.LengthsKnown || j.Stated {
+			*(*guessFeatures)(row[featureDone:]) = guessFeatures{}
+		} else {
+			writeHistory(row, j, perSlot*scale)
+			row[featureGuessed] = 1
+			row[featureExpected] = logTime(j.Expected, perSlot*scale) - logTime(j.Remaining, perSlot*scale)
 		}
-	}
-	if l.builtin == allFeatures && len(sorted) > 0 {
-		l.writeQueue(rows, obs, sorted, classes, perGPU)
-	}
-	return sorted
-}
-
-// writeProspects writes the features that describe what a job can get.
-func writeProspects(row *[allFeatures]float32, j *env.Job, perSlot float64) {
-	row[featureRestart] = scaledLog(float32(j.Restart*perSlot) + 0.5)
-	row[featureUncertainty] = 2 * float32(min(j.Uncertainty, 1))
-	row[featureSecondPool] = 0
-	if classes := j.Menu.Classes; len(classes) > 1 {
-		row[featureSecondPool] = 1 - float32(min(classes[1].Peak().Speed/classes[0].Peak().Speed, 2))
+		row[featureRestart] = scaledLog(float32(j.Restart*perSlot) + 0.5)
+		row[featureUncertainty] = 2 * float32(min(j.Uncertainty, 1))
+		row[featureSecondPool] = 0
+		if pools := j.Menu.Classes; len(pools) > 1 {
+			row[featureSecondPool] = 1 - float32(min(pools[1].Peak().Speed/class.peakSpeed, 2))
+		}
 	}
 }
 
@@ -101,19 +116,8 @@ func workScale(j *env.Job) float64 {
 // guessFeatures is the part of a row that describes the guess of the job's length.
 type guessFeatures [featureGPUTime - featureDone]float32
 
-// writeGuess writes the features that describe the guess of a job's length.
-func writeGuess(row *[allFeatures]float32, j *env.Job, lengthsKnown bool, perSlot float64) {
-	if lengthsKnown || j.Stated {
-		*(*guessFeatures)(row[featureDone:]) = guessFeatures{}
-		return
-	}
-	writeHistory((*[version1UnknownFeatures]float32)(row[:]), j, perSlot)
-	row[featureGuessed] = 1
-	row[featureExpected] = logTime(j.Expected, perSlot) - logTime(j.Remaining, perSlot)
-}
-
 // writeHistory writes the features that compare a job with the similar jobs seen so far.
-func writeHistory(row *[version1UnknownFeatures]float32, j *env.Job, perSlot float64) {
+func writeHistory(row *row, j *env.Job, perSlot float64) {
 	similar := &j.Similar
 	row[featureDone] = logTime(j.Done, perSlot)
 	row[featureOverdue] = row[featureDone] - logTime(similar.Typical, perSlot)
@@ -126,7 +130,7 @@ type classFeatures [featureRunning - featureKneeCost]float32
 
 func newClassFeatures(c *job.Class) classFeatures {
 	thrifty := &c.Frontier[c.Thriftiest]
-	row := [allFeatures]float32{
+	row := row{
 		featureKneeCost:    scaledLog(float32(c.Frontier[c.Knee].Cost)) - 0.5,
 		featureThriftyCost: scaledLog(float32(thrifty.Cost)),
 		featureThriftyRate: float32(thrifty.LogRate)/2 + 1,

@@ -42,40 +42,9 @@ var defaultWeights = weights{
 type submission struct {
 	traits   traits
 	time     float64
+	handle   Handle
 	stage    int
 	finished bool
-}
-
-// A job's neighbours are this many jobs on each side of it, in order of submission.
-const neighboursEachSide = 8
-
-// A neighbour is a job that was submitted close to the one whose length is forecast.
-// Users submit series of like jobs, so the first jobs of a series tell of the others.
-type neighbour struct {
-	*submission
-	closeness
-}
-
-// closeness says how much a neighbour tells of a job. It does not change while the two jobs run.
-type closeness struct {
-	logLag, logGap float64
-	weight         float64
-}
-
-// closenessOf returns the closeness of the submissions with two numbers.
-func closenessOf(number, otherNumber int, all []submission, w *weights) closeness {
-	const shortGap = 10 // Gaps much below this many seconds are all alike.
-	own := &all[number]
-	other := &all[otherNumber]
-	logLag := approx.Log2(float64(max(otherNumber-number, number-otherNumber)))
-	logGap := approx.Log2(1 + max(other.time-own.time, own.time-other.time)/shortGap)
-	logWeight := w[weightNeighbour] + w[weightLag]*logLag + w[weightGap]*logGap
-	for t := range own.traits {
-		if own.traits[t] != other.traits[t] {
-			logWeight += w[weightDiffers+t]
-		}
-	}
-	return closeness{logLag: logLag, logGap: logGap, weight: approx.Exp2(logWeight)}
 }
 
 // evidence is the working of one forecast. It pools the counts of a job's groups and neighbours, each with a weight:
@@ -89,7 +58,6 @@ func closenessOf(number, otherNumber int, all []submission, w *weights) closenes
 // In the stage of the job's time limit, the job has one more chance of ending.
 type evidence struct {
 	groupWeights [levelCount]float64
-	neighbours   []neighbour
 
 	// Only the stages in this range are worked out. The job is past the earlier
 	// ones, and no job is near the later ones.
@@ -104,14 +72,15 @@ type evidence struct {
 
 // forecast sets a job's hazards from the first stage given on, by its groups and by the submissions of the episode.
 func (e *evidence) forecast(j *trackedJob, first int, all []submission, w *weights) {
-	e.poolNeighbours(j, all, w)
+	e.poolNeighbours(j, all)
 	e.from = max(first-blurReach, 0)
 	e.to = first
 	for i, g := range j.groups {
-		weight := approx.Exp2(w[weightLevel+g.level] + w[weightScatter]*g.scatter)
-		e.groupWeights[i] = weight
-		for stage := e.from; stage < g.reached; stage++ {
-			e.pooled[stage] = e.pooled[stage].plus(weight, g.tallies[stage])
+		e.groupWeights[i] = approx.Exp2(w[weightLevel+g.level] + w[weightScatter]*g.scatter)
+	}
+	for i, g := range j.groups {
+		if e.from < g.reached {
+			addScaled(e.pooled[e.from:], e.groupWeights[i], g.tallies[e.from:g.reached])
 		}
 		e.to = max(e.to, g.reached)
 	}
@@ -124,6 +93,8 @@ func (e *evidence) forecast(j *trackedJob, first int, all []submission, w *weigh
 	hazards := &j.forecast.hazards
 	for stage := first; stage < e.to; stage++ {
 		e.rough[stage] = e.blurred[stage].hazard(priorHazard, e.base)
+	}
+	for stage := first; stage < e.to; stage++ {
 		hazards[stage] = e.pooled[stage].hazard(e.rough[stage], e.blur)
 	}
 	for stage := e.to; stage < stages; stage++ {
@@ -135,22 +106,11 @@ func (e *evidence) forecast(j *trackedJob, first int, all []submission, w *weigh
 }
 
 // poolNeighbours starts the pooled counts from the neighbours of a job.
-func (e *evidence) poolNeighbours(j *trackedJob, all []submission, w *weights) {
-	number := j.number
-	e.neighbours = e.neighbours[:0]
+func (e *evidence) poolNeighbours(j *trackedJob, all []submission) {
 	e.pooled = [stages]tally{}
 	highest := 0
-	for i := max(number-neighboursEachSide, 0); i < min(number+neighboursEachSide+1, len(all)); i++ {
-		other := &all[i]
-		if i == number || other.stage == 0 && !other.finished {
-			continue
-		}
-		c := &j.closeness[i-number+neighboursEachSide]
-		if c.weight == 0 {
-			*c = closenessOf(number, i, all, w)
-		}
-		weight := c.weight
-		e.neighbours = append(e.neighbours, neighbour{submission: other, closeness: *c})
+	for number, weight := range j.neighbours(all) {
+		other := &all[number]
 		if other.finished {
 			e.pooled[other.stage].finished += weight
 		}
@@ -158,8 +118,10 @@ func (e *evidence) poolNeighbours(j *trackedJob, all []submission, w *weights) {
 		highest = max(highest, other.stage)
 	}
 	// A job that has left a stage has left all the earlier ones too.
-	for stage := highest; stage > 0; stage-- {
-		e.pooled[stage-1].left += e.pooled[stage].left
+	left := 0.0
+	for stage := highest; stage >= 0; stage-- {
+		left += e.pooled[stage].left
+		e.pooled[stage].left = left
 	}
 }
 

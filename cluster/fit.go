@@ -60,7 +60,7 @@ type fitter struct {
 func (f *fitter) learn(source *job.Job, j *trackedJob) {
 	l := f.learner
 	outcome := submission{stage: stageOf(source.Duration), finished: !source.Record.Unfinished}
-	gradient := l.evidence.gradient(j, &l.submissions[j.number], &outcome)
+	gradient := l.evidence.gradient(j, l.submissions, &outcome)
 
 	f.steps++
 	share := 2 / (f.steps + 1)

@@ -3,7 +3,7 @@ package cluster
 // gradient returns the gradient of a job's log-likelihood with respect to the weights, over ln 2. It
 // goes backward through the forecast that was just made. The likelihood is the product of
 // 1 - hazard over the stages that the job outlived, times the hazard of the stage in which it finished.
-func (e *evidence) gradient(j *trackedJob, own, outcome *submission) (gradient weights) {
+func (e *evidence) gradient(j *trackedJob, all []submission, outcome *submission) (gradient weights) {
 	// These are the derivatives with respect to the pooled and the blurred counts.
 	var byPooled, byBlurred, throughBlur [stages]tally
 	for stage := j.stage; stage <= min(outcome.lastLeft(), e.to-1); stage++ {
@@ -43,24 +43,25 @@ func (e *evidence) gradient(j *trackedJob, own, outcome *submission) (gradient w
 		gradient[weightLevel+g.level] = byWeight * e.groupWeights[i]
 		gradient[weightScatter] += byWeight * e.groupWeights[i] * g.scatter
 	}
-	for _, n := range e.neighbours {
-		byWeight := byLeftUpTo[n.lastLeft()]
-		if n.finished {
-			byWeight += byPooled[n.stage].finished
+	for number, weight := range j.neighbours(all) {
+		other := &all[number]
+		byWeight := byLeftUpTo[other.lastLeft()]
+		if other.finished {
+			byWeight += byPooled[other.stage].finished
 		}
-		n.addGradient(&gradient, byWeight*n.weight, own)
+		addNeighbourGradient(&gradient, byWeight*weight, &all[j.number], other, j.number-number)
 	}
 	return gradient
 }
 
-// addGradient takes the derivative with respect to the logarithm of a neighbour's
-// weight, and passes it on to the terms of that logarithm.
-func (n *neighbour) addGradient(gradient *weights, derivative float64, own *submission) {
+// addNeighbourGradient takes the derivative with respect to the logarithm of the weight of a
+// neighbour that came so many jobs earlier, and passes it on to the terms of that logarithm.
+func addNeighbourGradient(gradient *weights, derivative float64, own, other *submission, lag int) {
 	gradient[weightNeighbour] += derivative
-	gradient[weightLag] += derivative * n.logLag
-	gradient[weightGap] += derivative * n.logGap
+	gradient[weightLag] += derivative * logLag[lag]
+	gradient[weightGap] += derivative * logGap(own, other)
 	for t := range own.traits {
-		if own.traits[t] != n.traits[t] {
+		if own.traits[t] != other.traits[t] {
 			gradient[weightDiffers+t] += derivative
 		}
 	}

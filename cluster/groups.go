@@ -100,7 +100,8 @@ func (t *traits) key(level int) (key uint64, ok bool) {
 type group struct {
 	key     uint64
 	level   int
-	reached int // The tallies from this stage on are empty.
+	keep    float64 // This is the decay of the tallies, which follows from the level's memory.
+	reached int     // The tallies from this stage on are empty.
 
 	finished  int // This counts the jobs that have finished.
 	lastStage int // The latest of them finished in this stage.
@@ -118,10 +119,12 @@ type group struct {
 	tallies [stages]tally
 }
 
-// leaveStage counts a job that has left a stage.
-func (g *group) leaveStage(stage int, finished bool) {
-	g.tallies[stage].count(finished, levels[g.level].memory)
-	g.reached = max(g.reached, stage+1)
+// outlive counts a job that has outlived the stages from one up to another.
+func (g *group) outlive(from, to int) {
+	for stage := from; stage < to; stage++ {
+		g.tallies[stage].count(false, g.keep)
+	}
+	g.reached = max(g.reached, to)
 }
 
 // finish counts a job that has finished in a stage.
@@ -131,7 +134,8 @@ func (g *group) finish(stage int) {
 		mostScatter   = 4
 		scatterMemory = 4
 	)
-	g.leaveStage(stage, true)
+	g.tallies[stage].count(true, g.keep)
+	g.reached = max(g.reached, stage+1)
 	if g.finished > 0 {
 		apart := min(max(stage-g.lastStage, g.lastStage-stage), mostScatter)
 		g.scatter += (float64(apart-usualScatter) - g.scatter) / scatterMemory
@@ -203,7 +207,7 @@ func (t *groupTable) add(key uint64, level int) *group {
 	}
 	g := t.free[len(t.free)-1]
 	t.free = t.free[:len(t.free)-1]
-	*g = group{key: key, level: level}
+	*g = group{key: key, level: level, keep: keepFor(levels[level].memory)}
 	t.prior.Lengths[key].restore(g)
 	t.byKey[key] = g
 	t.used = append(t.used, g)

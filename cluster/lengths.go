@@ -44,8 +44,7 @@ type trackedJob struct {
 	groups   []*group
 	forecast Forecast
 
-	// closeness caches that of each neighbour, by its place beside the job. A weight of 0 marks an empty place.
-	closeness [2*neighboursEachSide + 1]closeness
+	neighbourWeights neighbourWeights
 }
 
 // A lengthEstimator is an estimator that can be told of a job's progress without being asked for a belief.
@@ -90,14 +89,14 @@ func (l *LengthLearner) Submitted(h Handle, spec *Spec) {
 	j.stage = 0
 	j.roundsLeft = 0
 	j.similar = History{}
-	clear(j.closeness[:])
 	j.limit = spec.TimeLimit
 	if j.limit > 0 {
 		j.limitStage = stageOf(j.limit)
 	}
 	j.number = len(l.submissions)
-	l.submissions = append(l.submissions, submission{traits: traitsOf(&spec.Description), time: spec.Submit})
+	l.submissions = append(l.submissions, submission{traits: traitsOf(&spec.Description), time: spec.Submit, handle: h})
 	j.groups = l.groups.join(j.groups, &l.submissions[j.number])
+	l.meetNeighbours(j)
 }
 
 // Measured implements [Estimator].
@@ -161,10 +160,15 @@ func (l *LengthLearner) forecast(j *trackedJob) {
 
 func (l *LengthLearner) progress(h Handle, done float64) {
 	j := l.jobs[h]
-	for ; outlived(j.stage, done); j.stage++ {
-		for _, g := range j.groups {
-			g.leaveStage(j.stage, false)
-		}
+	from := j.stage
+	for outlived(j.stage, done) {
+		j.stage++
+	}
+	if j.stage == from {
+		return
+	}
+	for _, g := range j.groups {
+		g.outlive(from, j.stage)
 	}
 	l.submissions[j.number].stage = j.stage
 }

@@ -221,12 +221,15 @@ func TestGradientMatchesFiniteDifferences(t *testing.T) {
 	var analytic, numeric weights
 	l.replay(variedJobs(200, 1), func(source *job.Job, j *trackedJob) {
 		outcome := submission{stage: stageOf(source.Duration), finished: !source.Record.Unfinished}
-		gradient := l.evidence.gradient(j, &l.submissions[j.number], &outcome)
+		gradient := l.evidence.gradient(j, l.submissions, &outcome)
 		logLikelihood := func(i int, change float64) float64 {
-			w := l.weights
-			w[i] += change
-			clear(j.closeness[:])
-			l.evidence.forecast(j, 0, l.submissions, &w)
+			defer func(before weights) {
+				l.weights = before
+				l.meetNeighbours(j)
+			}(l.weights)
+			l.weights[i] += change
+			l.meetNeighbours(j)
+			l.evidence.forecast(j, 0, l.submissions, &l.weights)
 			before, within := j.forecast.Chances(source.Duration)
 			if outcome.finished {
 				return math.Log2(within)
@@ -242,6 +245,34 @@ func TestGradientMatchesFiniteDifferences(t *testing.T) {
 		if math.Abs(analytic[i]-numeric[i]) > 0.01*math.Abs(numeric[i])+0.01 {
 			t.Errorf("weight %d has the derivative %g, want %g", i, analytic[i], numeric[i])
 		}
+	}
+}
+
+func TestNeighbourWeightsFollowTheirFormula(t *testing.T) {
+	l := NewLengthLearner(nil)
+	w := &l.weights
+	checked := 0
+	l.replay(variedJobs(300, 2), func(*job.Job, *trackedJob) {
+		for _, j := range l.jobs {
+			own := &l.submissions[j.number]
+			for number, got := range j.neighbours(l.submissions) {
+				other := &l.submissions[number]
+				lag := math.Abs(float64(number - j.number))
+				want := w[weightNeighbour] + w[weightLag]*math.Log2(lag) + w[weightGap]*logGap(own, other)
+				for k := range own.traits {
+					if own.traits[k] != other.traits[k] {
+						want += w[weightDiffers+k]
+					}
+				}
+				if !(math.Abs(math.Log2(got)-want) < 0.001) {
+					t.Fatalf("job %d gives job %d the weight %g, want %g", j.number, number, got, math.Exp2(want))
+				}
+				checked++
+			}
+		}
+	})
+	if checked < 1000 {
+		t.Errorf("only %d weights were checked", checked)
 	}
 }
 

@@ -3,6 +3,9 @@ package cluster
 import (
 	"math"
 	"sort"
+	"unsafe"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // Work is counted in stages. The first stage ends after firstStage seconds, and each later
@@ -47,15 +50,28 @@ type tally struct {
 	left, finished float64
 }
 
-// count adds a job that has left the stage. Older counts decay, so that the
-// tally follows about the latest memory jobs.
-func (t *tally) count(finished bool, memory float64) {
-	keep := 1 - 1/memory
+// count adds a job that has left the stage. Older counts decay by the factor keep.
+func (t *tally) count(finished bool, keep float64) {
 	t.left = keep*t.left + 1
 	t.finished *= keep
 	if finished {
 		t.finished++
 	}
+}
+
+// keepFor returns the decay with which a tally follows about its latest so many jobs.
+func keepFor(memory float64) float64 {
+	return 1 - 1/memory
+}
+
+// addScaled sets dst[s] += weight × src[s] for each stage of src, with vector instructions.
+func addScaled(dst []tally, weight float64, src []tally) {
+	floats.AddScaled(countsOf(dst[:len(src)]), weight, countsOf(src))
+}
+
+// countsOf returns the memory of some tallies as a list of numbers.
+func countsOf(tallies []tally) []float64 {
+	return unsafe.Slice((*float64)(unsafe.Pointer(unsafe.SliceData(tallies))), 2*len(tallies))
 }
 
 // plus returns t + weight × other.

@@ -87,8 +87,8 @@ func (l *version1Learner) progress(h Handle, done float64) {
 }
 
 func (l *version1Learner) leaveStage(j *version1Job, finished bool) {
-	l.groups[j.group].tallies[j.stage].count(finished, groupMemory)
-	l.all.tallies[j.stage].count(finished, allMemory)
+	l.groups[j.group].tallies[j.stage].count(finished, keepFor(groupMemory))
+	l.all.tallies[j.stage].count(finished, keepFor(allMemory))
 	l.version++
 }
 

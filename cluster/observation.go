@@ -1,11 +1,6 @@
 package cluster
 
-import (
-	"cmp"
-	"slices"
-
-	"github.com/allot-sched/allot/job"
-)
+import "github.com/allot-sched/allot/job"
 
 // An Observation is all that a policy may know. It is valid until the plan is placed.
 // It is a copy of the state, so a policy that writes to it can mislead only itself.
@@ -23,9 +18,10 @@ type Observation struct {
 
 	Jobs []*Job // Jobs lists the unfinished jobs in order of arrival.
 
-	state  *State
-	jobs   []*Job // This is the memory behind Jobs, which a policy may have replaced.
-	sorted []*Job // This is the order last asked for, which is usually close to the next.
+	state   *State
+	jobs    []*Job // This is the memory behind Jobs, which a policy may have replaced.
+	sorted  []*Job // This is the order last asked for, which is usually close to the next.
+	buckets bucketSort
 }
 
 // A Job is what a policy sees of an unfinished job.
@@ -193,39 +189,4 @@ func (o *Observation) dropInvisible() {
 		}
 	}
 	o.sorted = kept
-}
-
-// SortedBy returns the jobs by rising key, and by arrival where keys are equal.
-// The slice is valid until the next call.
-func (o *Observation) SortedBy(key func(*Job) float64) []*Job {
-	for _, j := range o.sorted {
-		j.sortKey = key(j)
-	}
-	if !sortNearlySorted(o.sorted) {
-		slices.SortFunc(o.sorted, func(a, b *Job) int {
-			return cmp.Or(cmp.Compare(a.sortKey, b.sortKey), a.Index-b.Index)
-		})
-	}
-	return o.sorted
-}
-
-func (j *Job) sortsBefore(other *Job) bool {
-	return j.sortKey < other.sortKey || j.sortKey == other.sortKey && j.Index < other.Index
-}
-
-// sortNearlySorted sorts by insertion, which takes linear time on the previous round's
-// order. If the jobs need more than a few shifts each, it gives up and returns false.
-func sortNearlySorted(jobs []*Job) bool {
-	shiftsLeft := 8*len(jobs) + 64
-	for i := 1; i < len(jobs) && shiftsLeft > 0; i++ {
-		j := jobs[i]
-		place := i
-		for place > 0 && j.sortsBefore(jobs[place-1]) {
-			jobs[place] = jobs[place-1]
-			place--
-		}
-		jobs[place] = j
-		shiftsLeft -= i - place
-	}
-	return shiftsLeft > 0
 }

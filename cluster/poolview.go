@@ -38,6 +38,7 @@ func (v *PoolView) showPool(o *Observation, pool int) {
 	v.obs.Jobs = old.Jobs[:0]
 	v.obs.jobs = nil
 	v.obs.sorted = old.sorted[:0]
+	v.obs.buckets = old.buckets
 	v.obs.Capacity = o.Pools[pool].Capacity
 
 	v.obs.Pools = old.Pools[:0]

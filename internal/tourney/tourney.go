@@ -89,6 +89,10 @@ func (t *Tree) Winner() int {
 	if key == absent {
 		return -1
 	}
+	return itemOf(key)
+}
+
+func itemOf(key uint64) int {
 	return itemMask - int(key&itemMask)
 }
 
@@ -100,4 +104,28 @@ func (t *Tree) HighScore() float64 {
 // Cut returns a score without the digits that a tree ignores.
 func Cut(score float64) float64 {
 	return math.Float64frombits(math.Float64bits(score) &^ (itemMask >> 1))
+}
+
+// A Ranking puts items in the order in which they would win in a tree where the highest score wins.
+type Ranking struct {
+	keys []uint64
+}
+
+// Reset empties the ranking.
+func (r *Ranking) Reset() {
+	r.keys = r.keys[:0]
+}
+
+// Enter adds an item.
+func (r *Ranking) Enter(item int, score float64) {
+	r.keys = append(r.keys, highKey(item, score))
+}
+
+// AppendWinners appends all the items to dst, the best first.
+func (r *Ranking) AppendWinners(dst []int) []int {
+	slices.Sort(r.keys)
+	for _, key := range slices.Backward(r.keys) {
+		dst = append(dst, itemOf(key))
+	}
+	return dst
 }

@@ -43,12 +43,13 @@ type Allocator struct {
 	// KeepOrder makes an allocation record what [Allocator.Order] returns.
 	KeepOrder bool
 
-	steepest tourney.Tree // holds the slope of each job's next step
-	order    []int
+	steepest   tourney.Tree    // holds the slope of each job's next step
+	firstSteps tourney.Ranking // holds the slope of each first step in a head start
+	order      []int
 
 	// These fields describe the last allocation. They only save time, and change no result.
 	// See [Allocator.headStart].
-	steps int     // This many steps were taken.
+	steps int     // About this many steps were taken.
 	price float64 // This is the slope at which room first ran out, or 0 if it never did.
 }
 

@@ -8,9 +8,6 @@ import (
 
 // An entry is the state's own record of a job. When the job has finished, a later one reuses the entry.
 type entry struct {
-	state  *State
-	handle Handle
-
 	// shown is the policy's copy of the embedded Job. The state never reads it, so
 	// nothing that a policy writes can change what happens to the job.
 	shown   Job
@@ -18,11 +15,14 @@ type entry struct {
 
 	spareTracker speeds.Tracker // This is the latest tracker that a job of this entry had.
 
-	grant grant
+	grant  grant
+	state  *State
+	handle Handle
 	jobRecord
 }
 
 // A jobRecord is the part of an entry that starts blank for each job.
+// The fields that every round reads come first, so that they share few cache lines.
 type jobRecord struct {
 	visible   bool // This tells that the job is in the observation, and so is the policy's to decide on.
 	finished  bool
@@ -30,18 +30,12 @@ type jobRecord struct {
 	scattered bool // This tells that the job is slow because of where its tasks are.
 	adaptive  bool // This tells that the batch size is the scheduler's to choose.
 	measured  bool // This tells that Held.Speed was reported by the job.
+	reported  bool // This tells that the tracker has heard from the job since its latest menu.
 
-	// tracker is nil if the job's speeds hold for good. Otherwise tracked is the tracker's
-	// latest menu, and reported tells that the tracker has heard from the job since.
-	reported bool
-	tracker  speeds.Tracker
-	tracked  []*job.Class
+	class *job.Class // This is the job's class in the pool where it is.
 
-	// class is the job's class in the pool where it is, and option is the index of that class
-	// in classes. The option is 0 while the job holds nothing. Job.Menu has the classes' views.
-	class   *job.Class
-	option  int
-	classes []*job.Class
+	restartTimes []float64 // These are the latest restarts, if they are limited.
+	turnEnds     float64   // This is the end of the turn that the job got for being overdue.
 
 	// These are the job's last report and the estimator's last belief. workScale turns their work
 	// into seconds at the request of the job's present class, which is what a policy sees.
@@ -51,15 +45,21 @@ type jobRecord struct {
 
 	Job
 
+	// tracker is nil if the job's speeds hold for good. Otherwise tracked is the tracker's latest menu.
+	tracker speeds.Tracker
+	tracked []*job.Class
+
+	// option is the index of class in classes, and is 0 while the job holds nothing. Job.Menu has the classes' views.
+	option  int
+	classes []*job.Class
+
 	// next and nextOption are the placement and the class that a moving job is getting.
 	next       job.Placement
 	nextOption int
 
-	plannedSpeed float64   // This is the speed of the held shape when it is packed on few nodes.
-	movedIn      int       // This is the round of the job's latest move.
-	restartTimes []float64 // These are the latest restarts, if they are limited.
-	turnEnds     float64   // This is the end of the turn that the job got for being overdue.
-	account      *account  // This is nil unless the job's account has a quota.
+	plannedSpeed float64  // This is the speed of the held shape when it is packed on few nodes.
+	movedIn      int      // This is the round of the job's latest move.
+	account      *account // This is nil unless the job's account has a quota.
 	description  Description
 }
 

@@ -26,9 +26,7 @@ type Observation struct {
 
 // A Job is what a policy sees of an unfinished job.
 type Job struct {
-	// Class gives the job's shapes and speeds in the pool where the job is, or in its
-	// preferred pool if it holds nothing. It is one of the classes of Menu.
-	Class *job.Class
+	// The fields that change in every round come first, so that a round writes to few cache lines.
 
 	// Remaining and Done are work, counted in seconds at the request of Class. With unknown
 	// lengths, Remaining is a guess from Done and from the lengths of other jobs. See [LengthLearner].
@@ -41,38 +39,12 @@ type Job struct {
 	// Stated tells that a real job's snapshot gave Remaining, so that it is no guess.
 	Stated bool
 
-	Submit     float64
-	Service    float64 // Service is the seconds of holding resources, times their cost in GPUs.
-	RunTime    float64 // RunTime is the seconds of holding resources.
-	Progressed float64 // Progressed is when the job last did any work, or else Submit.
-	Ready      float64 // Ready is when the job's latest restart ends.
-	Restart    float64 // Restart is the time that the job loses when it starts, resizes or moves.
-	Starts     int     // Starts counts the times that the job was started, resized or moved.
+	// Similar is set only with unknown lengths.
+	Similar History
 
 	// RestartsUsed is the share of [Rules.RestartsPerDay] that the job has used in the last day.
 	// It is 0 if there is no limit.
 	RestartsUsed float64
-
-	// Held is what the job has now, at the speed that the job really gets. With online estimates or an
-	// adaptive batch size, that is the speed which the menu gives its placement. Held.Next is
-	// the index of the first frontier point that costs more.
-	Held      job.Point
-	Placement job.Placement
-	Pool      int // Pool is that of Class.
-	Batch     int // Batch is 0 unless the job runs at a batch size that the scheduler chose.
-
-	// SpeedRatio is the speed that the job got when it last ran, over the speed that its
-	// class gives for that shape. It is at most 2.
-	SpeedRatio float64
-
-	// Uncertainty is what [Job.UncertaintyAt] gives for the held shape, or else for the request of Class.
-	Uncertainty float64
-
-	// MostWorkers is the largest number of workers that the job has run with.
-	MostWorkers int
-
-	// Similar is set only with unknown lengths.
-	Similar History
 
 	// Index is the job's position in [Observation.Jobs].
 	Index int
@@ -81,12 +53,45 @@ type Job struct {
 	// that is the job's position among the jobs and the results of its episode.
 	Arrival int
 
-	Menu     Menu
-	Terms    job.Terms
-	ID, User string
-
 	entry   *entry
 	sortKey float64
+
+	Service    float64 // Service is the seconds of holding resources, times their cost in GPUs.
+	RunTime    float64 // RunTime is the seconds of holding resources.
+	Progressed float64 // Progressed is when the job last did any work, or else Submit.
+
+	// Class gives the job's shapes and speeds in the pool where the job is, or in its
+	// preferred pool if it holds nothing. It is one of the classes of Menu.
+	Class *job.Class
+	Pool  int // Pool is that of Class.
+
+	// Held is what the job has now, at the speed that the job really gets. With online estimates or an
+	// adaptive batch size, that is the speed which the menu gives its placement. Held.Next is
+	// the index of the first frontier point that costs more.
+	Held job.Point
+
+	// SpeedRatio is the speed that the job got when it last ran, over the speed that its
+	// class gives for that shape. It is at most 2.
+	SpeedRatio float64
+
+	// Uncertainty is what [Job.UncertaintyAt] gives for the held shape, or else for the request of Class.
+	Uncertainty float64
+
+	Submit  float64
+	Ready   float64 // Ready is when the job's latest restart ends.
+	Restart float64 // Restart is the time that the job loses when it starts, resizes or moves.
+
+	Menu  Menu
+	Terms job.Terms
+
+	Placement job.Placement
+	Batch     int // Batch is 0 unless the job runs at a batch size that the scheduler chose.
+	Starts    int // Starts counts the times that the job was started, resized or moved.
+
+	// MostWorkers is the largest number of workers that the job has run with.
+	MostWorkers int
+
+	ID, User string
 }
 
 // A Menu lists the configurations that a job can be given, with their estimated speeds.

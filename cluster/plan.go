@@ -77,6 +77,10 @@ func (p *Plan) Grant(j *Job, s job.Shape) bool {
 	if e == nil {
 		return false
 	}
+	if s == e.Held.Shape && e.Running() && len(e.grant.named) == 0 {
+		// Most grants are of what the job holds, which needs no look at the job's class.
+		return p.setGrant(e, e.Pool, s, e.Held.Demand) || p.grantElsewhere(e, s)
+	}
 	return p.grantIn(e, e.class, s) || p.grantElsewhere(e, s)
 }
 

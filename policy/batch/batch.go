@@ -107,7 +107,9 @@ func (s *Scheduler) Decide(obs *env.Observation, plan *env.Plan) {
 // noteRunning charges a job's owner for the job's GPUs from now on, and notes when the job must have ended.
 func (s *Scheduler) noteRunning(t *ticket, pool, gpus int, now float64) {
 	s.usage.change(t.owner, now, float64(gpus))
-	s.releases = append(s.releases, release{pool: pool, gpus: gpus, time: t.latestEnd(now)})
+	if s.settings.Backfill == WithinTimeLimits {
+		s.releases = append(s.releases, release{pool: pool, gpus: gpus, time: t.latestEnd(now)})
+	}
 }
 
 // priority returns the priority of a waiting job. A running job is above them all.

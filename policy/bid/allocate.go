@@ -43,7 +43,7 @@ func (a *Allocator) allocate(obs *env.Observation, bids []Bid, classes []*cached
 		a.appraisals[i].Bid = bids[i]
 	}
 	if len(obs.Pools) > 1 {
-		a.allocatePools(obs, bids, plan)
+		a.allocatePools(obs, bids, classes, plan)
 		return
 	}
 	a.allocatePool(obs, &bidders{jobs: obs.Jobs, bids: bids, classes: classes}, obs.Capacity, plan)
@@ -133,7 +133,7 @@ func applyBid(claim *allocate.Job, j *env.Job, b *Bid, class *cachedClass, logRe
 	logPenalty := b.logPenalty(logRestart)
 	last := lastWorthItsPrice(class.frontier, b)
 
-	claim.Menu = class.menu(level)
+	claim.Menu = &class.menu(level).Menu
 	claim.Limit = last + 2 // The menu has the option of nothing, and then points 0 to last.
 	claim.Weight = approx.Exp2(b.LogWeight + curvature*logPenalty)
 	claim.Discount = finishDiscount

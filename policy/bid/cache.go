@@ -35,11 +35,11 @@ type cachedClass struct {
 	thrifty     job.Point // the frontier point of that index
 	features    classFeatures
 	kneeCost    float32
-	thriftyWork float32 // the GPU-seconds that the thriftiest point needs for a second of work at peak speed
-	values      valueCurve
-	linearBelow float64                // the logarithm of the rate below which a bid's worth is linear
-	leastCPUs   int                    // the CPUs of the cheapest frontier point
-	menus       [levels]*allocate.Menu // each is made when it is first needed
+	thriftyWork float32       // the GPU-seconds that the thriftiest point needs for a second of work at peak speed
+	values      *valueCurve   // is made when it is first needed
+	linearBelow float64       // the logarithm of the rate below which a bid's worth is linear
+	leastCPUs   int           // the CPUs of the cheapest frontier point
+	menus       [levels]*menu // each is made when it is first needed
 }
 
 func newCachedClass(c *job.Class) *cachedClass {
@@ -55,7 +55,6 @@ func newCachedClass(c *job.Class) *cachedClass {
 		requestRate: c.Request.Rate,
 		thriftyWork: float32(c.Frontier[c.Thriftiest].Cost / c.Frontier[c.Thriftiest].Rate),
 		linearBelow: c.Frontier[c.Thriftiest].LogRate,
-		values:      newValueCurve(c),
 		kneeCost:    float32(c.Frontier[c.Knee].Cost),
 		leastCPUs:   c.Frontier[0].Demand.CPUs,
 	}
@@ -69,8 +68,14 @@ func (c *cachedClass) peakTime(j *env.Job) float64 {
 	return j.TimeAt(c.peakSpeed)
 }
 
+// A menu values the frontier of a class at one curvature.
+type menu struct {
+	allocate.Menu
+	hull []hullPoint // This repeats the options on the frontier's concave hull, close together in memory.
+}
+
 // menu returns the class's menu at a level of curvature.
-func (c *cachedClass) menu(level int) *allocate.Menu {
+func (c *cachedClass) menu(level int) *menu {
 	if c.menus[level] == nil {
 		c.menus[level] = c.newMenu(levelCurvature(level))
 	}
@@ -79,7 +84,7 @@ func (c *cachedClass) menu(level int) *allocate.Menu {
 
 // newMenu returns a menu in which option 0 is to have nothing and option i+1 is point i
 // of the frontier. The value of a point is what a [Bid] of weight 1 says.
-func (c *cachedClass) newMenu(curvature float64) *allocate.Menu {
+func (c *cachedClass) newMenu(curvature float64) *menu {
 	options := make([]allocate.Option, len(c.frontier)+1)
 	for i, p := range c.frontier {
 		options[i+1] = allocate.Option{
@@ -89,9 +94,20 @@ func (c *cachedClass) newMenu(curvature float64) *allocate.Menu {
 			Rate:   p.Rate,
 		}
 	}
-	menu := new(allocate.Menu)
-	menu.Set(options, allocate.Hull)
-	return menu
+	m := new(menu)
+	m.Set(options, allocate.Hull)
+	for k := c.thriftiest; k < len(c.frontier); k = c.frontier[k].Next {
+		m.hull = append(m.hull, hullPoint{option: k + 1, cost: options[k+1].Cost, value: options[k+1].Value})
+	}
+	return m
+}
+
+// valueCurve returns the class's value curve. Only a network needs one, and only for a job's preferred class.
+func (c *cachedClass) valueCurve() *valueCurve {
+	if c.values == nil {
+		c.values = newValueCurve(c.frontier, c.thriftiest)
+	}
+	return c.values
 }
 
 // logShortfall returns the logarithm of the factor that makes worth linear below the thriftiest point.

@@ -18,7 +18,9 @@ const (
 func assignBuckets(steps []hullStep) {
 	steepest := math.SmallestNonzeroFloat64
 	for _, s := range steps {
-		steepest = max(steepest, s.worth/s.cost)
+		if slope := s.worth / s.cost; slope > steepest {
+			steepest = slope
+		}
 	}
 	for i := range steps {
 		s := &steps[i]
@@ -42,28 +44,32 @@ type orderBook struct {
 }
 
 func (b *orderBook) add(steps []hullStep) {
+	demand, occupied := b.demand, b.occupied // The loop is faster on local copies.
 	for _, s := range steps {
 		bucket := &b.buckets[s.bucket]
 		bucket.steps++
 		bucket.cost += s.cost
 		bucket.worth += s.worth
-		b.demand += s.cost
-		b.occupied |= 1 << s.bucket
+		demand += s.cost
+		occupied |= 1 << s.bucket
 	}
+	b.demand, b.occupied = demand, occupied
 }
 
 func (b *orderBook) remove(steps []hullStep) {
+	demand, occupied := b.demand, b.occupied
 	for _, s := range steps {
 		bucket := &b.buckets[s.bucket]
 		bucket.steps--
 		bucket.cost -= s.cost
 		bucket.worth -= s.worth
-		b.demand -= s.cost
+		demand -= s.cost
 		if bucket.steps == 0 {
 			bucket.worth = 0 // No rounding error may stay behind.
-			b.occupied &^= 1 << s.bucket
+			occupied &^= 1 << s.bucket
 		}
 	}
+	b.demand, b.occupied = demand, occupied
 }
 
 // worth returns the worth of the steepest steps that fill the pool.
@@ -82,29 +88,34 @@ func (b *orderBook) worth() (total float64) {
 // step is not worth that, then the gain is below 0.
 func (b *orderBook) gain(steps []hullStep) float64 {
 	// The pool's GPUs are given up in this order: idle ones, and then by rising slope.
-	left := b.occupied
-	onOffer := b.capacity - b.demand // This is below 0 while the steps at hand had no room anyway.
+	left := bits.Reverse64(b.occupied) // The lowest bit is the quickest to clear.
+	onOffer := b.capacity - b.demand   // This is below 0 while the steps at hand had no room anyway.
 	slope := 0.0
 
 	best := math.Inf(-1)
 	gain := 0.0
 	for _, s := range steps {
 		gain += s.worth
-		for needed := s.cost; needed > 0; {
-			if onOffer > 0 {
-				taken := min(onOffer, needed)
-				gain -= taken * slope
-				onOffer -= taken
-				needed -= taken
-				continue
+		for needed := s.cost; ; {
+			if onOffer <= 0 {
+				var last int
+				for ; onOffer <= 0; left &= left - 1 {
+					if left == 0 {
+						return best // The step is larger than the pool.
+					}
+					last = buckets - 1 - bits.TrailingZeros64(left)
+					onOffer += b.buckets[last].cost
+				}
+				slope = b.buckets[last].worth / b.buckets[last].cost
 			}
-			if left == 0 {
-				return best // The step is larger than the pool.
+			if needed <= onOffer {
+				gain -= needed * slope
+				onOffer -= needed
+				break
 			}
-			last := bits.Len64(left) - 1
-			left &^= 1 << last
-			onOffer += b.buckets[last].cost
-			slope = b.buckets[last].worth / b.buckets[last].cost
+			gain -= onOffer * slope
+			needed -= onOffer
+			onOffer = 0
 		}
 		if gain <= best {
 			break

@@ -96,7 +96,7 @@ func (r *Round) addValues() error {
 		}
 		b := &r.bids[j.Index]
 		b.Optimism = float64(clamp(out[outOptimism], maxOptimism))
-		b.LogWeight += float64(r.classes[j.Index].values.logWeight(scarcity, float32(b.Curvature)))
+		b.LogWeight += float64(r.classes[j.Index].valueCurve().logWeight(scarcity, float32(b.Curvature)))
 	}
 	return nil
 }

@@ -18,9 +18,9 @@ const (
 )
 
 // allocatePools chooses a pool for each job, and then shares out each pool among its jobs.
-func (a *Allocator) allocatePools(obs *env.Observation, bids []Bid, plan *env.Plan) {
+func (a *Allocator) allocatePools(obs *env.Observation, bids []Bid, preferred []*cachedClass, plan *env.Plan) {
 	c := &a.pools
-	c.makeOffers(obs, bids, &a.classes)
+	c.makeOffers(obs, bids, preferred, &a.classes)
 	c.choose(obs)
 	for pool := range obs.Pools {
 		a.allocatePool(obs, c.biddersIn(pool, obs, func(j *env.Job, o *offer) bool {
@@ -49,81 +49,8 @@ type poolChooser struct {
 	steps  []hullStep
 	books  []orderBook // This is indexed by pool.
 
-	bidders bidders // This is the memory of the result of biddersIn.
-}
-
-// An offer is what one pool could be worth to one job.
-type offer struct {
-	class      *cachedClass
-	bid        Bid
-	start, end int // The offer's steps are steps[start:end] of the chooser.
-}
-
-// A hullStep is a step along the concave hull of a frontier.
-type hullStep struct {
-	cost, worth float64
-	bucket      int
-}
-
-// makeOffers lists the offers of every job.
-func (c *poolChooser) makeOffers(obs *env.Observation, bids []Bid, cache *classCache) {
-	c.offers = c.offers[:0]
-	c.first = c.first[:0]
-	c.steps = c.steps[:0]
-	for i, j := range obs.Jobs {
-		c.first = append(c.first, len(c.offers))
-		preferred := cache.find(j.Menu.Classes[0])
-		for _, class := range j.Menu.Classes {
-			o := offer{class: cache.find(class), bid: bids[i], start: len(c.steps)}
-			logSpeedup := o.class.logPeak - preferred.logPeak
-			if o.bid.Optimism != 0 {
-				uncertainty := j.UncertaintyAt(class.Pool, class.Frontier[class.Knee].Shape)
-				logSpeedup += math.Log2E * o.bid.Optimism * uncertainty
-			}
-			o.bid.LogWeight += levelCurvature(curvatureLevel(o.bid.Curvature)) * logSpeedup
-			c.addSteps(&o, j, obs)
-			c.offers = append(c.offers, o)
-		}
-	}
-	c.first = append(c.first, len(c.offers))
-}
-
-// addSteps lists the steps of an offer. What the job holds is one of its
-// options, and is worth more for needing no restart.
-func (c *poolChooser) addSteps(o *offer, j *env.Job, obs *env.Observation) {
-	var claim allocate.Job
-	applyBid(&claim, j, &o.bid, o.class, logRestart(j, obs))
-	var from allocate.Option
-	stepTo := func(to *allocate.Option) {
-		if to.Cost > from.Cost && to.Value > from.Value {
-			c.addStep(o.start, hullStep{cost: to.Cost - from.Cost, worth: claim.Weight * (to.Value - from.Value)})
-			from = *to
-		}
-	}
-	for k := o.class.thriftiest; k+1 < claim.Limit; k = o.class.frontier[k].Next {
-		to := claim.Menu.Option(k + 1)
-		if claim.Held.Cost <= to.Cost {
-			stepTo(&claim.Held)
-		}
-		stepTo(to)
-	}
-	stepTo(&claim.Held)
-	o.end = len(c.steps)
-}
-
-// addStep appends a step to those from start on. It merges the step with any
-// that are less steep, to keep the hull concave.
-func (c *poolChooser) addStep(start int, s hullStep) {
-	for len(c.steps) > start {
-		last := c.steps[len(c.steps)-1]
-		if last.worth*s.cost >= s.worth*last.cost {
-			break
-		}
-		s.cost += last.cost
-		s.worth += last.worth
-		c.steps = c.steps[:len(c.steps)-1]
-	}
-	c.steps = append(c.steps, s)
+	claim   allocate.Job // This is scratch memory for addSteps.
+	bidders bidders      // This is the memory of the result of biddersIn.
 }
 
 // choose sets each job's chosen offer.
@@ -210,6 +137,9 @@ func (c *poolChooser) move(index int, to *offer) {
 // bestOffer returns the offer with which a job that has no pool would add the most worth.
 func (c *poolChooser) bestOffer(index int) *offer {
 	best := &c.offers[c.first[index]]
+	if c.first[index+1] == c.first[index]+1 {
+		return best
+	}
 	bestGain := math.Inf(-1)
 	for k := c.first[index]; k < c.first[index+1]; k++ {
 		o := &c.offers[k]

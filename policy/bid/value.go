@@ -37,13 +37,14 @@ func priceOf(scarcity float64) float64 {
 	return math.Exp2(scarcityScale * scarcity)
 }
 
-// newValueCurve returns the value curve of a class.
-func newValueCurve(c *job.Class) (curve valueCurve) {
+// newValueCurve returns the value curve of a frontier, given the index of its thriftiest point.
+func newValueCurve(frontier []job.Point, thriftiest int) *valueCurve {
+	curve := new(valueCurve)
 	for i := 1; i < len(curve); i++ {
 		price := priceOf(noScarcity + float64(i)/scarcitySteps)
 		least := math.Inf(1)
-		for k := c.Thriftiest; k < len(c.Frontier); k = c.Frontier[k].Next {
-			point := &c.Frontier[k]
+		for k := thriftiest; k < len(frontier); k = frontier[k].Next {
+			point := &frontier[k]
 			if value := (1 + price*point.Cost) / point.Rate; value < least {
 				least = value
 				curve[i].logRate = float32(point.LogRate)

@@ -51,11 +51,13 @@ func asMatrix(data []float32, stride int) gemm.Matrix {
 
 // copyRows copies the first cols elements of each of the first rows of src to dst.
 func copyRows(dst, src gemm.Matrix, rows, cols int) {
-	// The bid policy has four outputs, and a call of copy costs more than moving so few.
-	const shortRow = 4
-	if cols == shortRow {
+	// The bid policy has few outputs, and a call of copy costs more than moving them as two blocks, which may overlap.
+	const block = 4
+	if cols >= block && cols <= 2*block {
 		for r := range rows {
-			*(*[shortRow]float32)(dst.Data[r*dst.Stride:]) = [shortRow]float32(src.Data[r*src.Stride:])
+			to, from := dst.Data[r*dst.Stride:][:cols], src.Data[r*src.Stride:][:cols]
+			*(*[block]float32)(to) = [block]float32(from)
+			*(*[block]float32)(to[cols-block:]) = [block]float32(from[cols-block:])
 		}
 		return
 	}

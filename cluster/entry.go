@@ -26,6 +26,7 @@ type entry struct {
 type jobRecord struct {
 	visible   bool // This tells that the job is in the observation, and so is the policy's to decide on.
 	finished  bool
+	staying   bool // This is scratch memory for [State.hideFixedJobs].
 	moving    bool // See [State.Place].
 	scattered bool // This tells that the job is slow because of where its tasks are.
 	adaptive  bool // This tells that the batch size is the scheduler's to choose.

@@ -50,24 +50,30 @@ func (s *State) applyRules() {
 // If the jobs that must stay hold every GPU, there are none.
 func (s *State) hideFixedJobs() {
 	for _, e := range s.jobs {
-		if s.mustStay(e) {
+		e.staying = s.mustStay(e)
+		if e.staying {
 			s.nodes.withhold(e.class, e.Placement)
 		}
 	}
 	noGPUs := s.nodes.offeredTotal.GPUs == 0
 	s.anyHidden = false
+	anyLeft := false
 	for _, e := range s.jobs {
+		wasVisible := e.visible
 		switch {
 		case e.outOfTime():
-			e.hide(job.Shape{})
-		case noGPUs || s.mustStay(e):
-			e.hide(e.Held.Shape)
+			e.hide(job.Shape{}, job.Resources{})
+		case noGPUs || e.staying:
+			e.hide(e.Held.Shape, e.Held.Demand)
 		case !e.visible:
 			s.reveal(e)
 		}
 		s.anyHidden = s.anyHidden || !e.visible
+		anyLeft = anyLeft || wasVisible && !e.visible
 	}
-	s.obs.dropInvisible()
+	if anyLeft {
+		s.obs.dropInvisible()
+	}
 }
 
 // hasTerms reports whether a job's terms can ever take it out of the observation.
@@ -76,14 +82,15 @@ func (e *entry) hasTerms() bool {
 }
 
 // hide takes a job out of the observation, and grants it a shape in the policy's stead.
-func (e *entry) hide(shape job.Shape) {
+func (e *entry) hide(shape job.Shape, demand job.Resources) {
 	e.visible = false
-	e.grant = grant{
-		shape:  shape,
-		demand: e.class.Model.Demand(shape),
-		pool:   e.Pool,
-		named:  e.grant.named[:0],
-	}
+	g := &e.grant
+	g.shape = shape
+	g.demand = demand
+	g.pool = e.Pool
+	g.batch = 0
+	g.named = g.named[:0]
+	g.listed = false
 }
 
 // mustStay reports whether a job has to keep what it holds.

@@ -32,7 +32,8 @@ func (j *Job) sortsBefore(other *Job) bool {
 	return j.sortKey < other.sortKey || j.sortKey == other.sortKey && j.Index < other.Index
 }
 
-// sortNearlySorted sorts by insertion. If that takes more than about so many shifts for each job, it gives up and returns false.
+// sortNearlySorted sorts by insertion. If that takes more than about so
+// many shifts for each job, it gives up and returns false.
 func sortNearlySorted(jobs []*Job, shiftsEach int) bool {
 	shiftsLeft := shiftsEach*len(jobs) + 256
 	for i := 1; i < len(jobs) && shiftsLeft > 0; i++ {

@@ -3,7 +3,6 @@ package heuristic
 import (
 	"math"
 	"slices"
-	"sort"
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/job"
@@ -30,27 +29,12 @@ type tetris struct {
 	enough float64
 	repack bool
 
+	singleSteps bool // Tests set this to place each step by itself, which is slower and changes no plan.
+
 	// The remaining fields are the state of a round.
 	packing packing
 	groups  []stepGroup
 	growing int // the number of steps in all groups
-}
-
-// A tetrisStep is a job's next step along its frontier.
-type tetrisStep struct {
-	job       *env.Job
-	point     int     // the index of the frontier point that the step leads to
-	goal      int     // the index of the point at which the job stops growing
-	remaining float64 // the job's remaining work, in GPU-seconds
-}
-
-// A stepGroup holds the steps that add the same tasks. Their alignments are equal, so only
-// the step with the least remaining work can have the highest score.
-type stepGroup struct {
-	model  *job.Model
-	tasks  job.Shape
-	demand job.Resources
-	steps  []tetrisStep // in order of falling remaining work
 }
 
 func newTetris(c Constants, _ float64) policy.Policy {
@@ -104,13 +88,17 @@ func (t *tetris) fill(node int, capacity job.Resources, workWeight float64) {
 		}
 		last := len(group.steps) - 1
 		step := &group.steps[last]
-		if !t.packing.place(node, step.job, group.tasks) || step.point == step.goal {
+		tasks := group.tasks
+		if !t.singleSteps && t.keepsLead(group) {
+			tasks = step.repeat(tasks, t.packing.free[node])
+		}
+		if !t.packing.place(node, step.job, tasks) || step.point == step.goal {
 			group.steps = group.steps[:last]
 			t.growing--
 			continue
 		}
 		// If the job's next step adds the same tasks, it stays where it is, as the last of its group.
-		if tasks := step.advance(); tasks != group.tasks {
+		if tasks = step.advance(); tasks != group.tasks {
 			group.steps = group.steps[:last]
 			t.groupOf(step.job.Class.Model, tasks).insert(*step)
 		}
@@ -135,19 +123,17 @@ func (t *tetris) bestGroup(free, capacity job.Resources, workWeight float64) *st
 	return best
 }
 
-// advance turns a step into the job's following step, and returns the tasks which that adds. Placed
-// tasks stay, so the step leads to the next point that contains them and is contained in the goal.
-func (s *tetrisStep) advance() job.Shape {
-	frontier := s.job.Class.Frontier
-	var placed job.Shape
-	if s.point != noPoint {
-		placed = frontier[s.point].Shape
+// keepsLead reports whether the best group stays the best for as long as it takes steps for one job. It does if
+// its steps are the smallest, since the alignments of larger steps fall faster as a node fills.
+func (t *tetris) keepsLead(best *stepGroup) bool {
+	for i := range t.groups {
+		g := &t.groups[i]
+		isLarger := g.demand.GPUs > best.demand.GPUs && g.demand.CPUs >= best.demand.CPUs
+		if !isLarger && g != best && len(g.steps) > 0 {
+			return false
+		}
 	}
-	s.point++
-	for !frontier[s.point].Holds(placed) || !frontier[s.goal].Holds(frontier[s.point].Shape) {
-		s.point++
-	}
-	return frontier[s.point].Sub(placed)
+	return best.demand.GPUs > 0
 }
 
 // groupOf returns the group of the steps that add some tasks, and adds the group if it is new.
@@ -162,35 +148,4 @@ func (t *tetris) groupOf(m *job.Model, tasks job.Shape) *stepGroup {
 	g := &t.groups[len(t.groups)-1]
 	*g = stepGroup{model: m, tasks: tasks, demand: m.Demand(tasks), steps: g.steps[:0]}
 	return g
-}
-
-// insert adds a step, after those with as much remaining work or more.
-func (g *stepGroup) insert(step tetrisStep) {
-	if last := len(g.steps) - 1; last < 0 || g.steps[last].remaining >= step.remaining {
-		g.steps = append(g.steps, step)
-		return
-	}
-	i := sort.Search(len(g.steps), func(i int) bool { return g.steps[i].remaining < step.remaining })
-	g.steps = slices.Insert(g.steps, i, step)
-}
-
-// hasTaskWithin reports whether at least one of the group's tasks fits in some resources.
-func (g *stepGroup) hasTaskWithin(free job.Resources) bool {
-	return g.tasks.Workers > 0 && free.Holds(g.model.Worker) || g.tasks.PS > 0 && free.Holds(g.model.PS)
-}
-
-// alignment returns the dot product of the group's demand and what is free on a node, both
-// as shares of the node's capacity.
-func (g *stepGroup) alignment(free, capacity job.Resources) float64 {
-	cpus := alignmentTerm(g.demand.CPUs, free.CPUs, capacity.CPUs)
-	gpus := alignmentTerm(g.demand.GPUs, free.GPUs, capacity.GPUs)
-	return cpus + gpus
-}
-
-// alignmentTerm returns one resource's part of an alignment. A demand counts up to a whole node.
-func alignmentTerm(demand, free, capacity int) float64 {
-	if demand == 0 || free == 0 {
-		return 0
-	}
-	return float64(min(demand, capacity)*free) / float64(capacity*capacity)
 }

@@ -3,6 +3,7 @@ package traces
 import (
 	"cmp"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 	"testing"
@@ -43,6 +44,32 @@ func TestSortRecordsEqualsAPlainSort(t *testing.T) {
 					t.Errorf("%d records, %s, with %s ids, are in another order", n, submitKind, idKind)
 				}
 			}
+		}
+	}
+}
+
+// Two jobs that differ in any one field come in the same order, whichever row is first.
+func TestOrderOfRowsNeverBreaksATie(t *testing.T) {
+	for field := range reflect.TypeFor[job.Record]().Fields() {
+		var other job.Record
+		switch value := reflect.ValueOf(&other).Elem().FieldByIndex(field.Index); {
+		case field.Name == "Line", field.Name == "Submit":
+			continue
+		case field.Name == "Request":
+			other.Request.PS = 1
+		case value.Kind() == reflect.String:
+			value.SetString("x")
+		case value.Kind() == reflect.Bool:
+			value.SetBool(true)
+		default:
+			value.Set(reflect.ValueOf(1).Convert(field.Type))
+		}
+		otherIsFirst := func(line int32) bool {
+			other.Line = line
+			return compareSimultaneous(&other, &job.Record{Line: 2}) < 0
+		}
+		if otherIsFirst(1) != otherIsFirst(3) {
+			t.Errorf("jobs that differ only in %s are in the order of their rows", field.Name)
 		}
 	}
 }

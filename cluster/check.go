@@ -152,7 +152,10 @@ func (c *checker) checkNumbers(s *JobState) error {
 	leastLength := min(s.Remaining, s.Done, s.Service, s.RunTime, s.Speed, s.TimeLimit, leastGuess)
 	leastCount := min(s.Request.Workers, s.Request.PS, int(s.MinGPUs), int(s.MaxGPUs), s.Starts, s.Similar.Jobs)
 	longest := max(s.Remaining, s.Expected, s.Done, s.RunTime, s.Similar.Typical, s.Similar.Spread)
-	latest := max(s.Progressed, s.Ready, -s.Submit)
+	latest := max(s.Progressed, s.Ready, s.TurnEnds, -s.Submit)
+	for _, restart := range s.RestartTimes {
+		latest = max(latest, restart)
+	}
 	switch {
 	case s.Err != nil:
 		return s.Err

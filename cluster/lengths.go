@@ -78,6 +78,9 @@ func NewLengthLearner(prior *Prior) *LengthLearner {
 func (l *LengthLearner) Reset() {
 	l.groups.reset()
 	l.submissions = l.submissions[:0]
+	for _, j := range l.jobs {
+		j.groups = j.groups[:0]
+	}
 }
 
 // Submitted implements [Estimator].
@@ -86,6 +89,7 @@ func (l *LengthLearner) Submitted(h Handle, spec *Spec) {
 		l.jobs = append(l.jobs, &trackedJob{})
 	}
 	j := l.jobs[h]
+	j.leaveGroups() // The job that last had the handle may have been withdrawn, and so never have finished.
 	j.stage = 0
 	j.roundsLeft = 0
 	j.similar = History{}
@@ -178,4 +182,5 @@ func (j *trackedJob) leaveGroups() {
 	for _, g := range j.groups {
 		g.unfinished--
 	}
+	j.groups = j.groups[:0]
 }

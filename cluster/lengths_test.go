@@ -294,3 +294,15 @@ func TestManyNamesLeaveASmallPriorWithoutNames(t *testing.T) {
 		t.Error("a second fit gave other bytes")
 	}
 }
+
+func TestWithdrawnJobsLeaveNoGroupsBehind(t *testing.T) {
+	l := NewLengthLearner(nil)
+	const jobs = 10 * maxIdleness
+	for i := range jobs {
+		// No job finishes, and each takes the handle of the one before.
+		l.Submitted(0, &Spec{Description: Description{User: "u", Name: fmt.Sprint(i)}})
+	}
+	if groups := len(l.groups.used); groups > 3*maxIdleness {
+		t.Errorf("%d withdrawn jobs have left %d groups", jobs, groups)
+	}
+}

@@ -124,7 +124,7 @@ func (s *State) ruleOf(e *entry) Rule {
 		return TimeLimitRule
 	case e.Running() && e.Terms.Elasticity == job.Pinned:
 		return PinnedRule
-	case e.Running():
+	case e.staying:
 		return RestartsRule
 	}
 	return NoGPUsRule

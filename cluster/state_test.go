@@ -139,6 +139,24 @@ func TestPinnedJobsAreHiddenWithWhatTheyHold(t *testing.T) {
 	}
 }
 
+func TestAJobThatNeedsNoGPUsIsKeptForWantOfThem(t *testing.T) {
+	s := newState(cluster.Rules{RestartsPerDay: 8})
+	add := func(worker job.Resources, count int, terms job.Terms) {
+		model := *fixture.Must(job.Builtin().Find("inception-bn-allreduce"))
+		model.Worker = worker
+		sizer := job.Sizer{Sizing: job.DefaultSizing, Models: job.Catalog{model.Name: &model}, Cluster: twoNodes}
+		sized := fixture.Must(sizer.Size(&job.Record{Model: model.Name, Request: workers(count)}))
+		s.Submit(&cluster.Spec{Terms: terms, Classes: []*job.Class{sized.Class}, Length: 1000})
+	}
+	add(job.Resources{GPUs: 1}, 8, job.Terms{Elasticity: job.Pinned})
+	add(job.Resources{CPUs: 1}, 1, job.Terms{})
+	grantRequests(s)
+	s.Advance(60)
+	if kept := s.Observe().Decision().Jobs[1]; kept.Workers != 1 || kept.Rule != cluster.NoGPUsRule {
+		t.Errorf("the job has %v by the rule %q", kept.Shape, kept.Rule)
+	}
+}
+
 func TestAJobPastItsTimeLimitIsStopped(t *testing.T) {
 	s := newState(cluster.Rules{MaxWait: 60})
 	h := submit(s, 2, job.Terms{TimeLimit: 500})

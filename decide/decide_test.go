@@ -69,19 +69,21 @@ const greedy = `{"id":"good","submit_s":0,"request":{"workers":8}}`
 
 func TestOneBadJobGetsItsOwnError(t *testing.T) {
 	for fields, says := range map[string]string{
-		`"submit_s":0,"request":{"workers":64}`:                 "too small",
-		`"request":{"workers":2}`:                               "no submit_s",
-		`"submit_s":10001,"request":{"workers":2}`:              "after now_s",
-		`"submit_s":0`:                                          "neither a model nor a request",
-		`"submit_s":0,"model":"alexnet"`:                        "unknown model",
-		`"submit_s":"noon","request":{"workers":2}`:             "submit_s",
-		`"submit_s":0,"request":{"workers":2},"colour":"red"`:   "unknown field",
-		`"submit_s":0,"request":{"workers":2},"done_s":-1`:      "negative",
-		`"submit_s":0,"model":"wlm","time_limit_s":-1`:          "negative",
-		`"submit_s":0,"request":{"workers":2},"done_s":1e300`:   "too large",
-		`"submit_s":0,"request":{"workers":2},"ps_nodes":["c"]`: "no node",
-		`"submit_s":0,"model":"wlm","min_gpus":4,"max_gpus":2`:  "min_gpus",
-		`"submit_s":0,"request":{"workers":2,"ps":0,"extra":1}`: "unknown field",
+		`"submit_s":0,"request":{"workers":64}`:                         "too small",
+		`"request":{"workers":2}`:                                       "no submit_s",
+		`"submit_s":10001,"request":{"workers":2}`:                      "after now_s",
+		`"submit_s":0`:                                                  "neither a model nor a request",
+		`"submit_s":0,"model":"alexnet"`:                                "unknown model",
+		`"submit_s":"noon","request":{"workers":2}`:                     "submit_s",
+		`"submit_s":0,"request":{"workers":2},"colour":"red"`:           "unknown field",
+		`"submit_s":0,"request":{"workers":2},"done_s":-1`:              "negative",
+		`"submit_s":0,"model":"wlm","time_limit_s":-1`:                  "negative",
+		`"submit_s":0,"request":{"workers":2},"turn_ends_s":2e12`:       "in seconds",
+		`"submit_s":0,"request":{"workers":2},"restart_times_s":[2e12]`: "in seconds",
+		`"submit_s":0,"request":{"workers":2},"done_s":1e300`:           "too large",
+		`"submit_s":0,"request":{"workers":2},"ps_nodes":["c"]`:         "no node",
+		`"submit_s":0,"model":"wlm","min_gpus":4,"max_gpus":2`:          "min_gpus",
+		`"submit_s":0,"request":{"workers":2,"ps":0,"extra":1}`:         "unknown field",
 	} {
 		jobs := byID(builtin(), snapshot(`{"id":"bad",`+fields+`,"worker_nodes":["a","a","a"]}`, greedy))
 		bad := jobs["bad"]

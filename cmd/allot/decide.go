@@ -15,9 +15,9 @@ import (
 
 // decideKeys are the settings of a scenario that matter on a real cluster.
 var decideKeys = []string{
-	"speeds", "gpu-type", "gpu-speed", "constant", "slot", "restart", "lengths", "max-wait",
+	"speeds", "gpu-type", "gpu-speed", "constant", "slot", "restart", "model-restart", "lengths", "max-wait",
 	"elastic-range", "elastic-share", "curves",
-	"rigid", "pinned", "interactive", "quota", "restarts-per-day", "objective", "weight",
+	"rigid", "pinned", "interactive", "quota", "restarts-per-day", "objective", "weight", "gpu-price",
 }
 
 type decideFlags struct {

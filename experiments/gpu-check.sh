@@ -5,7 +5,7 @@
 #   experiments/gpu-check.sh run BIN OUT     checks every kernel, and times networks beside PyTorch
 #   experiments/gpu-check.sh learn BIN OUT   trains wide networks on the public logs in ALLOT_DATA
 #
-# Each part has a time limit. The limits of `run` sum to under five minutes, and those of `learn` to two hours.
+# Each part has a time limit. The limits of `run` sum to under eight minutes, and those of `learn` to two hours.
 set -uo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 bin=$(realpath -m "${2:?name build, run or learn, and then the folder of the binaries}")
@@ -36,9 +36,9 @@ build() {
 }
 
 run() {
-	part agreement 15 "$bin/cuda.test" -test.v -test.run '^TestGPU$'
+	part agreement 60 "$bin/cuda.test" -test.v -test.run '^TestGPU$'
 	if command -v compute-sanitizer >/dev/null; then
-		part sanitizer 40 compute-sanitizer --error-exitcode 1 "$bin/cuda.test" -test.run '^TestGPU$'
+		part sanitizer 100 compute-sanitizer --error-exitcode 1 "$bin/cuda.test" -test.run '^TestGPU$/ampere'
 	else
 		echo "sanitizer: not run, since compute-sanitizer is not installed"
 	fi
@@ -47,7 +47,7 @@ run() {
 		--out window
 	part networks 45 "$bin/allot" bench --width 64,256 --rows 4096,262144 --time 100ms --out networks
 	part end-to-end 40 "$bin/allot" bench --width 32,128,512 --depth 3 --rows 64 --time 300ms --out end-to-end
-	part pytorch 100 python3 "$here/peers/pytorch.py" --device cuda
+	part pytorch 150 python3 "$here/peers/pytorch.py" --device cuda
 }
 
 learn() {

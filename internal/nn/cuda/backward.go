@@ -48,7 +48,8 @@ func (t *trainer) derivativeOf(layer int) resultArgs {
 	}
 }
 
-// backwardPooling launches the kernel for dGroupMeans = dGroupRows * transpose(Pooling), and returns the result's address.
+// backwardPooling launches the kernel for dGroupMeans = dGroupRows * transpose(Pooling),
+// and returns the result's address.
 func (t *trainer) backwardPooling() uintptr {
 	pooling := t.layers[1].Pooling
 	dGroupRows := sourceArgs{

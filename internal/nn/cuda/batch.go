@@ -38,7 +38,8 @@ func (d *division) addGroup(weights uintptr, group, rows int) spanArgs {
 		}
 		d.blocks[last].strips.count++
 		height := min(rows, tileSide)
-		d.strips = append(d.strips, stripArgs{first: int32(d.rows), rows: int32(height), group: int32(group), share: share})
+		strip := stripArgs{first: int32(d.rows), rows: int32(height), group: int32(group), share: share}
+		d.strips = append(d.strips, strip)
 		d.rows += height
 	}
 	return span

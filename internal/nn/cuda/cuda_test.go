@@ -58,7 +58,8 @@ func useHostDriver(t *testing.T, flags ...string) hostDriver {
 		t.Skip("running the kernels on the host needs g++ on Linux")
 	}
 	path := filepath.Join(t.TempDir(), "hostdriver.so")
-	flags = append(flags, "-O1", "-std=c++17", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-o", path, "testdata/hostdriver.cpp")
+	flags = append(flags, "-O1", "-std=c++17", "-shared", "-fPIC", "-Wl,-Bsymbolic",
+		"-o", path, "testdata/hostdriver.cpp")
 	compile := exec.Command("g++", flags...)
 	if out, err := compile.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
@@ -127,6 +128,8 @@ func testDevice(t *testing.T, d *Device) {
 	testPopulation(t, d, nntest.Cases[0].Spec)
 	testPopulation(t, d, nn.Spec{Inputs: 5, Width: 260, Depth: 1, Outputs: 2, Pooled: true})
 	testWidest(t, d)
+	testSeveralSteps(t, d)
+	testSeveralPieces(t, d)
 	testTimings(t, d)
 	testRefusesOtherArchitectures(t, d)
 }
@@ -141,6 +144,30 @@ func testWidest(t *testing.T, d *Device) {
 			t.Errorf("%+v: %v", s, err)
 		}
 	}
+}
+
+// testSeveralSteps trains on batches that grow and shrink. Each step starts while the GPU is busy with the last.
+func testSeveralSteps(t *testing.T, d *Device) {
+	s := nn.Spec{Inputs: 7, Width: 20, Depth: 2, Outputs: 3, Pooled: true}
+	train := func(device nn.Device) []float32 {
+		trainer := fixture.Must(device.Trainer(s, 1))
+		weights, _ := nn.Sample(s, nil, seed.Rand(1))
+		fixture.Check(t, trainer.Load(nn.NewState(weights)))
+		for step, groups := range [][]int{{30, 2}, {5}, {60, 60, 17}, {40, 1}} {
+			_, in := nn.Sample(s, groups, seed.Rand(uint64(step)))
+			fixture.Check(t, trainer.Step(in, groups, nn.HalfSquare, checkRate, nil))
+		}
+		var state nn.State
+		fixture.Check(t, trainer.Save(&state))
+		return state.Mean // This is the moving average of the gradients of all the steps.
+	}
+	fixture.Check(t, checkClose("averages of the gradient", train(d), train(cpu.Fastest()), gradientTolerance))
+}
+
+// testSeveralPieces checks a batch whose inputs are too many to be sent at once.
+func testSeveralPieces(t *testing.T, d *Device) {
+	s := nn.Spec{Inputs: 500, Width: 3, Depth: 1, Outputs: 2}
+	fixture.Check(t, d.checkGroups(s, []int{pieceWords/s.Inputs + 20}))
 }
 
 // testRandomShapes checks networks and batches whose sizes fall anywhere among the tiles, patches and blocks.
@@ -159,11 +186,12 @@ func testRandomShapes(t *testing.T, d *Device, count int) {
 	}
 }
 
-// testLargeBatches checks batches that fill the GPU and are sent in several pieces, and the largest network.
+// testLargeBatches checks batches that fill the GPU, and the largest network.
 func testLargeBatches(t *testing.T, d *Device) {
 	groups := append(slices.Repeat([]int{64, 23}, 1500), 10000)
 	for _, width := range []int{64, 256, 300} {
-		if err := d.checkGroups(nn.Spec{Inputs: 32, Width: width, Depth: 2, Outputs: 8, Pooled: true}, groups); err != nil {
+		s := nn.Spec{Inputs: 32, Width: width, Depth: 2, Outputs: 8, Pooled: true}
+		if err := d.checkGroups(s, groups); err != nil {
 			t.Errorf("width %d: %v", width, err)
 		}
 	}

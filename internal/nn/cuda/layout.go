@@ -8,8 +8,8 @@ type layout struct {
 	layers []nn.Layer
 	size   int // The network has this many weights.
 
-	// The kernels compute a*transpose(b), so going forward they need the transpose of each matrix, and going backward the
-	// matrix itself. These maps give the first tile of each, by the matrix's offset in the flat weights.
+	// The kernels compute a*transpose(b), so going forward they need the transpose of each matrix, and going
+	// backward the matrix itself. These maps give the first tile of each, by the matrix's offset in the flat weights.
 	forwardTile, backwardTile map[int]int32
 
 	pack packArgs

@@ -69,7 +69,7 @@ func addressOf(host []float32) uintptr {
 	return uintptr(unsafe.Pointer(unsafe.SliceData(host)))
 }
 
-// push begins to copy a range of a mirror's words to the GPU. They must not change until the stream has been waited for.
+// push begins to copy a range of a mirror's words to the GPU. They must not change before the next wait.
 func (s *stream) push(m *mirror, first, end int) {
 	if first < end {
 		s.call("cuMemcpyHtoDAsync_v2", m.at(first), addressOf(m.host[first:]), uintptr(wordBytes*(end-first)), s.handle)

@@ -129,12 +129,12 @@ func (t *trainer) adam(rate float32) {
 	})
 }
 
-// ReplayForward repeats the forward pass of the last step a number of times, without copying any data. It is for timing.
+// ReplayForward repeats the forward pass of the last step, without copying any data. It is for timing.
 func (t *trainer) ReplayForward(times int) error {
 	return t.replay(times, func() { t.forward(false) })
 }
 
-// ReplayStep repeats all kernels of the last step a number of times, without copying any data. It is for timing.
+// ReplayStep repeats all kernels of the last step, without copying any data. It is for timing.
 func (t *trainer) ReplayStep(times int) error {
 	const negligibleRate = 1e-9
 	return t.replay(times, func() {

@@ -5,6 +5,7 @@
 //
 // A block's threads are coroutines. Each warp runs as far as it can before the next one starts, in an
 // order that changes from barrier to barrier, so a missing barrier gives wrong numbers.
+// A stream puts off all its work until it is waited for, so a missing wait does too.
 // Memory starts as NaN and ends at a guard page.
 //
 // hostSetFault makes a faulty device. It takes little-memory, old-driver, or
@@ -39,8 +40,12 @@ using std::min;
 #define HOST
 #include "../kernels/kernels.cu"
 
-using Kernel = std::function<void(void *)>;
-template <class Args> static Kernel wrap(void (*f)(Args)) { return [f](void *args) { f(*(Args *)args); }; }
+using Work = std::function<void()>;
+using Stream = std::vector<Work>;
+
+// A Kernel copies its arguments, and returns the work of one thread.
+using Kernel = std::function<Work(void *)>;
+template <class Args> static Kernel wrap(void (*f)(Args)) { return [f](void *args) { return std::bind(f, *(Args *)args); }; }
 static std::map<std::string, Kernel> kernels = {
     {"chain", wrap(chain)}, {"gradient", wrap(gradient)}, {"adam", wrap(adam)}, {"pack", wrap(pack)}};
 
@@ -51,9 +56,8 @@ static void yield(State state) { states[threadIdx.x] = state, swapcontext(&threa
 static void __syncthreads() { yield(AT_BARRIER); }
 static void awaitWarp() { yield(READY); }
 
-static Kernel *running;
-static void *runningArgs;
-static void threadMain() { (*running)(runningArgs), states[threadIdx.x] = FINISHED; }
+static Work running;
+static void threadMain() { running(), states[threadIdx.x] = FINISHED; }
 
 static void runWarp(int first) {
     while (std::count(states + first, states + first + LANES, READY))
@@ -102,17 +106,19 @@ int cuMemFree_v2(void *p) {
 }
 int cuMemAllocHost_v2(void **p, size_t n) { return cuMemAlloc_v2(p, n); }
 int cuMemFreeHost(void *p) { return cuMemFree_v2(p); }
-int cuMemcpyHtoDAsync_v2(void *dst, const void *src, size_t n, void *) { return memcpy(dst, src, n), OK; }
-int cuMemcpyDtoHAsync_v2(void *dst, const void *src, size_t n, void *) { return memcpy(dst, src, n), OK; }
-int cuLaunchKernel(Kernel *k, unsigned x, unsigned y, unsigned z, unsigned tx, unsigned ty, unsigned tz, unsigned shared, void *, void **args, void **) {
-    LOCK;
+int cuMemcpyHtoDAsync_v2(void *dst, const void *src, size_t n, Stream *stream) { return stream->push_back([=] { memcpy(dst, src, n); }), OK; }
+int cuMemcpyDtoHAsync_v2(void *dst, const void *src, size_t n, Stream *stream) { return cuMemcpyHtoDAsync_v2(dst, src, n, stream); }
+int cuLaunchKernel(Kernel *k, unsigned x, unsigned y, unsigned z, unsigned tx, unsigned ty, unsigned tz, unsigned shared, Stream *stream, void **args, void **) {
     if (!x || !y || z != 1 || y > 65535 || tx != THREADS || ty != 1 || tz != 1 || shared > sharedLimit) return INVALID_VALUE;
     if (kernels.count(fault) && k == &kernels[fault]) return OK;
-    running = k, runningArgs = args[0], gridDim = {x, y};
-    if (int status = cuMemAlloc_v2(&dynamicShared, std::max(shared, 4u))) return status;
-    for (blockIdx.y = 0; blockIdx.y < y; blockIdx.y++)
-        for (blockIdx.x = 0; blockIdx.x < x; blockIdx.x++) memset(dynamicShared, 0xff, shared), runBlock();
-    return cuMemFree_v2(dynamicShared);
+    stream->push_back([=, work = (*k)(args[0])] {
+        running = work, gridDim = {x, y};
+        if (cuMemAlloc_v2(&dynamicShared, std::max(shared, 4u))) return;
+        for (blockIdx.y = 0; blockIdx.y < y; blockIdx.y++)
+            for (blockIdx.x = 0; blockIdx.x < x; blockIdx.x++) memset(dynamicShared, 0xff, shared), runBlock();
+        cuMemFree_v2(dynamicShared);
+    });
+    return OK;
 }
 int cuModuleGetFunction(Kernel **k, const char *ptx, const char *name) {
     if (!kernels.count(name) || !strstr(ptx, (std::string(".entry ") + name + "(").c_str())) return NOT_FOUND;
@@ -131,9 +137,13 @@ int cuInit(unsigned) { return OK; }
 int cuDevicePrimaryCtxRetain(void **context, int device) { return contexts++, lastDevice = device, *context = &scheduler, OK; }
 int cuDevicePrimaryCtxRelease_v2(int) { return contexts--, OK; }
 int cuCtxSetCurrent(void *) { return OK; }
-int cuStreamCreate(void **stream, unsigned) { LOCK; return streams++, *stream = &scheduler, OK; }
-int cuStreamDestroy_v2(void *) { return streams--, OK; }
-int cuStreamSynchronize(void *) { return OK; }
+int cuStreamCreate(Stream **stream, unsigned) { LOCK; return streams++, *stream = new Stream, OK; }
+int cuStreamDestroy_v2(Stream *stream) { return streams--, delete stream, OK; }
+int cuStreamSynchronize(Stream *stream) {
+    LOCK;
+    for (Work &work : *stream) work();
+    return stream->clear(), OK;
+}
 int cuFuncSetAttribute(Kernel *, int, int bytes) { return sharedLimit = bytes, OK; }
 
 // The attributes are multiprocessors, compute capability and shared memory. The last two are those of Turing, which has the least.

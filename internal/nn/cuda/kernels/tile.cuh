@@ -110,7 +110,10 @@ INLINE void writeRight(Tile *tile, const Share &share) { write(tile, share); }
 INLINE void multiplyAdd(Share &sum, const Operand &a, const Operand &b) {
 #pragma unroll 2
     for (int k = 0; k < SIDE; k++)
-        EACH(i, SHARE) sum.at[i] += a.at[rowOf(i) * a.rowStride + k * a.colStride] * b.at[colOf(i) * b.rowStride + k * b.colStride];
+        EACH(i, SHARE) { // With fmaf, the rounding is the same wherever the compiler puts this loop.
+            float left = a.at[rowOf(i) * a.rowStride + k * a.colStride];
+            sum.at[i] = fmaf(left, b.at[colOf(i) * b.rowStride + k * b.colStride], sum.at[i]);
+        }
 }
 
 #endif

@@ -4,6 +4,7 @@ import argparse
 import statistics
 import time
 from collections.abc import Callable
+from typing import TypeVar
 
 import torch
 
@@ -13,8 +14,10 @@ GROUP_ROWS = 64
 
 WARM_UP_CALLS = 3  # The first calls compile and warm up, so they are not counted.
 MIN_CALLS = 3
-MIN_SECONDS = 0.5
+MIN_SECONDS = 0.2
 REPLAYS = 20  # Without transfers, this many calls are timed together, as `allot bench` does.
+
+Result = TypeVar("Result")
 
 
 def median_seconds(call: Callable[[], object], device: str, repeats: int = 1) -> float:
@@ -30,17 +33,17 @@ def median_seconds(call: Callable[[], object], device: str, repeats: int = 1) ->
     return statistics.median(times[WARM_UP_CALLS:]) / repeats
 
 
-def as_graph(call: Callable[[], object]) -> Callable[[], object]:
-    """Record the kernels of a call as a CUDA graph, whose replay needs no Python between them."""
-    stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+def as_graph(call: Callable[[], Result]) -> tuple[Callable[[], None], Result]:
+    """Record a call as a CUDA graph. Return its replay, and the result that each replay overwrites."""
+    stream = torch.cuda.Stream()
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
         for _ in range(WARM_UP_CALLS):
             call()
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph, stream=stream):
-        call()
-    return graph.replay
+        result = call()
+    return graph.replay, result
 
 
 def measure(device: str, width: int, rows: int, compiled: bool) -> None:
@@ -61,9 +64,7 @@ def measure(device: str, width: int, rows: int, compiled: bool) -> None:
     run = torch.compile(network, dynamic=False) if compiled else network
     weights = [p for layer in layers for p in layer.parameters()]
     adam = torch.optim.Adam(weights, lr=1e-6, fused=True, capturable=gpu)
-    host = torch.randn(rows // GROUP_ROWS, GROUP_ROWS, INPUTS, pin_memory=gpu)
-    host_out = torch.empty(rows // GROUP_ROWS, GROUP_ROWS, OUTPUTS, pin_memory=gpu)
-    resident = host.to(device)
+    resident = torch.randn(rows // GROUP_ROWS, GROUP_ROWS, INPUTS, device=device)
 
     def infer(x: torch.Tensor) -> torch.Tensor:
         with torch.no_grad():
@@ -74,22 +75,36 @@ def measure(device: str, width: int, rows: int, compiled: bool) -> None:
         (run(x).square().sum() / 2).backward()
         adam.step()
 
-    def send() -> torch.Tensor:
-        return resident.copy_(host, non_blocking=True)
-
     def report(task: str, call: Callable[[], object], repeats: int = 1) -> None:
         name = f"pytorch/{device}/{'compiled' if compiled else 'eager'}"
-        seconds = median_seconds(as_graph(call) if gpu else call, device, repeats)
+        seconds = median_seconds(call, device, repeats)
         print(f'"{task}",{name},1,{width},2,{rows},{1e6 * seconds:.1f}', flush=True)
 
-    if gpu:
-        report("inference", lambda: host_out.copy_(infer(send()), non_blocking=True))
-        report("training step", lambda: step(send()))
-        report("inference, no transfers", lambda: infer(resident), REPLAYS)
-        report("training step, no transfers", lambda: step(resident), REPLAYS)
-    else:
-        report("inference", lambda: infer(host))
-        report("training step", lambda: step(host))
+    if not gpu:
+        report("inference", lambda: infer(resident))
+        report("training step", lambda: step(resident))
+        return
+
+    replay_inference, out = as_graph(lambda: infer(resident))
+    replay_step, _ = as_graph(lambda: step(resident))
+
+    def report_with_transfers(suffix: str, pinned: bool) -> None:
+        host = torch.randn(resident.shape, pin_memory=pinned)
+        host_out = torch.zeros(out.shape, pin_memory=pinned)
+
+        def send_and(replay: Callable[[], None], receive: bool) -> None:
+            resident.copy_(host, non_blocking=True)
+            replay()
+            if receive:
+                host_out.copy_(out, non_blocking=True)
+
+        report("inference" + suffix, lambda: send_and(replay_inference, receive=True))
+        report("training step" + suffix, lambda: send_and(replay_step, receive=False))
+
+    report_with_transfers("", pinned=False)  # Allot's callers have ordinary memory too.
+    report_with_transfers(", pinned memory", pinned=True)
+    report("inference, no transfers", replay_inference, REPLAYS)
+    report("training step, no transfers", replay_step, REPLAYS)
 
 
 if __name__ == "__main__":

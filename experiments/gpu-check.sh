@@ -5,7 +5,7 @@
 #   experiments/gpu-check.sh run BIN OUT     checks every kernel, and times networks beside PyTorch
 #   experiments/gpu-check.sh learn BIN OUT   trains wide networks on the public logs in ALLOT_DATA
 #
-# Each part has a time limit. The limits of `run` sum to under eight minutes, and those of `learn` to two hours.
+# Each part has a time limit. The limits of `run` sum to under eight minutes, and those of `learn` to two and a half hours.
 set -uo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 bin=$(realpath -m "${2:?name build, run or learn, and then the folder of the binaries}")
@@ -54,10 +54,10 @@ learn() {
 	local general=("$bin/allot" train --also "$here/general.yaml" --max-wait 0 --restarts-per-day 0 --start tuned)
 
 	# Both devices make the same iterations of the gradient learner. The time excludes the fitting of heuristics.
-	for device in cuda cpu; do
-		part "gradient-$device" 900 "${general[@]}" --learner gradient --value-episodes 64 --iterations 4 \
-			--width 256 --device "$device" --out "gradient-$device" &&
-			tail -n 1 "gradient-$device/metrics.csv" | awk -F, '{ print "  " $1 " iterations took " $2 " s" }'
+	for name in {cuda,cpu}-{256,512,1024}; do
+		part "gradient-$name" 600 "${general[@]}" --learner gradient --value-episodes 64 --iterations 2 \
+			--width "${name#*-}" --device "${name%-*}" --out "gradient-$name" &&
+			tail -n 1 "gradient-$name/metrics.csv" | awk -F, '{ print "  " $1 " iterations took " $2 " s" }'
 	done
 
 	# Both widths learn by the recipe of scenarios/remake.sh, and then play the test parts of the logs in logs.yaml.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"unsafe"
 
+	"github.com/allot-sched/allot/internal/scratch"
 	"github.com/allot-sched/allot/policy/window"
 )
 
@@ -64,11 +65,11 @@ type frame struct {
 func newFrame(g Greeting, envs int) frame {
 	statusBytes := envs * int(unsafe.Sizeof(status{}))
 	words := make([]uint64, (frameBytes(g, envs)+7)/8) // Words are aligned as a status must be.
-	message := view[byte](words)[:frameBytes(g, envs)]
+	message := scratch.View[byte](words)[:frameBytes(g, envs)]
 	return frame{
 		message:      message,
-		statuses:     view[status](message[:statusBytes]),
-		observations: view[float32](message[statusBytes:]),
+		statuses:     scratch.View[status](message[:statusBytes]),
+		observations: scratch.View[float32](message[statusBytes:]),
 		actions:      make([]float32, envs*size(g.ActionShape)),
 	}
 }
@@ -93,7 +94,7 @@ func (f *frame) action(index int) []float32 {
 
 // readActions reads an action for each environment.
 func (f *frame) readActions(r io.Reader) error {
-	_, err := io.ReadFull(r, view[byte](f.actions))
+	_, err := io.ReadFull(r, scratch.View[byte](f.actions))
 	return err
 }
 
@@ -104,13 +105,4 @@ func size(shape []int) int {
 		values *= length
 	}
 	return values
-}
-
-// view returns the memory of a slice as a slice of another type. Neither type may hold pointers.
-// To encode each number by itself would take longer than to simulate the step.
-func view[To, From any](s []From) []To {
-	var from From
-	var to To
-	length := len(s) * int(unsafe.Sizeof(from)) / int(unsafe.Sizeof(to))
-	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), length)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/fault"
+	"github.com/allot-sched/allot/internal/scratch"
 	"github.com/allot-sched/allot/traces"
 )
 
@@ -86,7 +87,7 @@ func (v *vector) answer(request byte, r io.Reader) error {
 	switch request {
 	case resetRequest:
 		seeds := make([]int64, len(v.envs))
-		if _, err := io.ReadFull(r, view[byte](seeds)); err != nil {
+		if _, err := io.ReadFull(r, scratch.View[byte](seeds)); err != nil {
 			return err
 		}
 		return v.forEach(func(e *environment) error { return e.reset(seeds[e.index]) })

@@ -3,6 +3,8 @@ package cuda
 import (
 	"cmp"
 	"slices"
+
+	"github.com/allot-sched/allot/internal/scratch"
 )
 
 // A request asks for the outputs of one network on some rows.
@@ -68,11 +70,11 @@ func (p *pass) send(requests []*request) {
 		words   []float32
 		address *uintptr
 	}{
-		{reinterpret[float32](p.rows.blocks), &p.rows.blocksAt},
-		{reinterpret[float32](p.groups.blocks), &p.groups.blocksAt},
-		{reinterpret[float32](p.rows.strips), &p.rows.stripsAt},
-		{reinterpret[float32](p.groups.strips), &p.groups.stripsAt},
-		{reinterpret[float32](p.spans), &p.spansAt},
+		{scratch.View[float32](p.rows.blocks), &p.rows.blocksAt},
+		{scratch.View[float32](p.groups.blocks), &p.groups.blocksAt},
+		{scratch.View[float32](p.rows.strips), &p.rows.stripsAt},
+		{scratch.View[float32](p.groups.strips), &p.groups.stripsAt},
+		{scratch.View[float32](p.spans), &p.spansAt},
 	}
 	words := p.rows.rows * p.spec.Inputs
 	for _, table := range tables {

@@ -118,11 +118,3 @@ func (s *stream) add(p *parcel, words []float32) uintptr {
 	}
 	return address
 }
-
-// reinterpret returns the memory of a slice as one of another type. Neither type may hold Go pointers.
-func reinterpret[To, From any](data []From) []To {
-	var from From
-	var to To
-	length := len(data) * int(unsafe.Sizeof(from)) / int(unsafe.Sizeof(to))
-	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(data))), length)
-}

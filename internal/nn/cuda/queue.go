@@ -6,7 +6,7 @@ import (
 	"github.com/allot-sched/allot/nn"
 )
 
-var (
+const (
 	// networksPerThread is the number of networks, each playing its own episode, that a CPU
 	// thread needs in order to have work while some of them wait for the GPU.
 	networksPerThread = 8

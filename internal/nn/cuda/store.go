@@ -3,6 +3,8 @@ package cuda
 import (
 	"bytes"
 	"sync"
+
+	"github.com/allot-sched/allot/internal/scratch"
 )
 
 // A weightStore keeps the weights of a queue's networks on the GPU. Networks that are given the same
@@ -27,7 +29,7 @@ type storedWeights struct {
 func (s *weightStore) exchange(old *storedWeights, flat []float32) (*storedWeights, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.latest == nil || !bytes.Equal(reinterpret[byte](flat), reinterpret[byte](s.latestFlat)) {
+	if s.latest == nil || !bytes.Equal(scratch.View[byte](flat), scratch.View[byte](s.latestFlat)) {
 		s.giveBack(s.latest) // The store itself counts as a user of the latest weights.
 		s.giveBack(old)
 		old = nil

@@ -5,8 +5,11 @@ import "github.com/allot-sched/allot/nn"
 // A gradient is a sum over the strips of a batch. The sum is cut into parts, so that the gradient of a
 // small network can still occupy the whole GPU. The parts depend on the batch alone, and so does the rounding.
 const (
-	busyWarps     = 4224
+	busyBlocks    = 264 // This is two for each multiprocessor of an H100.
 	minPartStrips = 4
+
+	// The parts take time to write and to add, so they may take only this many times the memory of a hidden layer.
+	maxPartLayers = 3
 )
 
 // backward launches the kernels that compute the parts of t.gradient from t.dOut.
@@ -94,7 +97,11 @@ func (t *trainer) sumGradient() {
 			add(layer.Skip, t.tiledX, t.dLayer[i], &t.rows)
 		}
 	}
-	t.gradientParts = max(min(busyWarps/patches, len(t.rows.strips)/minPartStrips), 1)
+	t.gradientParts = max(1, min(
+		busyBlocks/divideUp(patches, blockWarps),
+		len(t.rows.strips)/minPartStrips,
+		maxPartLayers*t.rows.rows*t.spec.Width/t.size,
+	))
 	if t.spec.Pooled {
 		add(t.layers[1].Pooling, t.groupMeans, t.dGroupRows, &t.groups)
 	}

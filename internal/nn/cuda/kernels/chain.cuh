@@ -91,7 +91,9 @@ template <int HEIGHT, int WIDTH>
 INLINE void store(const Chain &chain, const Result &result, Tile *shared, const Block &block, Patch<HEIGHT, WIDTH> &patch, Place at) {
     Strip strips[HEIGHT];
     EACH(r, HEIGHT) strips[r] = chain.strips[at.stripOf(r)];
-    EACH_TILE(r, c) EACH(i, SHARE) if (at.corner.row + down(i) >= strips[r].rows) patch[r][c].at[i] = 0;
+    int fewestRows = SIDE;
+    EACH(r, HEIGHT) fewestRows = min(fewestRows, strips[r].rows);
+    if (fewestRows < SIDE) EACH_TILE(r, c) EACH(i, SHARE) if (at.corner.row + down(i) >= strips[r].rows) patch[r][c].at[i] = 0;
 
     int cols = result.cols, tiles = tilesOf(result);
     if (shared) {
@@ -103,12 +105,11 @@ INLINE void store(const Chain &chain, const Result &result, Tile *shared, const 
         EACH_TILE(r, c) if (at.has(r, c)) write(first + r * tiles + c, patch[r][c]);
     }
     if (result.stripSums) {
-        EACH_TILE(r, c) EACH(i, SHARE) {
-            if (down(i) > 0) continue;
-            float sum = sumColumn(patch[r][c], i) * (chain.source.backward ? 1 : strips[r].share);
-            float *row = result.stripSums + (at.strip + r) * result.cols;
-            if (at.has(r, c) && at.corner.row == 0 && at.colOf(c, i) < cols) row[at.colOf(c, i)] = sum;
-        }
+        float sums[HEIGHT][WIDTH];
+        EACH_TILE(r, c) sums[r][c] = sumColumns(patch[r][c], at.corner) * (chain.source.backward ? 1 : strips[r].share);
+        int col = at.tile * SIDE + summedCol(at.corner);
+        float *first = result.stripSums + at.strip * result.cols + col;
+        EACH_TILE(r, c) if (at.has(r, c) && at.corner.row % 2 == 0 && col + c * SIDE < cols) first[r * cols + c * SIDE] = sums[r][c];
     }
     if (result.rows) {
         EACH_TILE(r, c) EACH(i, SHARE) {
@@ -201,7 +202,7 @@ INLINE void runStep(const Chain &chain, int n, const Block &block, Span columns,
             at = place();
             Band a = {input + (at.strip - block.strips.first) * term.length, at.height, term.length, 1};
             Band b = {block.weights + term.weights + at.tile * term.length, at.width, term.length, 1};
-            multiplyAdd<false>(patch, a, b, term.length);
+            multiplyAdd(patch, a, b, term.length);
         }
         activate(step, patch, place());
     }
@@ -214,11 +215,24 @@ INLINE void runStep(const Chain &chain, int n, const Block &block, Span columns,
     if (!last) __syncthreads();
 }
 
+// prefetchSteps starts to bring into the cache the matrices in tiles that the block's first step will read.
+INLINE void prefetchSteps(const Chain &chain, Span strips) {
+    auto prefetchStrips = [&](const Tile *matrix, int tiles, int linesOfTile) {
+        const Tile *first = matrix + (long long)strips.first * tiles;
+        for (int n = threadIdx.x; matrix && n < strips.count * tiles * linesOfTile; n += THREADS)
+            prefetch(lineOf(first + n / linesOfTile, n % linesOfTile));
+    };
+    if (chain.count == 0 || gridDim.y > 1) return;
+    prefetchStrips(chain.steps[0].terms[0].input, chain.steps[0].terms[0].length, TILE_LINES);
+    prefetchStrips(chain.steps[0].gate, tilesOf(chain.steps[0].result), TILE_LINES / 2); // A gate is read roughly.
+}
+
 // Each blockIdx.x is one Block. A chain of one step may also divide its columns among blockIdx.y.
-KERNEL chain(const __grid_constant__ Chain chain) {
+KERNEL(2) chain(const __grid_constant__ Chain chain) {
     DYNAMIC_SHARED(source);
     Block block = chain.blocks[blockIdx.x];
     Tile *hidden = source + block.strips.count * tilesOf(chain.source.result);
+    prefetchSteps(chain, block.strips);
     if (chain.source.matrix) loadSource(chain, block, source);
 
     for (int n = 0; n < chain.count; n++) {

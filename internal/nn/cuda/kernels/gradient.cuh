@@ -19,7 +19,47 @@ struct Gradient {
     Derivative derivatives[MAX_MATRICES];
 };
 
-KERNEL gradient(const __grid_constant__ Gradient g) {
+using GradientPatch = Patch<PATCH_HEIGHT, PATCH_WIDTH>;
+
+// The Factors of a patch are the tiles of one strip.
+struct Factors {
+    Operand a[PATCH_HEIGHT], b[PATCH_WIDTH];
+};
+INLINE Factors readFactors(const Band &a, const Band &b) {
+    Factors f;
+    EACH(r, PATCH_HEIGHT) f.a[r] = read(a, r);
+    EACH(c, PATCH_WIDTH) f.b[c] = read(b, c);
+    return f;
+}
+
+// lineAhead returns one line of the tiles that a band has some steps ahead. The threads of a warp cover up to four tiles.
+template <int ROWS>
+INLINE const void *lineAhead(const Band &band, int steps) {
+    unsigned thread = freshThread();
+    int row = min(int(thread / TILE_LINES % ROWS), band.rows - 1);
+    return lineOf(band.first + row * band.rowStride + steps * band.step, thread % TILE_LINES);
+}
+
+// sumStrips adds transpose(a)*b to a patch. It reads each strip while it multiplies the one before.
+INLINE void sumStrips(GradientPatch &patch, Band a, Band b, int strips) {
+    constexpr int AHEAD = 4;
+    if (strips == 0) return;
+    Factors next = readFactors(a, b);
+#pragma unroll 2
+    for (int left = strips - 1; left >= 0; left--) {
+        Factors now = next;
+        if (left > 0) a.first += a.step, b.first += b.step;
+        next = readFactors(a, b);
+        if (left > AHEAD) prefetch(lineAhead<PATCH_HEIGHT>(a, AHEAD)), prefetch(lineAhead<PATCH_WIDTH>(b, AHEAD));
+        EACH(c, PATCH_WIDTH) now.b[c] = transposeRight(now.b[c]);
+        EACH(r, PATCH_HEIGHT) {
+            Operand factor = transposeLeft(now.a[r]);
+            EACH(c, PATCH_WIDTH) multiplyAdd(patch[r][c], factor, now.b[c]);
+        }
+    }
+}
+
+KERNEL(1) gradient(const __grid_constant__ Gradient g) {
     int number = blockIdx.x * WARPS + warp(), n = 0;
     while (n < g.count && number >= g.derivatives[n].endPatch) n++;
     if (n == g.count) return;
@@ -34,7 +74,7 @@ KERNEL gradient(const __grid_constant__ Gradient g) {
     Patch<PATCH_HEIGHT, PATCH_WIDTH> patch = {};
     Band a = {d.input + first * tilesDown + top, tilesDown - top, 1, tilesDown};
     Band b = {d.dOut + first * tilesAcross + left, tilesAcross - left, 1, tilesAcross};
-    multiplyAdd<true>(patch, a, b, end - first);
+    sumStrips(patch, a, b, end - first);
     EACH(r, PATCH_HEIGHT) EACH(c, PATCH_WIDTH) EACH(i, SHARE) {
         int row = (top + r) * SIDE + rowOf(i), col = (left + c) * SIDE + colOf(i);
         if (row < d.rows && col < d.cols) part[d.weights + row * d.cols + col] = patch[r][c].at[i];

@@ -10,6 +10,9 @@ INLINE unsigned freshThread() {
     return index;
 }
 
+// prefetch starts to bring a line of memory into the cache that the whole GPU shares.
+INLINE void prefetch(const void *line) { asm volatile("prefetch.L2 [%0];" ::"l"(line)); }
+
 // roundPair rounds two numbers to bfloat16, and puts the first in the low half of a word.
 INLINE unsigned roundPair(float first, float second) {
     unsigned word;

@@ -1,7 +1,8 @@
 // The CUDA kernels of package cuda. They use no atomics, so their results are repeatable. Each
 // takes one struct, whose layout args.go repeats. Tests also compile these files for the host.
 
-#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS, 2)
+// A kernel may use only so many registers that a multiprocessor has room for the given number of its blocks.
+#define KERNEL(blocks) extern "C" __global__ void __launch_bounds__(THREADS, blocks)
 #define INLINE __device__ __forceinline__
 
 constexpr int LANES = 32, WARPS = 8, THREADS = LANES * WARPS; // A block has WARPS warps of LANES threads.

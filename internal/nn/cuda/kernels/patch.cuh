@@ -13,16 +13,15 @@ struct Band {
 INLINE Operand read(const Band &band, int row) { return read(band.first + min(row, band.rows - 1) * band.rowStride); }
 
 // multiplyAdd adds a*transpose(b) to a patch, where the bands are length tiles long.
-// With TRANSPOSED, each of their tiles is first transposed.
-template <bool TRANSPOSED, int HEIGHT, int WIDTH>
+template <int HEIGHT, int WIDTH>
 INLINE void multiplyAdd(Patch<HEIGHT, WIDTH> &patch, Band a, Band b, int length) {
     // Unrolling lets the reads of later steps begin early, as far as there are registers for them.
 #pragma unroll(8 / (HEIGHT + WIDTH))
     for (int k = 0; k < length; k++, a.first += a.step, b.first += b.step) {
         Operand factors[WIDTH];
-        EACH(c, WIDTH) factors[c] = TRANSPOSED ? transposeRight(read(b, c)) : read(b, c);
+        EACH(c, WIDTH) factors[c] = read(b, c);
         EACH(r, HEIGHT) {
-            Operand left = TRANSPOSED ? transposeLeft(read(a, r)) : read(a, r);
+            Operand left = read(a, r);
             EACH(c, WIDTH) multiplyAdd(patch[r][c], left, factors[c]);
         }
     }

@@ -118,9 +118,21 @@ INLINE void multiplyAdd(Share &sum, const Operand &a, const Operand &b) {
 
 #endif
 
-// sumColumn returns the sum of the column of element i, which must be in the upper half of its tile.
-INLINE float sumColumn(const Share &share, int i) {
-    float sum = share.at[i] + share.at[i + 2];
-    EACH(bit, 3) sum += __shfl_xor_sync(~0u, sum, 4 << bit);
-    return sum;
+// A tile takes this many lines of a cache.
+constexpr int TILE_LINES = 8;
+INLINE const void *lineOf(const Tile *tile, int line) { return (const char *)tile + line * (sizeof(Tile) / TILE_LINES); }
+
+// addAcross adds a value to that of the thread whose number differs in one bit. The thread
+// in which that bit is 0 gets the sum of their first values, and the other that of their second.
+INLINE float addAcross(bool bit, int mask, float first, float second) {
+    return (bit ? second : first) + __shfl_xor_sync(~0u, bit ? first : second, mask);
+}
+
+// sumColumns sums the columns of a tile. A thread gets the sum of the column summedCol.
+INLINE int summedCol(Corner corner) { return corner.col + corner.row / 4 * 8 + corner.row / 2 % 2; }
+INLINE float sumColumns(const Share &s, Corner corner) {
+    float even = addAcross(corner.row & 4, 16, s.at[0] + s.at[2], s.at[4] + s.at[6]);
+    float odd = addAcross(corner.row & 4, 16, s.at[1] + s.at[3], s.at[5] + s.at[7]);
+    float sum = addAcross(corner.row & 2, 8, even, odd);
+    return sum + __shfl_xor_sync(~0u, sum, 4);
 }

@@ -8,7 +8,7 @@ struct Adam {
     float rate, beta1, beta2, epsilon;
 };
 
-KERNEL adam(Adam a) {
+KERNEL(2) adam(Adam a) {
     int i = blockIdx.x * THREADS + threadIdx.x;
     if (i >= a.size) return;
     float g = 0;
@@ -38,7 +38,7 @@ struct Pack {
     View views[2 * MAX_MATRICES];
 };
 
-KERNEL pack(const __grid_constant__ Pack p) {
+KERNEL(2) pack(const __grid_constant__ Pack p) {
     int tile = blockIdx.x * WARPS + warp(), n = p.count - 1;
     if (tile >= p.tileCount) return;
     while (tile < p.views[n].firstTile) n--;

@@ -17,6 +17,7 @@ static const Words *offer(Words words) {
 }
 
 static unsigned freshThread() { return threadIdx.x; }
+static void prefetch(const void *) {}
 static unsigned bitsOf(float x) { return __builtin_bit_cast(unsigned, x); }
 static float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
 

@@ -3,9 +3,10 @@ package cluster
 import (
 	"math"
 	"sort"
-	"unsafe"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/allot-sched/allot/internal/scratch"
 )
 
 // Work is counted in stages. The first stage ends after firstStage seconds, and each later
@@ -66,12 +67,7 @@ func keepFor(memory float64) float64 {
 
 // addScaled sets dst[s] += weight × src[s] for each stage of src, with vector instructions.
 func addScaled(dst []tally, weight float64, src []tally) {
-	floats.AddScaled(countsOf(dst[:len(src)]), weight, countsOf(src))
-}
-
-// countsOf returns the memory of some tallies as a list of numbers.
-func countsOf(tallies []tally) []float64 {
-	return unsafe.Slice((*float64)(unsafe.Pointer(unsafe.SliceData(tallies))), 2*len(tallies))
+	floats.AddScaled(scratch.View[float64](dst[:len(src)]), weight, scratch.View[float64](src))
 }
 
 // plus returns t + weight × other.

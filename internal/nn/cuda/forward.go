@@ -1,6 +1,10 @@
 package cuda
 
-import "github.com/allot-sched/allot/nn"
+import (
+	"cmp"
+
+	"github.com/allot-sched/allot/nn"
+)
 
 // A pass holds the memory for running batches through networks of one shape, on a stream of its own.
 type pass struct {
@@ -68,18 +72,16 @@ func (p *pass) layerSteps(keep bool) []stepArgs {
 			result: resultArgs{cols: int64(layer.Weight.Cols)},
 			bias:   int32(p.flatStart() + layer.Bias.Offset),
 		}
-		switch {
-		case i == p.spec.Depth:
+		if i == p.spec.Depth {
 			step.result.rows = p.out.address
-		case keep:
+		} else {
 			step.relu = 1
-			step.result.tiles = p.tiled(&p.hidden[i], &p.rows, p.spec.Width)
-			input = step.result.tiles
-		default:
-			step.relu = 1
-			input = onlyInSharedMemory
+			if keep {
+				step.result.tiles = p.tiled(&p.hidden[i], &p.rows, p.spec.Width)
+			}
 		}
 		steps[i] = step
+		input = cmp.Or(step.result.tiles, onlyInSharedMemory)
 	}
 	return steps
 }

@@ -21,7 +21,7 @@ type History struct {
 type LengthLearner struct {
 	weights     weights
 	groups      groupTable
-	submissions []submission
+	submissions []submission  // These are in order of submission, with gaps where none is needed.
 	jobs        []*trackedJob // This is indexed by handle.
 	evidence    evidence
 }
@@ -40,7 +40,7 @@ type trackedJob struct {
 	limit      float64 // This is the job's time limit, or 0.
 	limitStage int
 
-	number   int // This is the job's place in the order of submission.
+	number   int // This is the job's place in the learner's submissions.
 	groups   []*group
 	forecast Forecast
 
@@ -85,6 +85,7 @@ func (l *LengthLearner) Reset() {
 
 // Submitted implements [Estimator].
 func (l *LengthLearner) Submitted(h Handle, spec *Spec) {
+	l.forgetSubmissions()
 	for len(l.jobs) <= int(h) {
 		l.jobs = append(l.jobs, &trackedJob{})
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -304,5 +305,48 @@ func TestWithdrawnJobsLeaveNoGroupsBehind(t *testing.T) {
 	}
 	if groups := len(l.groups.used); groups > 3*maxIdleness {
 		t.Errorf("%d withdrawn jobs have left %d groups", jobs, groups)
+	}
+}
+
+func TestForgettingSubmissionsBoundsThemAndChangesNoBelief(t *testing.T) {
+	const handles = 12
+	jobs := variedJobs(5000, 3)
+	forgetful := NewLengthLearner(nil)
+
+	// A learner that has room for as many handles as jobs never forgets.
+	complete := NewLengthLearner(nil)
+	complete.Submitted(Handle(len(jobs)), &Spec{})
+	complete.Reset()
+
+	rng := seed.Rand(1)
+	var done [handles]float64
+	for i := range jobs {
+		// The high handles are seldom taken again, so their jobs outlast hundreds of others.
+		h := Handle(i)
+		if i >= handles {
+			h = Handle(min(rng.ExpFloat64()*1.5, handles-1))
+		}
+		for _, l := range []*LengthLearner{forgetful, complete} {
+			if i >= handles && !jobs[i].Record.Unfinished {
+				l.Finished(h, done[h]+jobs[i].Duration)
+			}
+			l.Submitted(h, &Spec{Description: Describe(jobs[i].Record), Submit: jobs[i].Submit})
+		}
+		done[h] = 0
+		for h := range Handle(min(i+1, handles)) {
+			var got, want Belief
+			forgetful.Estimate(h, done[h], &got)
+			complete.Estimate(h, done[h], &want)
+			if !reflect.DeepEqual(got, want) {
+				t.Fatalf("after job %d, the belief about handle %d is %+v, want %+v", i, h, got, want)
+			}
+			done[h] += 50 * rng.Float64()
+		}
+	}
+	if len(complete.submissions) != len(jobs) {
+		t.Fatalf("the learner for comparison has only %d submissions", len(complete.submissions))
+	}
+	if held := cap(forgetful.submissions); held > len(jobs)/5 {
+		t.Errorf("%d jobs, of which %d were unfinished at once, have left room for %d submissions", len(jobs), handles, held)
 	}
 }

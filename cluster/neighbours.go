@@ -77,3 +77,27 @@ func (j *trackedJob) neighbours(all []submission) iter.Seq2[int, float64] {
 		}
 	}
 }
+
+// forgetSubmissions drops the submissions that no forecast can need again, if they are the majority. It keeps the
+// latest job of each handle and that job's neighbours, so the learner of a service that runs for years stays small.
+func (l *LengthLearner) forgetSubmissions() {
+	all := l.submissions
+	if len(all) <= 2*len(neighbourWeights{})*len(l.jobs) {
+		return
+	}
+	kept := all[:0]
+	next := 0       // The submissions before this one have been kept or dropped.
+	keepUntil := -1 // This is the last neighbour of the jobs so far.
+	for i := range all {
+		if j := l.jobs[all[i].handle]; j.number == i {
+			kept = append(kept, all[max(next, i-neighboursEachSide):i+1]...)
+			j.number = len(kept) - 1
+			keepUntil = i + neighboursEachSide
+			next = i + 1
+		} else if i <= keepUntil {
+			kept = append(kept, all[i])
+			next = i + 1
+		}
+	}
+	l.submissions = kept
+}

@@ -347,6 +347,6 @@ func TestForgettingSubmissionsBoundsThemAndChangesNoBelief(t *testing.T) {
 		t.Fatalf("the learner for comparison has only %d submissions", len(complete.submissions))
 	}
 	if held := cap(forgetful.submissions); held > len(jobs)/5 {
-		t.Errorf("%d jobs, of which %d were unfinished at once, have left room for %d submissions", len(jobs), handles, held)
+		t.Errorf("%d jobs on %d handles have left room for %d submissions", len(jobs), handles, held)
 	}
 }

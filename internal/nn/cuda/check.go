@@ -34,9 +34,17 @@ func (d *Device) Check(s nn.Spec) error {
 
 // checkGroups is like Check, for batches with the given groups.
 func (d *Device) checkGroups(s nn.Spec, groups []int) error {
-	var err error
+	// The GPU frees a runner's memory only when the device closes, so one runner serves all the batches.
+	onGPU, err := newRunner(d, s)
+	if err != nil {
+		return err
+	}
+	onCPU, err := newRunner(cpu.Fastest(), s)
+	if err != nil {
+		return err
+	}
 	for batch := range uint64(checkBatches) {
-		err = d.checkBatch(s, groups, batch)
+		err = checkBatch(onGPU, onCPU, groups, batch)
 		if err == nil {
 			return nil
 		}
@@ -45,13 +53,14 @@ func (d *Device) checkGroups(s nn.Spec, groups []int) error {
 }
 
 // checkBatch compares the GPU with the CPU on the random batch with the given number.
-func (d *Device) checkBatch(s nn.Spec, groups []int, batch uint64) error {
+func checkBatch(onGPU, onCPU *runner, groups []int, batch uint64) error {
+	s := onGPU.spec
 	weights, in := nn.Sample(s, groups, seed.Rand(batch))
-	got, err := runOnce(d, s, weights, in, groups)
+	got, err := onGPU.run(weights, in, groups)
 	if err != nil {
 		return err
 	}
-	want, err := runOnce(cpu.Fastest(), s, weights, in, groups)
+	want, err := onCPU.run(weights, in, groups)
 	if err != nil {
 		return err
 	}
@@ -86,36 +95,46 @@ type batchResult struct {
 	state    nn.State // This state follows one step of Adam.
 }
 
-// runOnce runs inference and one training step on a device.
-func runOnce(d nn.Device, s nn.Spec, weights, in []float32, groups []int) (*batchResult, error) {
-	result := &batchResult{out: make([]float32, len(in)/s.Inputs*s.Outputs)}
+// A runner runs batches on one device.
+type runner struct {
+	spec    nn.Spec
+	network nn.Network
+	trainer nn.Trainer
+}
 
+func newRunner(d nn.Device, s nn.Spec) (*runner, error) {
 	nets, err := d.Networks(s, 1)
 	if err != nil {
 		return nil, err
 	}
-	if err := nets[0].SetWeights(weights); err != nil {
-		return nil, err
-	}
-	if err := nets[0].Forward(result.out, in, groups); err != nil {
-		return nil, err
-	}
-
 	trainer, err := d.Trainer(s, 1)
 	if err != nil {
 		return nil, err
 	}
-	if err := trainer.Load(nn.NewState(weights)); err != nil {
+	return &runner{spec: s, network: nets[0], trainer: trainer}, nil
+}
+
+// run runs inference and one training step, both from the weights that are passed.
+func (r *runner) run(weights, in []float32, groups []int) (*batchResult, error) {
+	result := &batchResult{out: make([]float32, len(in)/r.spec.Inputs*r.spec.Outputs)}
+	if err := r.network.SetWeights(weights); err != nil {
+		return nil, err
+	}
+	if err := r.network.Forward(result.out, in, groups); err != nil {
+		return nil, err
+	}
+
+	if err := r.trainer.Load(nn.NewState(weights)); err != nil {
 		return nil, err
 	}
 	keepGradient := func(gradient []float32) error {
 		result.gradient = slices.Clone(gradient)
 		return nil
 	}
-	if err := trainer.Step(in, groups, nn.HalfSquare, checkRate, keepGradient); err != nil {
+	if err := r.trainer.Step(in, groups, nn.HalfSquare, checkRate, keepGradient); err != nil {
 		return nil, err
 	}
-	if err := trainer.Save(&result.state); err != nil {
+	if err := r.trainer.Save(&result.state); err != nil {
 		return nil, err
 	}
 	return result, nil

@@ -129,6 +129,7 @@ func testDevice(t *testing.T, d *Device) {
 	testPopulation(t, d, nn.Spec{Inputs: 5, Width: 260, Depth: 1, Outputs: 2, Pooled: true})
 	testWidest(t, d)
 	testSeveralSteps(t, d)
+	testRetries(t, d)
 	testSeveralPieces(t, d)
 	testTimings(t, d)
 	testRefusesOtherArchitectures(t, d)
@@ -162,6 +163,16 @@ func testSeveralSteps(t *testing.T, d *Device) {
 		return state.Mean // This is the moving average of the gradients of all the steps.
 	}
 	fixture.Check(t, checkClose("averages of the gradient", train(d), train(cpu.Fastest()), gradientTolerance))
+}
+
+// testRetries checks that a batch is not disturbed by those that the same runners ran before it.
+func testRetries(t *testing.T, d *Device) {
+	c := nntest.Cases[1]
+	onGPU := fixture.Must(newRunner(d, c.Spec))
+	onCPU := fixture.Must(newRunner(cpu.Fastest(), c.Spec))
+	for batch := range uint64(3) {
+		fixture.Check(t, checkBatch(onGPU, onCPU, c.Groups, batch))
+	}
 }
 
 // testSeveralPieces checks a batch whose inputs are too many to be sent at once.
@@ -286,6 +297,26 @@ func TestFaultyDevicesAreRefusedAndReleased(t *testing.T) {
 	fixture.Check(t, d.Close())
 	if gpu := host.lastGPU(); gpu != 2 {
 		t.Errorf("local rank 6 took GPU %d of 4, want GPU 2", gpu)
+	}
+}
+
+func TestRetriesOfACheckHoldNoMoreMemory(t *testing.T) {
+	host := useHostDriver(t)
+	s := nntest.Cases[1].Spec
+	heldAfterCheck := func(fault string) (int, error) {
+		host.setFault(fault)
+		d := fixture.Must(Open(0))
+		defer func() { fixture.Check(t, d.Close()) }()
+		err := d.Check(s)
+		return host.resourcesHeld(), err
+	}
+	afterOneBatch, err := heldAfterCheck("")
+	fixture.Check(t, err)
+	afterAllBatches, err := heldAfterCheck("gradient")
+	fixture.Refused(t, err, "gradients differ")
+	if afterAllBatches != afterOneBatch {
+		t.Errorf("the driver holds %d resources after %d batches, and %d after one",
+			afterAllBatches, checkBatches, afterOneBatch)
 	}
 }
 

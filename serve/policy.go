@@ -48,6 +48,9 @@ func (source PolicySource) Open() (*Policy, error) {
 	if err := scenario.ValidateExceptNodes(); err != nil {
 		return nil, err
 	}
+	if err := selection.CheckGPUPrice(entrants[0], scenario); err != nil {
+		return nil, err
+	}
 	p.Name = entrants[0].Name
 	p.Scenario = scenario
 	p.Deployment, err = scenario.Deploy(entrants[0])

@@ -92,6 +92,9 @@ func (f *decideFlags) decider(e experiments.Entrant, s experiments.Scenario) (*d
 			return nil, fmt.Errorf("--emit: %w", err)
 		}
 	}
+	if err := f.scenario.CheckGPUPrice(e, s); err != nil {
+		return nil, err
+	}
 	d, err := s.Deploy(e)
 	if err != nil {
 		return nil, err

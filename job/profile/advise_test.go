@@ -44,7 +44,7 @@ func TestTwelveShapesFindAGoodOne(t *testing.T) {
 	}
 	mean := sum / trials
 	t.Logf("mean shortfall %.1f%%", 100*mean)
-	if mean > 0.15 {
-		t.Error("that is more than 15%")
+	if !(mean <= 0.15) {
+		t.Errorf("the mean shortfall is %.1f%%, want at most 15%%", 100*mean)
 	}
 }

@@ -16,7 +16,9 @@ package profile
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/job"
@@ -126,19 +128,51 @@ func Measure(s Settings) (*Result, error) {
 		result.Inputs = append(result.Inputs, run.Path)
 	}
 	if len(points) == 0 {
-		return nil, ErrNoInput
+		return nil, noInputError(s.RunTables)
+	}
+	if err := checkUnits(result.Runs); err != nil {
+		return nil, err
 	}
 
 	for _, group := range job.ByModel(points) {
-		result.addModel(group, s.Max)
+		if err := result.addModel(group, s.Max); err != nil {
+			return nil, err
+		}
 	}
 	return result, nil
+}
+
+// noInputError returns [ErrNoInput], with the names of any tables, all of which are empty.
+func noInputError(tables []string) error {
+	if len(tables) == 0 {
+		return ErrNoInput
+	}
+	return fmt.Errorf("no run is listed in %s; %w", strings.Join(tables, " or "), ErrNoInput)
+}
+
+// checkUnits refuses runs of one model whose speeds are in different units, since no fit can compare them.
+func checkUnits(runs []Run) error {
+	firstOfModel := map[string]*Run{}
+	for i := range runs {
+		run := &runs[i]
+		model := strings.ToLower(run.Model)
+		first := firstOfModel[model]
+		if first == nil {
+			firstOfModel[model] = run
+		} else if first.countsSamples != run.countsSamples {
+			return fmt.Errorf("model %s: one of %s and %s gives samples a second, and the other steps a second; "+
+				"log all runs of a model in the same way", run.Model, first.Path, run.Path)
+		}
+	}
+	return nil
 }
 
 // check returns a [*fault.SettingError] for the first setting that has an impossible value.
 func (s *Settings) check() error {
 	const negative = "it cannot be negative"
 	switch {
+	case s.Batch != "" && s.Batch != PerWorkerBatch && s.Batch != GlobalBatch:
+		return fault.InSetting("batch", "it cannot be %.60q; use %s or %s", s.Batch, PerWorkerBatch, GlobalBatch)
 	case s.Max.Workers < 0:
 		return fault.InSetting("max-workers", negative)
 	case s.Max.PS < 0:
@@ -163,12 +197,17 @@ func (s *Settings) listRuns() ([]Run, error) {
 }
 
 // addModel fits the measurements of one model over the shapes up to most.
-func (r *Result) addModel(points []job.Measurement, most job.Shape) {
+func (r *Result) addModel(points []job.Measurement, most job.Shape) error {
 	clean, failed := job.Clean(points)
 	if len(clean) == 0 {
 		r.FailedModels = append(r.FailedModels, points[0].Model)
-		return
+		return nil
+	}
+	if slices.ContainsFunc(clean, func(m job.Measurement) bool { return (m.PS > 0) != (clean[0].PS > 0) }) {
+		return fmt.Errorf("model %s: some measurements have PS and some have none; "+
+			"give the all-reduce ones another model name", clean[0].Model)
 	}
 	r.Measured = append(r.Measured, clean...)
 	r.Models = append(r.Models, ModelResult{Advice: Advise(clean, most), Failed: failed})
+	return nil
 }

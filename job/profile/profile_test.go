@@ -56,6 +56,7 @@ func TestMeasureRefusesBadSettings(t *testing.T) {
 		t.Errorf("empty settings gave the error %v", err)
 	}
 	tests := map[string]Settings{
+		"batch":         {Batch: "per_worker"},
 		"max-workers":   {Max: job.Shape{Workers: -1}},
 		"max-ps":        {Max: job.Shape{PS: -1}},
 		"micro-batches": {MicroBatches: -1},
@@ -68,4 +69,25 @@ func TestMeasureRefusesBadSettings(t *testing.T) {
 			t.Errorf("a bad %s gave the error %v", name, err)
 		}
 	}
+}
+
+func TestMeasureRefusesRunsThatCannotBeCompared(t *testing.T) {
+	samples := fixture.File(t, "samples.txt", "1 8\n2 8\n3 8\n")
+	steps := fixture.File(t, "steps.txt", "1 0\n2 0\n3 0\n")
+	folder := t.TempDir()
+	fixture.Write(t, folder, "profile/p.0", paddleProfile(1000, 1, 1, 1))
+	measure := func(second Run) error {
+		first := Run{Path: samples, Model: "net", Workers: 1}
+		_, err := Measure(Settings{Runs: []Run{first, second}, Batch: GlobalBatch})
+		return err
+	}
+	fixture.Refused(t, measure(Run{Path: samples, Model: "net", Workers: 2, PS: 1}), "some measurements have PS")
+	fixture.Refused(t, measure(Run{Path: steps, Model: "NET", Workers: 2}), "steps.txt", "steps a second")
+	fixture.Refused(t, measure(Run{Path: folder, Model: "net", Workers: 2}), "samples.txt", "steps a second")
+	fixture.Check(t, measure(Run{Path: steps, Model: "other", Workers: 2, PS: 1}))
+}
+
+func TestAnEmptyTableOfRunsIsNamed(t *testing.T) {
+	_, err := Measure(Settings{RunTables: []string{fixture.File(t, "runs.csv", "path,model,workers\n")}})
+	fixture.Refused(t, err, "no run is listed in", "runs.csv")
 }

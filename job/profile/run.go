@@ -56,6 +56,8 @@ type Run struct {
 
 	// Steps lists each rank's steps. Only a CrossStackProfiler folder gives them.
 	Steps []Step `csv:"-"`
+
+	countsSamples bool // This tells that Speed is in samples a second, and not in steps a second.
 }
 
 // A Step is one step of one rank, on the clock that all of a run's files share.
@@ -119,10 +121,7 @@ func (r *Run) Read(batch Batch) error {
 	if r.Workers > 1 && batch != GlobalBatch && batch != PerWorkerBatch {
 		return fmt.Errorf("%s: %w", r.Path, errBatchUnknown)
 	}
-	r.GPUUtilisation = stats.None
-	r.SMActivity = stats.None
-	r.TensorActivity = stats.None
-	r.MemoryUsed = stats.None
+	r.forgetResults()
 
 	info, err := os.Stat(r.Path)
 	if err != nil {
@@ -143,6 +142,15 @@ func (r *Run) Read(batch Batch) error {
 		r.Speed *= float64(r.Workers)
 	}
 	return nil
+}
+
+// forgetResults clears the fields that [Run.Read] fills in.
+func (r *Run) forgetResults() {
+	*r = Run{
+		Path: r.Path, Model: r.Model, PS: r.PS, Workers: r.Workers, MicroBatches: r.MicroBatches,
+
+		GPUUtilisation: stats.None, SMActivity: stats.None, TensorActivity: stats.None, MemoryUsed: stats.None,
+	}
 }
 
 // A step or a pass counts as slow if it takes more than slowFactor times the usual time.

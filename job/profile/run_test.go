@@ -28,6 +28,13 @@ func TestTGSWithoutThroughputs(t *testing.T) {
 	fixture.Near(t, "epochs a second", run.Speed, 0.5, 1e-12)
 }
 
+func TestALogOfOneStepIsTooShort(t *testing.T) {
+	for _, log := range []string{"1 8\n", "1 0\n"} {
+		run := Run{Path: fixture.File(t, "log.txt", log), Workers: 1}
+		fixture.Refused(t, run.Read(""), "too few whole steps")
+	}
+}
+
 func appendBytesField(message []byte, number protowire.Number, data []byte) []byte {
 	message = protowire.AppendTag(message, number, protowire.BytesType)
 	return protowire.AppendBytes(message, data)
@@ -128,6 +135,18 @@ func TestCrossStack(t *testing.T) {
 
 	fixture.Write(t, dir, "profile/p.10", paddleProfile(1002, 4, 2)[:50])
 	fixture.Refused(t, run.Read(GlobalBatch), "p.10", "cut short")
+}
+
+func TestReadingARunAgainGivesTheSameResult(t *testing.T) {
+	run := Run{Path: t.TempDir(), Workers: 4}
+	fixture.Write(t, run.Path, "profile/p.0", paddleProfile(1000, 2, 2, 2))
+	for range 2 {
+		fixture.Check(t, run.Read(PerWorkerBatch))
+		fixture.Near(t, "the speed", run.Speed, 2, 1e-9)
+		if len(run.Steps) != 3 {
+			t.Errorf("the run has %d steps, want 3", len(run.Steps))
+		}
+	}
 }
 
 func FuzzRun(f *testing.F) {

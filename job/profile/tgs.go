@@ -64,8 +64,11 @@ func (r *Run) readTGS() error {
 		return err
 	}
 	steps := len(log.ends)
+	r.countsSamples = len(log.perSample) > 0
+
+	// perUnit has the seconds that each step took for one unit of work, which is a sample or else a step.
 	perUnit := log.perSample
-	if len(perUnit) == 0 && steps > 1 {
+	if !r.countsSamples {
 		perUnit = log.stepTimes()
 	}
 	if len(perUnit) < steps {

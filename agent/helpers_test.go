@@ -8,6 +8,7 @@ import (
 	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/internal/fixture"
+	"github.com/allot-sched/allot/policy"
 	"github.com/allot-sched/allot/policy/heuristic"
 )
 
@@ -39,6 +40,9 @@ func smallProblem(t testing.TB, settings ...string) *agent.Problem {
 	t.Helper()
 	return problem(t, "ps", append([]string{"jobs", "12", "nodes", "2"}, settings...)...)
 }
+
+// ppo is a short name for use in tables of settings.
+type ppo = agent.PPOSettings
 
 // These settings train each kind of policy quickly.
 var (
@@ -85,4 +89,20 @@ func metrics(t *testing.T, dir string) []agent.Metrics {
 	return rows
 }
 
-type ppo = agent.PPOSettings
+// heldOutScore returns a policy's score on the test jobs of a workload.
+func heldOutScore(t *testing.T, w *experiments.Workload, newPolicy func() policy.Policy) float64 {
+	t.Helper()
+	entrants := []experiments.Entrant{{Name: "policy", New: newPolicy}}
+	ev, err := experiments.Evaluate(t.Context(), w, entrants, experiments.Options{NoBound: true, NoCurves: true})
+	fixture.Check(t, err)
+	return float64(ev.Rows[0].Summary.Score)
+}
+
+// checkImproved checks that the policy of the run in a folder validates at least 1% better than the run's start.
+func checkImproved(t *testing.T, learned *agent.Policy, dir string) {
+	t.Helper()
+	first := float64(metrics(t, dir)[0].ValidationScore)
+	if !(learned.Validation <= 0.99*first) {
+		t.Errorf("the %s policy's score went from %g only to %g", learned.Agent, first, learned.Validation)
+	}
+}

@@ -15,14 +15,6 @@ import (
 	"github.com/allot-sched/allot/traces"
 )
 
-// heldOutScore returns a policy's score on the test jobs of a workload.
-func heldOutScore(t *testing.T, w *experiments.Workload, newPolicy func() policy.Policy) float64 {
-	entrants := []experiments.Entrant{{Name: "policy", New: newPolicy}}
-	ev, err := experiments.Evaluate(t.Context(), w, entrants, experiments.Options{NoBound: true, NoCurves: true})
-	fixture.Check(t, err)
-	return float64(ev.Rows[0].Summary.Score)
-}
-
 func TestEachLearnerBeatsItsStartOnHeldOutJobs(t *testing.T) {
 	for _, lengths := range []env.Lengths{env.Known, env.Unknown} {
 		w := workload(t, "pollux", "jobs", "60", "nodes", "6", "episodes", "40", "lengths", string(lengths))
@@ -38,7 +30,7 @@ func TestEachLearnerBeatsItsStartOnHeldOutJobs(t *testing.T) {
 			learned := train(t, p, options(t, agent.Learning{Learner: learner, Start: agent.FromTuned}, count))
 			score := heldOutScore(t, w, learned.New)
 			t.Logf("%s, lengths %s: %.0f from %.0f", learner, lengths, score, start)
-			if learned.Start != agent.FromTuned || score > 0.99*start {
+			if learned.Start != agent.FromTuned || !(score <= 0.99*start) {
 				t.Errorf("%s, lengths %s: %s scores %g, and the learned policy %g",
 					learner, lengths, learned.Start, start, score)
 			}

@@ -130,9 +130,7 @@ func TestRegisteredPartsLearnAndAreStored(t *testing.T) {
 	p.ValidationJobs = 500
 	o := options(t, extendedLearning, 50)
 	learned := train(t, p, o)
-	if first := float64(metrics(t, o.Dir)[0].ValidationScore); learned.Validation > 0.99*first {
-		t.Errorf("the score went from %g only to %g", first, learned.Validation)
-	}
+	checkImproved(t, learned, o.Dir)
 	stored := fixture.Must(agent.LoadPolicy(o.Dir))
 	if stored.Spec.Architecture != linearName || !slices.Equal(stored.Features, extendedLearning.Features) {
 		t.Errorf("the stored policy has the network %+v and the features %v", stored.Spec, stored.Features)

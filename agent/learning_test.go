@@ -20,6 +20,25 @@ func with(t *testing.T, l agent.Learning, key, value string) agent.Learning {
 	return l
 }
 
+// settingsOf returns the settings that belong to a learner. PPO has a struct of its
+// own, and the help of another learner's settings begins with that learner's name.
+func settingsOf(t *testing.T, learner agent.LearnerName) []settings.Field {
+	t.Helper()
+	if learner == agent.PPO {
+		return settings.Fields(&agent.PPOSettings{})
+	}
+	fields := slices.DeleteFunc(settings.Fields(&agent.Learning{}), func(f settings.Field) bool {
+		return !strings.HasPrefix(f.Help, string(learner)+":")
+	})
+	if len(fields) == 0 {
+		t.Fatalf("the learner %s has no settings", learner)
+	}
+	return fields
+}
+
+// ppoStates names the states of PPO.
+var ppoStates = [2]string{"policy", "critic"}
+
 // learnedBytes trains briefly, and returns the weights of two of the learner's states.
 func learnedBytes(t *testing.T, p *agent.Problem, l agent.Learning, states [2]string) []byte {
 	t.Helper()
@@ -68,10 +87,11 @@ func TestEveryConstantChangesWhatIsLearned(t *testing.T) {
 	p.ValidationJobs = 1
 	for _, c := range cases {
 		unchanged := learnedBytes(t, p, c.base, c.states)
-		for _, field := range settings.Fields(&agent.Learning{}) {
-			if !strings.HasPrefix(field.Help, string(c.base.Learner)+":") {
-				continue
-			}
+		fields := settingsOf(t, c.base.Learner)
+		if len(fields) != len(c.changes) {
+			t.Errorf("%s has %d settings, and the test has %d changes", c.base.Learner, len(fields), len(c.changes))
+		}
+		for _, field := range fields {
 			changed := with(t, c.base, field.Key, c.changes[field.Key])
 			if slices.Equal(learnedBytes(t, p, changed, c.states), unchanged) {
 				t.Errorf("%s has no effect", field.Key)
@@ -84,14 +104,11 @@ func TestEveryConstantChangesWhatIsLearned(t *testing.T) {
 func TestHelpStatesTheStoredDefaults(t *testing.T) {
 	p := smallProblem(t)
 	p.ValidationJobs = 1
-	for _, learner := range []agent.LearnerName{agent.Evolution, agent.PPO} {
+	for _, learner := range []agent.LearnerName{agent.Gradient, agent.Evolution, agent.PPO} {
 		o := options(t, agent.Learning{Learner: learner, Width: 8}, 1)
 		train(t, p, o)
 		stored := fixture.Read(t, o.Dir, "training.yaml")
-		for _, field := range settings.Fields(&agent.Learning{}) {
-			if !strings.HasPrefix(field.Help, string(learner)+":") {
-				continue
-			}
+		for _, field := range settingsOf(t, learner) {
 			_, stated, _ := strings.Cut(strings.TrimSuffix(field.Help, ")"), "(default ")
 			if !strings.Contains(stored, "\n"+field.Key+": "+stated+"\n") {
 				t.Errorf("the help gives %s the default %q, but the run stored\n%s", field.Key, stated, stored)
@@ -121,6 +138,8 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		{"value-rate", "`learner: gradient`", agent.Learning{Learner: agent.Evolution, ValueRate: agent.NumberOf(1)}},
 		{"teacher", "`learner: ppo`", agent.Learning{PPOSettings: ppo{Teacher: "drf"}}},
 		{"teacher", "no heuristic", agent.Learning{Agent: agent.Window, PPOSettings: ppo{Teacher: "absent"}}},
+		{"credit", "use job or cluster", agent.Learning{Agent: agent.Window, PPOSettings: ppo{Credit: "jobs"}}},
+		{"credit", "`learner: ppo`", agent.Learning{PPOSettings: ppo{Credit: agent.JobCredit}}},
 		{"discount", "must be", agent.Learning{Agent: agent.Window, PPOSettings: ppo{Discount: agent.NumberOf(2)}}},
 		{"minibatch", "must divide", agent.Learning{Agent: agent.Window, PPOSettings: ppo{Minibatch: 7}}},
 		{"parameter", "no parameter", agent.Learning{Parameters: []string{"spread=1"}}},
@@ -137,6 +156,3 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		}
 	}
 }
-
-// ppoStates names the states of PPO.
-var ppoStates = [2]string{"policy", "critic"}

@@ -7,43 +7,24 @@ import (
 	"testing"
 
 	"github.com/allot-sched/allot/agent"
-	"github.com/allot-sched/allot/env"
-	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/internal/fixture"
 	"github.com/allot-sched/allot/policy"
 	"github.com/allot-sched/allot/policy/heuristic"
-	"github.com/allot-sched/allot/policy/policytest"
 )
 
 // latestActor trains, and returns the policy of the last iteration. The policy that a
 // run keeps would not show what PPO adds, because validation alone can find a lucky one.
-func latestActor(t *testing.T, p *agent.Problem, o agent.Options) policy.Policy {
+func latestActor(t *testing.T, p *agent.Problem, o agent.Options) *agent.Policy {
 	t.Helper()
 	learned := train(t, p, o)
 	weights := checkpointTensor(t, o.Dir, "state.policy.weights")
 	fixture.Must(binary.Decode(weights, binary.LittleEndian, learned.Weights))
-	return learned.New()
-}
-
-// heldOutJCT returns the mean JCT of a policy on the test jobs of a workload.
-func heldOutJCT(t *testing.T, w *experiments.Workload, p policy.Policy) float64 {
-	t.Helper()
-	var all []env.Result
-	for _, episode := range w.Test {
-		results, _, err := policytest.Case{Config: w.Scenario.Config, Jobs: episode.Jobs}.Play(p)
-		fixture.Check(t, err)
-		all = append(all, results...)
-	}
-	return env.Score(w.Scenario.Objective(), all)
+	return learned
 }
 
 func TestPPOImprovesOnAWeakTeacher(t *testing.T) {
-	scenario := fixture.Must(experiments.Open("dl2"))
-	fixture.Check(t, scenario.Set("jobs", "10"))
-	fixture.Check(t, scenario.Set("nodes", "12"))
-	w := fixture.Must(scenario.Load())
-	p := fixture.Must(w.Problem())
-	p.Fitted = heuristic.Defaults()
+	w := workload(t, "dl2", "jobs", "10", "nodes", "12")
+	p := unfittedProblem(w)
 	p.ValidationJobs = 1
 
 	// A small network and large steps keep the test quick.
@@ -57,13 +38,14 @@ func TestPPOImprovesOnAWeakTeacher(t *testing.T) {
 		Minibatch:     256,
 	}
 	o := options(t, agent.Learning{Agent: agent.Window, Seed: 1, Width: 16, PPOSettings: settings}, settings.Imitate)
-	imitated := heldOutJCT(t, w, latestActor(t, p, o))
+	imitated := heldOutScore(t, w, latestActor(t, p, o).New)
 	o.Resume = true
 	o.Iterations = 100
-	reinforced := heldOutJCT(t, w, latestActor(t, p, o))
+	reinforced := heldOutScore(t, w, latestActor(t, p, o).New)
 
-	teacher := heldOutJCT(t, w, fixture.Must(heuristic.Find(settings.Teacher)).New(nil, 0))
-	if reinforced > 0.8*teacher || reinforced > 0.9*imitated {
+	h := fixture.Must(heuristic.Find(settings.Teacher))
+	teacher := heldOutScore(t, w, func() policy.Policy { return h.New(nil, 0) })
+	if !(reinforced <= min(0.8*teacher, 0.9*imitated)) {
 		t.Errorf("the mean JCT is %.0f s for the teacher, %.0f s after imitation and %.0f s after PPO",
 			teacher, imitated, reinforced)
 	}
@@ -87,18 +69,6 @@ func TestCreditChoosesWhatIsLearned(t *testing.T) {
 		if slices.Equal(learnedBytes(t, p, with(t, cluster, key, "0.5"), ppoStates), unchanged) {
 			t.Errorf("%s has no effect on the cluster's credit", key)
 		}
-	}
-}
-
-func TestBadCreditIsRefused(t *testing.T) {
-	cases := map[string]agent.Learning{
-		"use job or cluster": {Agent: agent.Window, PPOSettings: ppo{Credit: "jobs"}},
-		"`learner: ppo`":     {PPOSettings: ppo{Credit: agent.JobCredit}},
-	}
-	p := smallProblem(t)
-	for says, learning := range cases {
-		_, err := agent.Train(t.Context(), p, options(t, learning, 1))
-		fixture.Refused(t, err, "credit", says)
 	}
 }
 

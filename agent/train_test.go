@@ -1,6 +1,7 @@
 package agent_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/allot-sched/allot/agent"
@@ -52,10 +53,7 @@ func TestLearningImproves(t *testing.T) {
 	for _, c := range cases {
 		o := options(t, c.learning, 50)
 		learned := train(t, c.problem, o)
-		first := float64(metrics(t, o.Dir)[0].ValidationScore)
-		if learned.Validation > 0.99*first {
-			t.Errorf("%s went from %g only to %g", c.learning.Agent, first, learned.Validation)
-		}
+		checkImproved(t, learned, o.Dir)
 		fixture.Check(t, policytest.Test(learned.New))
 	}
 }
@@ -66,7 +64,9 @@ func TestGorgoniaTrainsAlike(t *testing.T) {
 	for _, device := range []nn.DeviceName{nn.CPU, nn.Gorgonia} {
 		o := options(t, agent.Learning{Pairs: 2}, 2)
 		o.Device = device
-		train(t, p, o)
+		if _, said := trainAndListen(t, p, o); !strings.Contains(said, "Device: "+string(device)) {
+			t.Errorf("the run on %s said:\n%s", device, said)
+		}
 		scores[device] = float64(metrics(t, o.Dir)[1].TrainScore)
 	}
 	fixture.Near(t, "gorgonia's score", scores[nn.Gorgonia], scores[nn.CPU], 0.01)
@@ -98,9 +98,16 @@ func TestOneWriter(t *testing.T) {
 	first := options(t, bidLearning, 1)
 	second := first
 	second.Resume = true
+	var errs []error
 	first.Progress = func(agent.Metrics) {
 		_, err := agent.Train(t.Context(), p, second)
-		fixture.Refused(t, err, "another process")
+		errs = append(errs, err)
 	}
 	train(t, p, first)
+	if len(errs) == 0 {
+		t.Fatal("the second writer never tried")
+	}
+	for _, err := range errs {
+		fixture.Refused(t, err, "another process")
+	}
 }

@@ -197,7 +197,7 @@ func TestFittedWeightsBeatTheDefaultsOnLaterJobs(t *testing.T) {
 	later := variedJobs(1000, 2)
 	fitted := logLoss(prior, later)
 	unfitted := logLoss(&Prior{Lengths: prior.Lengths}, later)
-	if fitted > unfitted-0.1 {
+	if !(fitted <= unfitted-0.1) {
 		t.Errorf("the log-loss is %.3f with fitted weights, and %.3f with the defaults", fitted, unfitted)
 	}
 }
@@ -243,7 +243,7 @@ func TestGradientMatchesFiniteDifferences(t *testing.T) {
 		}
 	})
 	for i := range analytic {
-		if math.Abs(analytic[i]-numeric[i]) > 0.01*math.Abs(numeric[i])+0.01 {
+		if !(math.Abs(analytic[i]-numeric[i]) <= 0.01*math.Abs(numeric[i])+0.01) {
 			t.Errorf("weight %d has the derivative %g, want %g", i, analytic[i], numeric[i])
 		}
 	}

@@ -56,7 +56,7 @@ func TestAPastCarriesOverWithItsRestarts(t *testing.T) {
 	}
 }
 
-func TestAPastFromUnderAHigherLimitUsesUpNoMoreThanAllRestarts(t *testing.T) {
+func TestRestartsBeyondALoweredLimitAreDropped(t *testing.T) {
 	s := newState(cluster.Rules{RestartsPerDay: 2})
 	s.Advance(600)
 	h := submit(s, 2, job.Terms{})

@@ -139,7 +139,7 @@ func TestPinnedJobsAreHiddenWithWhatTheyHold(t *testing.T) {
 	}
 }
 
-func TestAJobThatNeedsNoGPUsIsKeptForWantOfThem(t *testing.T) {
+func TestAJobWithoutGPUsKeepsRunningWhenPinnedJobsHoldThemAll(t *testing.T) {
 	s := newState(cluster.Rules{RestartsPerDay: 8})
 	add := func(worker job.Resources, count int, terms job.Terms) {
 		model := *fixture.Must(job.Builtin().Find("inception-bn-allreduce"))

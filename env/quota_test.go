@@ -60,9 +60,6 @@ func TestQuotasBindAnyPolicy(t *testing.T) {
 		for i := range c.Jobs {
 			c.Jobs[i].Terms.Account = fmt.Sprint(i % 3)
 		}
-		results, allocations := playAnyPolicy(r, c)
-		if err := c.CheckWork(results, allocations); err != nil {
-			r.Fatal(err)
-		}
+		playAnyPolicy(r, c)
 	})
 }

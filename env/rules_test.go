@@ -15,20 +15,24 @@ import (
 	"github.com/allot-sched/allot/policy/policytest"
 )
 
-// playAnyPolicy plays a case under a drawn policy, and checks that no node was over capacity.
-// It returns the allocations on which jobs made progress.
+// playAnyPolicy plays a case under a drawn policy, and checks that no node was over capacity and that
+// every job did just its work. It returns the allocations on which jobs made progress.
 func playAnyPolicy(r *rapid.T, c policytest.Case) ([]env.Result, []env.Allocation) {
 	policies := []policy.Func{heuristic.SRTF, policytest.Random(rapid.Uint64().Draw(r, "policy's key"))}
 	results, allocations, err := c.Play(rapid.SampledFrom(policies).Draw(r, "policy"))
 	if err = errors.Join(err, c.CheckCapacity(allocations)); err != nil {
 		r.Fatal(err)
 	}
-	return results, slices.DeleteFunc(allocations, func(a env.Allocation) bool {
+	allocations = slices.DeleteFunc(allocations, func(a env.Allocation) bool {
 		j := c.Jobs[a.Job]
 		shape := a.Placement.Shape()
 		tooFew := j.Terms.Elasticity != job.Elastic && shape != j.Class.Request.Shape && j.Class.Request.Holds(shape)
 		return tooFew || !j.Class.Allows(shape)
 	})
+	if err := c.CheckWork(results, allocations); err != nil {
+		r.Fatal(err)
+	}
+	return results, allocations
 }
 
 func drawCase(r *rapid.T) policytest.Case {
@@ -42,9 +46,6 @@ func TestMaxWait(t *testing.T) {
 		c.Config.MaxWait = job.Seconds(limit)
 		c.Config.RestartsPerDay = rapid.IntRange(0, 1).Draw(r, "restarts-per-day")
 		results, allocations := playAnyPolicy(r, c)
-		if err := c.CheckWork(results, allocations); err != nil {
-			r.Fatal(err)
-		}
 		for i := range c.Jobs {
 			parked := results[i].Submit
 			for _, own := range allocationsOf(i, allocations) {
@@ -86,10 +87,7 @@ func TestRestartBudget(t *testing.T) {
 		c := drawCase(r)
 		limit := rapid.IntRange(1, 3).Draw(r, "restarts-per-day")
 		c.Config.RestartsPerDay = limit
-		results, allocations := playAnyPolicy(r, c)
-		if err := c.CheckWork(results, allocations); err != nil {
-			r.Fatal(err)
-		}
+		_, allocations := playAnyPolicy(r, c)
 		for i := range c.Jobs {
 			restarts := allocationsOf(i, allocations)[1:]
 			for k := limit; k < len(restarts); k++ {

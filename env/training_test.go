@@ -158,8 +158,8 @@ func TestOnlineEstimatesRepeatAndFinishEveryKindOfJob(t *testing.T) {
 	}
 }
 
-// TestSoloRunsAreSias runs each job of Sia's reference file, both at a fixed batch size and as an adaptive job.
-func TestSoloRunsAreSias(t *testing.T) {
+// TestSoloRunsMatchSia runs each job of Sia's reference file, both at a fixed batch size and as an adaptive job.
+func TestSoloRunsMatchSia(t *testing.T) {
 	paths := []string{fixture.Data(t, "pollux/traces"), fixture.Data(t, "sia/traces")}
 	measured, _, err := job.ReadAllSpeeds(paths, job.SpeedOptions{})
 	fixture.Check(t, err)

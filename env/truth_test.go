@@ -1,7 +1,6 @@
 package env_test
 
 import (
-	"math"
 	"reflect"
 	"slices"
 	"testing"
@@ -28,7 +27,9 @@ func TestErrorsChangeBeliefsOnly(t *testing.T) {
 		t.Error("the policy sees the truth")
 	}
 	got, _ := play(t, c, heuristic.FIFO)
-	fixture.Near(t, "the first job's JCT under FIFO", got[0].JCT(), want[0].JCT(), 1e-9)
+	for i := range want {
+		fixture.Near(t, "a job's JCT under FIFO", got[i].JCT(), want[i].JCT(), 1e-9)
+	}
 }
 
 // walk visits every value that can be reached from v, through unexported fields too.
@@ -221,7 +222,5 @@ func TestAJobRunsAtItsOwnCurveWhateverItsClassSays(t *testing.T) {
 	c := newCase(small, record(0, 1000, 2))
 	c.Jobs[0].Curve = halfSpeed{Curve: c.Jobs[0].Curve}
 	results, _ := play(t, c, heuristic.FIFO)
-	if got, want := results[0].JCT(), 30+2000.0; math.Abs(got-want) > 1e-6 {
-		t.Errorf("the JCT is %g, want %g", got, want)
-	}
+	fixture.Near(t, "the JCT", results[0].JCT(), 30+2000, 1e-10)
 }

@@ -1,7 +1,6 @@
 package job_test
 
 import (
-	"math"
 	"testing"
 
 	"github.com/allot-sched/allot/internal/fixture"
@@ -51,9 +50,10 @@ func TestSizingOnPools(t *testing.T) {
 			GPUType: c.ranOn, AllowedGPUTypes: c.allowed,
 		})
 		fixture.Check(t, err)
-		if j.Class.Pool != c.pool || len(j.Alternatives) != c.alternatives || math.Abs(j.Duration-c.duration) > 1e-9 {
-			t.Errorf("%s: got pool %d, %d alternatives and %g s", c.name, j.Class.Pool, len(j.Alternatives), j.Duration)
+		if j.Class.Pool != c.pool || len(j.Alternatives) != c.alternatives {
+			t.Errorf("%s: got pool %d and %d alternatives", c.name, j.Class.Pool, len(j.Alternatives))
 		}
+		fixture.Near(t, c.name+": the duration", j.Duration, c.duration, 1e-12)
 	}
 }
 
@@ -61,9 +61,8 @@ func TestMeanDurationWeighsPoolsByTheirGPUs(t *testing.T) {
 	z := mixedSizer(t, "v100:3x4x8", "a100:1x4x8")
 	j, err := z.Size(&job.Record{Model: "net/64", Request: job.Shape{Workers: 1}, Work: 300})
 	fixture.Check(t, err)
-	if got := j.MeanDuration(); math.Abs(got-20) > 1e-9 {
-		t.Errorf("got %g s, but the average GPU does 15 a second", got)
-	}
+	const meanSpeed = (3*10 + 1*30) / 4
+	fixture.Near(t, "the mean duration", j.MeanDuration(), 300/meanSpeed, 1e-12)
 }
 
 func TestSpeedsOnATypeAreNeverGuessed(t *testing.T) {

@@ -22,7 +22,7 @@ func TestInterpolationMatchesDL2(t *testing.T) {
 		interpolant := fixture.Must(newRBF(measured[i]))
 		for _, want := range reference {
 			got := interpolant.at(want.Shape())
-			if math.Abs(got-want.Speed) > 1e-9 {
+			if !(math.Abs(got-want.Speed) <= 1e-9) {
 				t.Fatalf("%s at %v: %v, want %v", want.Model, want.Shape(), got, want.Speed)
 			}
 		}

@@ -17,7 +17,7 @@ func TestJobsThatAreNotElasticNeverFinishSooner(t *testing.T) {
 		{"a rigid job stays on its type", "v100", job.Rigid, 1},
 		{"a pinned job stays on its type", "v100", job.Pinned, 1},
 		{"a pinned job with no type lasts as long on any", "", job.Pinned, 2},
-		{"so does one whose type the cluster lacks", "k80", job.Pinned, 2},
+		{"a pinned job whose type the cluster lacks lasts as long on any", "k80", job.Pinned, 2},
 	} {
 		sized := fixture.Must(mixedSizer(t, "a100:1x4x8", "v100:1x4x8").Size(&job.Record{
 			Model: "net/64", Duration: 300, Request: job.Shape{Workers: 1}, GPUType: c.ranOn, Elasticity: c.elasticity,

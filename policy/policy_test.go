@@ -25,7 +25,7 @@ import (
 func randomNetwork(s nn.Spec) nn.Network {
 	weights, _ := nn.Sample(s, nil, seed.Rand(1))
 	net := cpu.Fastest().Network(s)
-	_ = net.SetWeights(weights)
+	fixture.Must(0, net.SetWeights(weights))
 	return net
 }
 
@@ -144,7 +144,9 @@ func compareAnswers(t *testing.T, c policytest.Case, player, answerer policy.Pol
 	const roundsToCompare = 40
 	var text []byte
 	e := env.New(c.Config)
+	compared := 0
 	e.OnPlaced = func(obs *env.Observation) {
+		compared++
 		var snapshot cluster.Snapshot
 		fixture.Check(t, json.Unmarshal(text, &snapshot))
 		got := fixture.Must(policy.Answer(answerer, c.Config, c.Sizer, &snapshot))
@@ -163,6 +165,9 @@ func compareAnswers(t *testing.T, c policytest.Case, player, answerer policy.Pol
 		player.Decide(obs, plan)
 	}
 	fixture.Must(policy.Play(e, policy.Func(recorder), c.Jobs))
+	if compared == 0 {
+		t.Error("no round was compared")
+	}
 }
 
 func TestSteadyStateAllocatesNothing(t *testing.T) {

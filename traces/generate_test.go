@@ -66,8 +66,11 @@ func TestTrainingNeverSeesTestJobs(t *testing.T) {
 		windows = append(windows, sampler.Draw(nil, seed.Rand(i)))
 	}
 	for _, window := range windows {
+		if len(window) == 0 {
+			t.Fatal("a window is empty")
+		}
 		for i, j := range window {
-			if j.Record.Submit > test.Jobs[0].Record.Submit {
+			if j.Record.Submit >= test.Jobs[0].Record.Submit {
 				t.Fatalf("job %s is a test job", j.Record.ID)
 			}
 			if i > 0 && j.Submit < window[i-1].Submit {

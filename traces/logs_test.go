@@ -18,11 +18,7 @@ func readStats(path string, o traces.Options) (traces.Stats, error) {
 	if err != nil {
 		return traces.Stats{}, err
 	}
-	e, err := trace.Episode(newSizer())
-	if err != nil {
-		return traces.Stats{}, err
-	}
-	return e.Stats(), nil
+	return trace.Stats(newSizer())
 }
 
 // advisedSetting matches a setting in a message. It captures any words that mark the setting as an
@@ -104,7 +100,7 @@ func TestLogsAreReadRightOrRefused(t *testing.T) {
 			}
 			got, err = readStats(path, advisedOptions(err))
 		}
-		if err != nil || got.Jobs != c.jobs || math.Abs(got.GPUHours-c.gpuHours) > 0.06 {
+		if err != nil || got.Jobs != c.jobs || !(math.Abs(got.GPUHours-c.gpuHours) <= 0.06) {
 			t.Errorf("%s has %d jobs and %.1f GPU-hours (%v), want %d and %g",
 				c.file, got.Jobs, got.GPUHours, err, c.jobs, c.gpuHours)
 		}
@@ -150,6 +146,9 @@ func TestSlurmFieldsSurviveFreeText(t *testing.T) {
 		"2|n|ann|gpu|a100|h100|" + sacctMiddle + "\n"
 	names := []string{"a|b", "n"}
 	trace := fixture.Must(readText(t, "jobs", text, traces.Options{}))
+	if len(trace.Records) != len(names) {
+		t.Fatalf("got %d jobs, want %d", len(trace.Records), len(names))
+	}
 	for i, r := range trace.Records {
 		got := fmt.Sprintln(r.Name, r.User, r.Partition, r.State, r.GPUType, r.TimeLimit)
 		want := names[i] + " ann gpu CANCELLED a100 172800\n"

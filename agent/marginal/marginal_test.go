@@ -68,7 +68,7 @@ func TestValuesAreWhatLessWorkWouldSave(t *testing.T) {
 			shorter := slices.Clone(jobs)
 			shorter[i].Work -= less * jobs[i].Class.Peak().Speed
 			saved := totalJCT(results) - totalJCT(play(oneGPU, heuristic.SRTF, shorter))
-			if got := values[i]; math.Abs(got-saved/less) > 0.2 {
+			if got := values[i]; !(math.Abs(got-saved/less) <= 0.2) {
 				t.Errorf("case %d: job %d has the value %g, but a second less saves %g", number, i, got, saved/less)
 			}
 		}
@@ -93,7 +93,7 @@ func TestPriceInvertsTheValue(t *testing.T) {
 		for _, point := range class.Frontier {
 			value = min(value, (1+price*point.Cost)/point.Rate)
 		}
-		if got := marginal.Price(class, value); math.Abs(got-price) > 1e-9 {
+		if got := marginal.Price(class, value); !(math.Abs(got-price) <= 1e-9) {
 			r.Fatalf("the value %g has the price %g, want %g", value, got, price)
 		}
 	})

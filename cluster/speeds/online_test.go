@@ -13,7 +13,7 @@ import (
 	"github.com/allot-sched/allot/job/goodput"
 )
 
-// sized returns a job of each built-in model, on T4s and A100s.
+// sized returns a job of each of some built-in models, on T4s and A100s.
 func sized(batch job.BatchMode, models ...string) []job.Job {
 	node := job.Resources{GPUs: 4, CPUs: 8}
 	sizer := job.Sizer{
@@ -78,11 +78,10 @@ func (tr trial) misfit() float64 {
 
 var modes = []job.BatchMode{job.FixedBatch, job.AdaptiveBatch}
 
+// storedPrior fits a prior to some jobs, and passes it through its stored form.
 func storedPrior(jobs []job.Job) *speeds.Prior {
 	var prior speeds.Prior
-	if err := json.Unmarshal(fixture.Must(json.Marshal(speeds.FitPrior(jobs))), &prior); err != nil {
-		panic(err)
-	}
+	fixture.Must(0, json.Unmarshal(fixture.Must(json.Marshal(speeds.FitPrior(jobs))), &prior))
 	return &prior
 }
 
@@ -96,7 +95,8 @@ func TestEachKindOfPriorKnowsLessThanTheOneBefore(t *testing.T) {
 			tr.Report(tr.report(1, 1))
 			misfits = append(misfits, tr.misfit())
 		}
-		if !slices.IsSorted(misfits) || misfits[0] > 0.1 || misfits[1] < 2*misfits[0] {
+		named, generic, none := misfits[0], misfits[1], misfits[2]
+		if !(named <= 0.1 && 2*named <= generic && generic <= none) {
 			t.Errorf("%s batch: after one report the misfits are %.2f", mode, misfits)
 		}
 	}
@@ -108,7 +108,8 @@ func TestAnUnseenModelIsLearnedFromNoisyReports(t *testing.T) {
 		tr := newTrial(speeds.Online{Prior: prior, Noise: 0.2}, sized(mode, "bert/384")[0])
 		large := job.Shape{Workers: 16}
 		tr.Report(tr.report(0, 1))
-		before, doubtBefore := tr.misfit(), tr.Uncertainty(1, large)
+		before := tr.misfit()
+		uncertaintyBefore := tr.Uncertainty(1, large)
 		for draw := range uint64(200) {
 			r := tr.report(int(draw%2), 1<<(draw%5))
 			noise := seed.LogNormal(0.2, draw)
@@ -116,9 +117,11 @@ func TestAnUnseenModelIsLearnedFromNoisyReports(t *testing.T) {
 			r.Times = goodput.Times{Step: r.Times.Step * noise, Sync: r.Times.Sync * noise}
 			tr.Report(r)
 		}
-		if after := tr.misfit(); after > 0.25 || after > before/2 || tr.Uncertainty(1, large) > doubtBefore/3 {
+		after := tr.misfit()
+		uncertaintyAfter := tr.Uncertainty(1, large)
+		if !(after <= min(0.25, before/2) && uncertaintyAfter <= uncertaintyBefore/3) {
 			t.Errorf("%s batch: the misfit went from %.2f to %.2f, and the uncertainty from %.2f to %.2f",
-				mode, before, after, doubtBefore, tr.Uncertainty(1, large))
+				mode, before, after, uncertaintyBefore, uncertaintyAfter)
 		}
 	}
 }
@@ -128,14 +131,14 @@ func TestDuplicateAndAbsurdReportsChangeNothing(t *testing.T) {
 		tr := newTrial(speeds.Online{Noise: 0.1}, sized(mode, "bert/384")[0])
 		tr.Report(tr.report(0, 8))
 		menu := slices.Clone(tr.Menu(0))
-		doubt := tr.Uncertainty(0, job.Shape{Workers: 8})
+		uncertainty := tr.Uncertainty(0, job.Shape{Workers: 8})
 		for _, factor := range []float64{1, 1, 0, -1, 1e4, 1e-4, 1e300, math.Inf(1), math.NaN()} {
 			r := tr.report(0, 8)
 			r.Speed *= factor
 			r.Times = goodput.Times{Step: r.Times.Step * factor, Sync: r.Times.Sync * factor}
 			r.Gradient = goodput.Gradient{Sqr: r.Gradient.Sqr * factor, Var: r.Gradient.Var * factor}
 			tr.Report(r)
-			if !slices.Equal(tr.Menu(0), menu) || tr.Uncertainty(0, job.Shape{Workers: 8}) != doubt {
+			if !slices.Equal(tr.Menu(0), menu) || tr.Uncertainty(0, job.Shape{Workers: 8}) != uncertainty {
 				t.Fatalf("%s batch: a report that is %g times the truth changed the estimate", mode, factor)
 			}
 		}

@@ -61,7 +61,7 @@ func readProfiles(t *testing.T) map[string]*Network {
 	return networks
 }
 
-func TestStepTimesAreSias(t *testing.T) {
+func TestStepTimesMatchSia(t *testing.T) {
 	networks := readProfiles(t)
 	for _, r := range readReference(t, "step_time.csv") {
 		p := r.profile(networks)
@@ -80,7 +80,7 @@ func TestStepTimesAreSias(t *testing.T) {
 	}
 }
 
-func TestGainsAreSias(t *testing.T) {
+func TestGainsMatchSia(t *testing.T) {
 	networks := readProfiles(t)
 	for _, r := range readReference(t, "gain.csv") {
 		n := networks[r["application"]]
@@ -91,7 +91,7 @@ func TestGainsAreSias(t *testing.T) {
 	}
 }
 
-func TestFitsAreAsGoodAsPolluxs(t *testing.T) {
+func TestFitsAreAsGoodAsThoseOfPollux(t *testing.T) {
 	var samples []Sample
 	ours, theirs := 0.0, 0.0
 	for _, r := range readReference(t, "fit.csv") {
@@ -101,11 +101,11 @@ func TestFitsAreAsGoodAsPolluxs(t *testing.T) {
 			Times:  Times{Step: r.number("step_time"), Sync: r.number("sync_time")},
 		})
 		want := r.number("loss")
-		if loss := r.throughput().Loss(samples); math.Abs(loss-want) > 1e-6 {
+		if loss := r.throughput().Loss(samples); !(math.Abs(loss-want) <= 1e-6) {
 			t.Errorf("%v: the loss at Pollux's parameters is %v", r, loss)
 		}
 		loss := Fit(samples).Loss(samples)
-		if loss > want+0.005 {
+		if !(loss <= want+0.005) {
 			t.Errorf("%v: the fit has a loss of %v", r, loss)
 		}
 		ours += loss
@@ -114,7 +114,7 @@ func TestFitsAreAsGoodAsPolluxs(t *testing.T) {
 	t.Logf("the losses sum to %.4f, and Pollux's to %.4f", ours, theirs)
 }
 
-func TestBatchChoicesArePolluxs(t *testing.T) {
+func TestBatchChoicesMatchPollux(t *testing.T) {
 	networks := readProfiles(t)
 	for _, r := range readReference(t, "batch_choice.csv") {
 		p := Profile{Limits: r.profile(networks).Limits, Timer: r.throughput()}

@@ -12,7 +12,7 @@ import (
 
 const (
 	cases         = 2000
-	largestOption = 4    // GPUs
+	largestOption = 4    // No option has more GPUs than this.
 	roundingError = 1e-7 // The allocator compares slopes to about nine digits.
 )
 
@@ -21,7 +21,7 @@ var searches = []allocate.Search{allocate.Exhaustive, allocate.Hull}
 // A problem is a small random case.
 type problem struct {
 	capacity []job.Resources
-	options  [][]allocate.Option // for each job
+	options  [][]allocate.Option // This has the options of each job.
 	weights  []float64
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/allot-sched/allot/internal/fixture"
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/nn"
-	"github.com/allot-sched/allot/nn/cpu"
 	"github.com/allot-sched/allot/policy/bid"
 	"github.com/allot-sched/allot/policy/policytest"
 )
@@ -25,17 +24,11 @@ func (n *recordingNetwork) Forward(out, in []float32, groups []int) error {
 	return n.Network.Forward(out, in, groups)
 }
 
-func newRecordingNetwork(t *testing.T, s nn.Spec) *recordingNetwork {
-	net := cpu.Fastest().Network(s)
-	fixture.Check(t, net.SetWeights(s.Init(seed.Rand(1))))
-	return &recordingNetwork{Network: net}
-}
-
 // firstRows returns the rows that a policy makes in the first round of two like jobs.
 func firstRows(t *testing.T, extra ...bid.Feature) [][]float32 {
 	s := bid.Spec(8, 1, extra...)
-	net := newRecordingNetwork(t, s)
-	sim, obs := twins()
+	net := &recordingNetwork{Network: newNetwork(t, s, s.Init(seed.Rand(1)))}
+	sim, obs := twoLikeJobs()
 	bid.New(s, net, 0, extra...).Decide(obs, sim.Plan())
 	return slices.Collect(slices.Chunk(net.in, s.Inputs))
 }
@@ -63,14 +56,11 @@ func TestAFeatureThatSortsTheJobsChangesNoSchedule(t *testing.T) {
 		return 0
 	}
 	s := bid.Spec(8, 2, plain)
-	net := cpu.Fastest().Network(s)
-	fixture.Check(t, net.SetWeights(randomValues(s.Size(), seed.Rand(1))))
+	net := newNetwork(t, s, randomValues(s.Size(), seed.Rand(1)))
 	for number := range uint64(10) {
 		c := policytest.NewCase(number)
-		want, _, err := c.Play(bid.New(s, net, 0, plain))
-		fixture.Check(t, err)
-		got, _, err := c.Play(bid.New(s, net, 0, sorting))
-		fixture.Check(t, err)
+		want := resultsOf(t, c, bid.New(s, net, 0, plain))
+		got := resultsOf(t, c, bid.New(s, net, 0, sorting))
 		if !slices.Equal(got, want) {
 			t.Errorf("case %d: a feature that sorts the jobs changed the schedule", number)
 		}
@@ -83,7 +73,7 @@ func TestBadFeaturesAreRefused(t *testing.T) {
 
 	infinite := func(*env.Observation, *env.Job) float32 { return float32(math.Inf(1)) }
 	s := bid.Spec(8, 1, infinite)
-	net := newRecordingNetwork(t, s)
+	net := newNetwork(t, s, s.Init(seed.Rand(1)))
 	_, _, err = policytest.NewCase(0).Play(bid.New(s, net, 0, infinite))
 	fixture.Refused(t, err, "a feature must be a finite number")
 	_, _, err = policytest.NewCase(0).Play(bid.New(s, net, 0))

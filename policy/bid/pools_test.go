@@ -53,7 +53,7 @@ func poolsOf(t *testing.T, bids []bid.Bid, slowSpeeds ...linear) []int {
 
 func TestTheFastPoolGoesToTheJobThatGainsMost(t *testing.T) {
 	even := bid.Bid{Curvature: 1}
-	keener := bid.Bid{Curvature: 1, LogWeight: 0.5}
+	heavier := bid.Bid{Curvature: 1, LogWeight: 0.5}
 	for _, c := range []struct {
 		bids       []bid.Bid
 		slowSpeeds []linear
@@ -62,9 +62,9 @@ func TestTheFastPoolGoesToTheJobThatGainsMost(t *testing.T) {
 		{[]bid.Bid{even}, []linear{0.9}, []int{0}},
 		{[]bid.Bid{even, even}, []linear{0.2, 0.9}, []int{0, 1}},
 		{[]bid.Bid{even, even}, []linear{0.9, 0.2}, []int{1, 0}},
-		{[]bid.Bid{keener, even}, []linear{0.9, 0.2}, []int{1, 0}},
-		{[]bid.Bid{even, keener}, []linear{0.5, 0.5}, []int{1, 0}},
-		{[]bid.Bid{even, even, keener}, []linear{0.2, 0.6, 0.3}, []int{-1, 1, 0}},
+		{[]bid.Bid{heavier, even}, []linear{0.9, 0.2}, []int{1, 0}},
+		{[]bid.Bid{even, heavier}, []linear{0.5, 0.5}, []int{1, 0}},
+		{[]bid.Bid{even, even, heavier}, []linear{0.2, 0.6, 0.3}, []int{-1, 1, 0}},
 	} {
 		if got := poolsOf(t, c.bids, c.slowSpeeds...); !slices.Equal(got, c.want) {
 			t.Errorf("the speeds %v and bids %v give the pools %v, want %v", c.slowSpeeds, c.bids, got, c.want)

@@ -7,7 +7,6 @@ import (
 	"github.com/allot-sched/allot/internal/fixture"
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/nn"
-	"github.com/allot-sched/allot/nn/cpu"
 	"github.com/allot-sched/allot/policy"
 	"github.com/allot-sched/allot/policy/bid"
 	"github.com/allot-sched/allot/policy/policytest"
@@ -23,10 +22,8 @@ func randomValues(count int, rng *rand.Rand) []float32 {
 
 // lastOutput returns a network's last output for one row. For a policy, that is the scarcity.
 func lastOutput(t *testing.T, s nn.Spec, weights, row []float32) float64 {
-	net := cpu.Fastest().Network(s)
-	fixture.Check(t, net.SetWeights(weights))
 	out := make([]float32, s.Outputs)
-	fixture.Check(t, net.Forward(out, row, []int{1}))
+	fixture.Check(t, newNetwork(t, s, weights).Forward(out, row, []int{1}))
 	return float64(out[s.Outputs-1])
 }
 
@@ -63,9 +60,5 @@ func TestAnyValueNetworkMakesAValidPolicy(t *testing.T) {
 	v := bid.NewValueNetwork(s)
 	weights := s.Init(seed.Rand(1))
 	v.Start(weights, randomValues(v.Spec.Size(), seed.Rand(2)))
-	fixture.Check(t, policytest.Test(func() policy.Policy {
-		net := cpu.Fastest().Network(s)
-		fixture.Check(t, net.SetWeights(weights))
-		return bid.New(s, net, 0)
-	}))
+	fixture.Check(t, policytest.Test(func() policy.Policy { return bid.New(s, newNetwork(t, s, weights), 0) }))
 }

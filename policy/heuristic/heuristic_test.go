@@ -15,8 +15,8 @@ import (
 // A testJob describes a job by its work, its request and its speeds.
 type testJob struct {
 	work    float64
-	request int       // GPUs
-	speeds  []float64 // on 1, 2, ... GPUs
+	request int       // This is a number of GPUs.
+	speeds  []float64 // These are the speeds on 1, 2, ... GPUs.
 }
 
 // small returns a job that requests one GPU.
@@ -109,7 +109,9 @@ func TestElasticRules(t *testing.T) {
 
 // after lets the first job run by itself on some GPUs for a time. It then returns what a heuristic grants
 // that job and the others, which have just arrived.
-func after(name string, knobs heuristic.Constants, c env.Config, held int, elapsed float64, specs ...testJob) []int {
+func after(
+	name string, constants heuristic.Constants, c env.Config, held int, elapsed float64, specs ...testJob,
+) []int {
 	jobs := newJobs(c, specs...)
 	for i := range jobs[1:] {
 		jobs[1+i].Submit = elapsed
@@ -120,7 +122,7 @@ func after(name string, knobs heuristic.Constants, c env.Config, held int, elaps
 		sim.Plan().Grant(obs.Jobs[0], job.Shape{Workers: held})
 		fixture.Must(sim.Step())
 	}
-	return decide(name, knobs, sim, obs)
+	return decide(name, constants, sim, obs)
 }
 
 // oneNode returns a cluster of one node, with unknown lengths.

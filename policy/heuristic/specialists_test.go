@@ -20,8 +20,10 @@ func TestSpecialistsConform(t *testing.T) {
 		for _, k := range h.Knobs {
 			last[k.Name] = k.Values[len(k.Values)-1]
 		}
-		if err := policytest.Test(func() policy.Policy { return h.New(last, 0) }); err != nil {
-			t.Errorf("%s: %v", h.Name, err)
+		for _, constants := range []heuristic.Constants{nil, last} {
+			if err := policytest.Test(func() policy.Policy { return h.New(constants, 0) }); err != nil {
+				t.Errorf("%s with the constants %v: %v", h.Name, constants, err)
+			}
 		}
 	}
 }
@@ -68,7 +70,7 @@ func TestSiaDoublesFromOneGPUOfTheFirstPool(t *testing.T) {
 	informed, allocations := playNetworks(t, "sia-informed", heuristic.Constants{"doubling": 0}, "bert/384")
 	staysOnA100s := len(sizesHeld(allocations)) == 1 && allocations[0].Placement[0].Node == 2
 	if !staysOnA100s || informed[0].JCT() > 0.8*results[0].JCT() {
-		t.Errorf("the twin takes %g s against %g, with %+v", informed[0].JCT(), results[0].JCT(), allocations)
+		t.Errorf("sia-informed takes %g s against %g, with %+v", informed[0].JCT(), results[0].JCT(), allocations)
 	}
 }
 

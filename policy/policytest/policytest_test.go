@@ -24,7 +24,8 @@ func TestCatchesFaults(t *testing.T) {
 			obs.Jobs[0].Service++
 		},
 		"second play": func(obs *env.Observation, plan *env.Plan) {
-			if rounds++; rounds%7 > 0 {
+			rounds++
+			if rounds%7 > 0 {
 				heuristic.SRTF(obs, plan)
 			}
 		},

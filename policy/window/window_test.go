@@ -49,7 +49,8 @@ func TestAdviceLeadsToTheTeachersSchedule(t *testing.T) {
 			c.Sizer.Cluster.Nodes = 1
 			c.Jobs[i] = fixture.Must(c.Sizer.Size(j.Record))
 		}
-		want, _, _ := c.Play(policy.Func(heuristic.SRTF))
+		want, _, err := c.Play(policy.Func(heuristic.SRTF))
+		fixture.Check(t, err)
 		e, reward := follow(c, heuristic.SRTF)
 		if !slices.Equal(e.Results(), want) {
 			t.Errorf("case %d: following the advice gives other results", number)

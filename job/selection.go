@@ -48,7 +48,7 @@ func (s *TermSettings) PinsAsInteractive(r *Record, qualityOfService string) boo
 	if s.Interactive == OrdinaryInteractive || r.Model != "" || r.Work > 0 || r.MinGPUs > 0 || r.MaxGPUs > 0 {
 		return false
 	}
-	isShell := slices.Contains(shellNames, strings.TrimRight(r.Name, "0123456789"))
+	isShell := r.Name != "" && slices.Contains(shellNames, strings.TrimRight(r.Name, "0123456789"))
 	return isShell || soundsInteractive(r.Name) || soundsInteractive(r.Partition) || soundsInteractive(qualityOfService)
 }
 
@@ -56,13 +56,12 @@ func soundsInteractive(text string) bool {
 	if text == "" {
 		return false
 	}
-	text = strings.ToLower(text)
 	letters := lettersOf(text)
 	for i, word := range interactiveWords {
 		if interactiveLetters[i]&^letters != 0 {
 			continue
 		}
-		if before, _, found := strings.Cut(text, word); found {
+		if before, _, found := strings.Cut(strings.ToLower(text), word); found {
 			return !strings.HasSuffix(strings.TrimRight(before, "-_"), "non")
 		}
 	}
@@ -78,7 +77,8 @@ var interactiveLetters = func() (letters []uint32) {
 	return letters
 }()
 
-// lettersOf returns a set with a bit for each letter in a text. Other characters share the letters' bits.
+// lettersOf returns a set with a bit for each letter in a text, whatever its case.
+// Other characters share the letters' bits.
 func lettersOf(text string) (letters uint32) {
 	for i := range len(text) {
 		letters |= 1 << (text[i] % 32)

@@ -1,18 +1,32 @@
 package job
 
-import "sync"
+import (
+	"hash/maphash"
+	"sync"
+)
 
 // caches holds what a [Sizer] has worked out, so that jobs of one kind share their classes.
 type caches struct {
 	jobs       map[jobKey]*sizedJob
 	classes    map[classKey]sizedClass
-	candidates map[Shape][]*Model
+	candidates map[int][]*Model
 	models     map[string]*Model
 	listed     map[string]bool
+
+	// recent holds some of the entries of jobs, since comparing a key is several times as fast as hashing it.
+	recent []recentJob
 
 	// parent, if it is set, works out the classes and candidates that these caches lack.
 	parent *sharedSizer
 }
+
+// A recentJob is an entry of a sizer's map of jobs.
+type recentJob struct {
+	key   jobKey
+	sized *sizedJob
+}
+
+var slotSeed = maphash.MakeSeed()
 
 // A sharedSizer is a sizer that several goroutines use in turn.
 type sharedSizer struct {
@@ -34,7 +48,16 @@ func (z *Sizer) ForGoroutines(n int) []Sizer {
 
 // cachedJob returns the classes of a key.
 func (z *Sizer) cachedJob(key *jobKey) (*sizedJob, error) {
-	return lookUp(&z.jobs, *key, func() (*sizedJob, error) {
+	const slots = 256
+	if z.recent == nil {
+		z.recent = make([]recentJob, slots)
+	}
+	// Jobs differ mostly in their models and their workers.
+	recent := &z.recent[(maphash.Comparable(slotSeed, key.model)+uint64(key.request.Workers))%slots]
+	if recent.key == *key {
+		return recent.sized, nil
+	}
+	sized, err := lookUp(&z.jobs, *key, func() (*sizedJob, error) {
 		if z.parent == nil {
 			return z.newSizedJob(*key)
 		}
@@ -42,6 +65,10 @@ func (z *Sizer) cachedJob(key *jobKey) (*sizedJob, error) {
 		defer z.parent.Unlock()
 		return z.parent.sizer.cachedJob(key)
 	})
+	if err == nil {
+		*recent = recentJob{key: *key, sized: sized}
+	}
+	return sized, err
 }
 
 // classIn returns the class of a key in a pool.
@@ -52,7 +79,9 @@ func (z *Sizer) classIn(key classKey, pool int) (sizedClass, error) {
 
 // cachedCandidates returns the models that may be assumed for a request.
 func (z *Sizer) cachedCandidates(request Shape) []*Model {
-	models, _ := lookUp(&z.candidates, request, func() ([]*Model, error) {
+	// A key of one word is the fastest to look up.
+	key := request.Workers*(MaxTasks+1) + request.PS
+	models, _ := lookUp(&z.candidates, key, func() ([]*Model, error) {
 		if z.parent == nil {
 			return z.findCandidates(request), nil
 		}

@@ -1,6 +1,8 @@
 package traces
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/allot-sched/allot/internal/table"
@@ -17,8 +19,10 @@ type cellReader struct {
 	timeUnit TimeUnit
 
 	// Each field that has a source is in columns if the source is one column, and otherwise in computed.
+	// The columns are in the table's order, and the current row is wide enough for the first inRow of them.
 	columns  []fieldColumn
 	computed []field
+	inRow    int
 
 	// texts and present hold the results of the methods text and has for the current row.
 	texts   [numFields]string
@@ -40,6 +44,7 @@ func (c *cellReader) useSource(f field) {
 	c.rows.Use(s.right.column, numeric)
 	if s.isColumn() {
 		c.columns = append(c.columns, fieldColumn{field: f, column: s.left.column, numeric: numeric})
+		slices.SortFunc(c.columns, func(a, b fieldColumn) int { return cmp.Compare(a.column, b.column) })
 	} else {
 		c.computed = append(c.computed, f)
 		c.texts[f] = s.left.text
@@ -49,7 +54,15 @@ func (c *cellReader) useSource(f field) {
 // loadRow finds the fields in the table's current row. One loop over the columns in use
 // is much faster than following a field's source whenever the parser asks about the field.
 func (c *cellReader) loadRow() {
-	for _, source := range c.columns {
+	// A column beyond the end of this row and of the row before it is already empty.
+	inLastRow := c.inRow
+	c.inRow = 0
+	for i, source := range c.columns {
+		if int(source.column) < c.rows.Width() {
+			c.inRow++
+		} else if i >= inLastRow {
+			break
+		}
 		cell := c.rows.Text(source.column)
 		switch {
 		case cell == "":

@@ -1,6 +1,7 @@
 package traces
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/allot-sched/allot/internal/selector"
@@ -10,9 +11,6 @@ import (
 // A gpuCheck examines a column of GPUs that stands beside a column of nodes or replicas. The GPUs may then be
 // those of the whole job or those of each replica, and the table is refused unless its values show which.
 type gpuCheck struct {
-	// replicas is the column that counts nodes or replicas. It is absent if there is nothing to check.
-	replicas table.Column
-
 	// jobs counts the jobs that have both numbers, and first holds the numbers of the first such job.
 	jobs  int
 	first replicatedSize
@@ -21,7 +19,7 @@ type gpuCheck struct {
 	firstReplicatedLine int
 
 	replicasVary  bool // The number of replicas differs between jobs.
-	proportional  bool // Every job has the same ratio of GPUs to replicas.
+	ratioVaries   bool // The ratio of GPUs to replicas differs between jobs.
 	fewerGPUs     bool // Some job has fewer GPUs than replicas.
 	moreThanANode bool // Some job has more GPUs than any node has.
 }
@@ -40,56 +38,60 @@ const (
 	minConvincingJobs = 20
 )
 
-// newGPUCheck returns the check for a parser whose sources have been found.
-func newGPUCheck(p *parser) gpuCheck {
-	c := gpuCheck{replicas: table.Absent, proportional: true}
+// findReplicas returns the column of nodes or replicas against which to check the GPUs.
+// The column is absent if there is nothing to check.
+func (p *parser) findReplicas() table.Column {
 	gpus := p.sources[fieldGPUs]
 	recognisedByName := gpus.isColumn() && !gpus.named && len(p.resources.lists) == 0
-	if recognisedByName && !selector.SameColumn(gpus.left.text, totalGPUColumns) {
-		c.replicas = p.rows.Header().Find(replicaColumns)
+	if !recognisedByName || selector.SameColumn(gpus.left.text, totalGPUColumns) {
+		return table.Absent
 	}
-	return c
+	return p.rows.Header().Find(replicaColumns)
 }
 
 // observe records the GPUs of the job in the current row.
-func (c *gpuCheck) observe(rows *table.Reader, gpus int) {
-	if c.replicas == table.Absent {
-		return
-	}
-	replicas, ok := table.Finite(rows.Text(c.replicas))
+func (c *gpuCheck) observe(p *parser, gpus int) {
+	replicas, ok := table.Finite(p.rows.Text(p.replicas))
 	if !ok || replicas < 1 {
 		return
 	}
-	size := replicatedSize{gpus: float64(gpus), replicas: replicas}
+	row := gpuCheck{
+		jobs:          1,
+		first:         replicatedSize{gpus: float64(gpus), replicas: replicas},
+		fewerGPUs:     float64(gpus) < replicas,
+		moreThanANode: gpus > maxGPUsInNode,
+	}
+	if replicas > 1 {
+		row.firstReplicatedLine = p.rows.Line()
+	}
+	c.add(row)
+}
+
+// add takes in the evidence of later rows.
+func (c *gpuCheck) add(later gpuCheck) {
+	if later.jobs == 0 {
+		return
+	}
 	if c.jobs == 0 {
-		c.first = size
+		c.first = later.first
 	}
-	c.jobs++
-	if size.replicas > 1 && c.firstReplicatedLine == 0 {
-		c.firstReplicatedLine = rows.Line()
-	}
-	if size.replicas != c.first.replicas {
-		c.replicasVary = true
-	}
-	if size.gpus*c.first.replicas != c.first.gpus*size.replicas {
-		c.proportional = false
-	}
-	if size.gpus < size.replicas {
-		c.fewerGPUs = true
-	}
-	if size.gpus > maxGPUsInNode {
-		c.moreThanANode = true
-	}
+	a, b := c.first, later.first
+	c.jobs += later.jobs
+	c.firstReplicatedLine = cmp.Or(c.firstReplicatedLine, later.firstReplicatedLine)
+	c.replicasVary = c.replicasVary || later.replicasVary || a.replicas != b.replicas
+	c.ratioVaries = c.ratioVaries || later.ratioVaries || a.gpus*b.replicas != b.gpus*a.replicas
+	c.fewerGPUs = c.fewerGPUs || later.fewerGPUs
+	c.moreThanANode = c.moreThanANode || later.moreThanANode
 }
 
 // oneGPUEach reports whether every job has as many GPUs as replicas.
 func (c *gpuCheck) oneGPUEach() bool {
-	return c.proportional && c.first.gpus == c.first.replicas
+	return !c.ratioVaries && c.first.gpus == c.first.replicas
 }
 
 // replicasAreWorkers reports whether the replicas are workers, which usually have one GPU each.
-func (c *gpuCheck) replicasAreWorkers(h table.Header) bool {
-	return c.replicas == h.Find("workers")
+func (p *parser) replicasAreWorkers() bool {
+	return p.replicas == p.rows.Header().Find("workers")
 }
 
 // showsTotal reports whether the format or the values show that the GPUs are those of the whole job.
@@ -99,10 +101,10 @@ func (c *gpuCheck) showsTotal(p *parser) bool {
 		return false
 	case p.format.gpusAreTotal, c.moreThanANode:
 		return true
-	case c.proportional && c.replicasVary && c.jobs >= minConvincingJobs:
+	case !c.ratioVaries && c.replicasVary && c.jobs >= minConvincingJobs:
 		return true
 	}
-	return c.oneGPUEach() && c.replicasAreWorkers(p.rows.Header())
+	return c.oneGPUEach() && p.replicasAreWorkers()
 }
 
 // check refuses a column of GPUs that may be those of each replica.
@@ -111,7 +113,7 @@ func (c *gpuCheck) check(p *parser) error {
 		return nil
 	}
 	gpus := p.sources[fieldGPUs].left.text
-	replicas := p.rows.Header().Names[c.replicas]
+	replicas := p.rows.Header().Names[p.replicas]
 	err := fmt.Errorf("%s may count the GPUs of each of a job's %s, or those of the whole job; "+
 		"set %s if it is the first, or %s if it is the second",
 		gpus, replicas, columnSetting(fieldGPUs, gpus+"*"+replicas), columnSetting(fieldGPUs, gpus))
@@ -120,11 +122,10 @@ func (c *gpuCheck) check(p *parser) error {
 
 // addNotes warns of a column of GPUs that only repeats the number of nodes.
 func (c *gpuCheck) addNotes(p *parser) {
-	h := p.rows.Header()
-	if c.firstReplicatedLine == 0 || !c.oneGPUEach() || c.replicasAreWorkers(h) {
+	if c.firstReplicatedLine == 0 || !c.oneGPUEach() || p.replicasAreWorkers() {
 		return
 	}
-	replicas := h.Names[c.replicas]
+	replicas := p.rows.Header().Names[p.replicas]
 	p.trace.notef("%v equals %s for every job. If each of those has N GPUs, set %s.",
 		p.sources[fieldGPUs], replicas, columnSetting(fieldGPUs, replicas+"*N"))
 }

@@ -1,6 +1,7 @@
 package traces
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -44,6 +45,13 @@ func (c *durationCheck) observe(p *parser, t *timeline, duration float64) {
 	case c.contradiction == nil:
 		c.contradiction = p.contradictionError(duration, t.end-t.start)
 	}
+}
+
+// add takes in the evidence of later rows.
+func (c *durationCheck) add(later durationCheck) {
+	c.verified = c.verified || later.verified
+	c.contradiction = cmp.Or(c.contradiction, later.contradiction)
+	c.capped += later.capped
 }
 
 // isWholeMinute reports whether a time is a multiple of a minute. It avoids [math.Mod], which is slow for Unix times.

@@ -1,7 +1,6 @@
 package traces
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -40,34 +39,32 @@ func (t *Trace) Episode(sizer *job.Sizer) (Episode, error) {
 		return Episode{}, t.noJobsError()
 	}
 	jobs := make([]job.Job, len(t.Records))
-	if err := t.sizeJobs(jobs, t.Records, sizer.ForGoroutines(parallel.Threads(0))); err != nil {
+	sizers := sizer.ForGoroutines(parallel.Threads(0))
+	err := parallel.Chunks(len(sizers), len(jobs), recordsInChunk, func(thread int, c parallel.Chunk) error {
+		return t.sizeJobs(jobs[c.Start:c.End], t.Records[c.Start:c.End], &sizers[thread])
+	})
+	if err != nil {
 		return Episode{}, err
 	}
 	return Episode{Name: t.Name(), Jobs: jobs}, nil
 }
 
-// sizeJobs makes a job of each of some records of the trace, with a thread for each sizer.
-// An error is that of the first record that has one.
-func (t *Trace) sizeJobs(jobs []job.Job, records []job.Record, sizers []job.Sizer) error {
-	const jobsInTask = 2048
+// recordsInChunk is the number of records that a thread takes at a time. They fit in the processor's cache.
+const recordsInChunk = 2048
 
+// sizeJobs makes a job of each of some records of the trace.
+func (t *Trace) sizeJobs(jobs []job.Job, records []job.Record, sizer *job.Sizer) error {
 	origin := t.Records[0].Submit
 	if origin >= 0 && origin < firstDate {
 		origin = 0
 	}
-	errs := make([]error, len(records)/jobsInTask+1)
-	// The error that comes first in time need not be the first in the trace, so errs keeps each of them.
-	_ = parallel.For(len(sizers), len(errs), func(thread, task int) error {
-		for i := task * jobsInTask; i < min((task+1)*jobsInTask, len(records)); i++ {
-			if err := sizeJob(&jobs[i], &sizers[thread], &records[i]); err != nil {
-				errs[task] = t.recordError(&records[i], err)
-				return err
-			}
-			jobs[i].Submit -= origin
+	for i := range records {
+		if err := sizeJob(&jobs[i], sizer, &records[i]); err != nil {
+			return t.recordError(&records[i], err)
 		}
-		return nil
-	})
-	return cmp.Or(errs...)
+		jobs[i].Submit -= origin
+	}
+	return nil
 }
 
 // noJobsError says why a trace has no jobs.

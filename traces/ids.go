@@ -27,6 +27,32 @@ func (s *idStore) keep(id string) string {
 	return s.block.String()[start:]
 }
 
+// storeIDs numbers the records that have no id by their positions, of which the first is given. It also stores
+// the ids in the order of the records, in which later passes over the records read them much faster.
+func storeIDs(records []job.Record, firstNumber int) {
+	var ids idStore
+	var number []byte
+	for i := range records {
+		r := &records[i]
+		if r.ID == "" {
+			number = strconv.AppendInt(number[:0], int64(firstNumber+i), 10)
+			r.ID = ids.keep(string(number))
+		} else {
+			r.ID = ids.keep(r.ID)
+		}
+	}
+}
+
+// idsRise reports whether each record's id comes after that of the record before it.
+func idsRise(records []job.Record) bool {
+	for i := 1; i < len(records); i++ {
+		if compareIDs(records[i-1].ID, records[i].ID) >= 0 {
+			return false
+		}
+	}
+	return true
+}
+
 // rerunMark stands between a reused id and the number of its use.
 const rerunMark = "#"
 

@@ -1,20 +1,19 @@
 package traces
 
 import (
+	"errors"
 	"fmt"
-	"strconv"
+	"sync/atomic"
 
 	"github.com/allot-sched/allot/fault"
+	"github.com/allot-sched/allot/internal/parallel"
 	"github.com/allot-sched/allot/job"
 )
 
 // order sorts the records and gives each an id of its own. If the ids identify jobs, and are not
 // mere names, order also leaves out each row that repeats another.
 func (t *Trace) order(idsIdentifyJobs bool) error {
-	if len(t.Records) == 0 {
-		return nil
-	}
-	if isInOrder(t.Records) {
+	if len(t.Records) == 0 || t.isInOrder() {
 		return nil
 	}
 	sortRecords(t.Records)
@@ -24,53 +23,75 @@ func (t *Trace) order(idsIdentifyJobs bool) error {
 	return t.assignIDs()
 }
 
+// forChunks calls do in parallel for the chunks of some records. It returns the error of the first chunk that has one.
+func forChunks(records []job.Record, do func(start, end int) error) error {
+	return parallel.Chunks(parallel.Threads(0), len(records), recordsInChunk, func(_ int, c parallel.Chunk) error {
+		return do(c.Start, c.End)
+	})
+}
+
 // assignIDs checks the span of the sorted records, numbers those that have no id, and makes the ids unique.
-// It stores the ids in their new order, in which later passes over the records read them much faster.
 func (t *Trace) assignIDs() error {
-	var ids idStore
-	var number []byte
+	records := t.Records
+	var idsFall atomic.Bool
+	err := forChunks(records, func(start, end int) error {
+		chunk := records[start:end]
+		if err := t.checkSpan(chunk); err != nil {
+			return err
+		}
+		storeIDs(chunk, start+1)
+		if !idsRise(chunk) {
+			idsFall.Store(true)
+		}
+		return nil
+	})
+	for start := recordsInChunk; start < len(records); start += recordsInChunk {
+		if !idsRise(records[start-1 : start+1]) {
+			idsFall.Store(true)
+		}
+	}
+	if err == nil && idsFall.Load() {
+		renameReruns(records)
+	}
+	return err
+}
+
+// checkSpan reports the first of some records that lasts too long, or comes too long after the trace's first.
+func (t *Trace) checkSpan(records []job.Record) error {
 	first := &t.Records[0]
-	idsRise := true
-	for i := range t.Records {
-		r := &t.Records[i]
-		if exceedsSpan(r, first) {
+	for i := range records {
+		if r := &records[i]; r.Submit-first.Submit > MaxSpan || r.Duration > MaxSpan {
 			err := fmt.Errorf("it lasts, or comes after the job on line %d, more than 20 years, which is %w; "+
 				"if the times are not in seconds, set %s",
 				first.Line, fault.ErrLimit, setting("time-unit", Milliseconds))
 			return t.recordError(r, err)
 		}
-		if r.ID == "" {
-			number = strconv.AppendInt(number[:0], int64(i+1), 10)
-			r.ID = ids.keep(string(number))
-		} else {
-			r.ID = ids.keep(r.ID)
-		}
-		idsRise = idsRise && (i == 0 || compareIDs(t.Records[i-1].ID, r.ID) < 0)
-	}
-	if !idsRise {
-		renameReruns(t.Records)
 	}
 	return nil
 }
 
-// isInOrder reports whether records need nothing done to them, as is usual for a scheduler's own log:
+var errOutOfOrder = errors.New("the records are out of order")
+
+// isInOrder reports whether the records need nothing done to them, as is usual for a scheduler's own log:
 // their ids rise, their submissions never fall, and all are within the limit on time.
-func isInOrder(records []job.Record) bool {
-	first := &records[0]
-	previous := &job.Record{Submit: first.Submit}
-	for i := range records {
-		r := &records[i]
-		if r.Submit < previous.Submit || compareIDs(previous.ID, r.ID) >= 0 || exceedsSpan(r, first) {
-			return false
+func (t *Trace) isInOrder() bool {
+	err := forChunks(t.Records, func(start, end int) error {
+		chunk := t.Records[max(start-1, 0):end]
+		if chunk[0].ID == "" || !idsRise(chunk) || !submissionsNeverFall(chunk) {
+			return errOutOfOrder
 		}
-		previous = r
-	}
-	return true
+		return t.checkSpan(chunk)
+	})
+	return err == nil
 }
 
-// exceedsSpan reports whether a job lasts too long, or comes too long after the first.
-func exceedsSpan(r, first *job.Record) bool {
-	return r.Submit-first.Submit > MaxSpan || r.Duration > MaxSpan
+func submissionsNeverFall(records []job.Record) bool {
+	for i := 1; i < len(records); i++ {
+		if records[i].Submit < records[i-1].Submit {
+			return false
+		}
+	}
+	return true
 }
 
 // dropRepeats keeps one record for each run of a job. Exports of adjacent periods share the jobs that

@@ -2,7 +2,6 @@ package traces
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -13,67 +12,42 @@ import (
 // A parser turns the rows of a table into the records of a trace.
 type parser struct {
 	cellReader
+	findings
 	trace *Trace
-	terms termReader
+	terms *job.TermSettings
 
-	// records holds the jobs until the last row has been read, and ids holds the text of their ids.
-	records recordList
+	// records holds the jobs that have been parsed, and ids holds the text of their ids.
+	records []job.Record
 	ids     idStore
 
 	// resources is empty unless the GPUs come from Slurm's lists of resources.
 	resources resourceColumns
 
-	// These checks gather evidence of whether the columns mean what their names suggest.
-	durationCheck durationCheck
-	gpuCheck      gpuCheck
+	// These columns give no field, and may be absent. The GPUs are checked against the replicas.
+	qualityOfService, replicas table.Column
 
 	// If models is not nil, the name of a model counts only if it is in models.
-	// The map isKnownModel holds the answer for each name that has been looked up.
-	models       job.Catalog
-	isKnownModel map[string]bool
+	models job.Catalog
 
 	// interned holds one copy of each user, model and other name.
 	interned map[string]string
-
-	// logEnd is the latest time in the log so far.
-	logEnd float64
-
-	// runningSince maps the index of each record with a run that has no end to the start of that run.
-	runningSince map[int]float64
 }
 
 // readRows reads all the rows of a table into a trace.
 func (tr *traceReader) readRows(t *Trace, rows *table.Reader, format *formatSpec) error {
 	t.Format = format.name
 	p := &parser{
-		cellReader:   cellReader{rows: rows, format: format, timeUnit: tr.TimeUnit},
-		trace:        t,
-		isKnownModel: map[string]bool{},
-		interned:     map[string]string{},
-		logEnd:       math.Inf(-1),
-		runningSince: map[int]float64{},
+		cellReader:       cellReader{rows: rows, format: format, timeUnit: tr.TimeUnit},
+		trace:            t,
+		terms:            &tr.TermSettings,
+		qualityOfService: rows.Header().Find("qos"),
 	}
 	if err := p.bindSources(tr.named, tr.KnownModels); err != nil {
 		rows.Fail(err)
 	}
-	where := tr.where.bind(rows, &p.sources)
-	p.terms = tr.newTermReader(rows, &p.sources)
+	selection := tr.bindSelection(rows, &p.sources)
 	t.Unused = rows.Unused()
-
-	rows.ReadAhead()
-	for rows.Next() {
-		p.terms.selectRow()
-		if where.countMet() < len(where.conditions) {
-			t.Skipped[NotSelected]++
-			continue
-		}
-		p.loadRow()
-		if reason := p.parseRow(); reason != notSkipped {
-			t.Skipped[reason]++
-		}
-	}
-	t.Records = p.records.finish()
-	if err := rows.Err(); err != nil {
+	if err := p.parseRows(selection); err != nil {
 		return err
 	}
 
@@ -114,7 +88,7 @@ func (p *parser) bindSources(named sourceTexts, knownModels job.Catalog) error {
 	if err := p.useSources(); err != nil {
 		return err
 	}
-	p.gpuCheck = newGPUCheck(p)
+	p.replicas = p.findReplicas()
 	return nil
 }
 
@@ -170,7 +144,10 @@ func (p *parser) addNotes() {
 		t.notef("No job lists a GPU; %s. For whole nodes of N GPUs, export NNodes and set %s.",
 			slurmGPUAdvice, columnSetting(fieldGPUs, "NNodes*N"))
 	}
-	p.terms.addNotes(t)
+	if p.interactive > 0 {
+		t.notef("%d jobs look like notebooks or shells, so they are pinned, and last as long on any GPUs. "+
+			"To treat them as training jobs, set %s.", p.interactive, setting("interactive", job.OrdinaryInteractive))
+	}
 	p.durationCheck.addNotes(p)
 	p.gpuCheck.addNotes(p)
 }

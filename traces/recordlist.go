@@ -7,52 +7,33 @@ import (
 	"github.com/allot-sched/allot/job"
 )
 
-const (
-	// recordsInBatch is the number of records for which a recordList prepares memory at a time.
-	recordsInBatch = 2048
-
-	// recordsInPage is at most the number of records that fit in a page of memory.
-	recordsInPage = 16
-)
-
-// A recordList gathers the records of a file in one slice. The system maps each page of memory at the first
-// write to the page, which in all takes nearly as long as parsing the records. So while the parser
-// fills one batch of records, another goroutine writes to each page of the next batch.
+// A recordList gathers the records of a file in one slice. Parsers reserve their parts of the slice in turn, and
+// fill them in parallel. That is worth while because the system maps each page of memory at the first write to
+// the page, which in all takes as long as parsing the records.
 type recordList struct {
-	records   []job.Record
-	preparing sync.WaitGroup
+	records []job.Record
+
+	// filling counts the parts that have been reserved and are not yet filled.
+	filling sync.WaitGroup
 }
 
-// add appends a record that comes from the current row of a table.
-func (l *recordList) add(r *job.Record, rows *table.Reader) {
-	if len(l.records)%recordsInBatch == 0 || len(l.records) == cap(l.records) {
-		l.prepare(rows.Progress())
+// reserve extends the list by n records, with which the given share of the file has been read.
+// The caller must pass the result to fill.
+func (l *recordList) reserve(n int, progress float64) []job.Record {
+	start := len(l.records)
+	if start+n > cap(l.records) {
+		l.filling.Wait()
+		l.records = append(make([]job.Record, 0, nextCapacity(start+n, progress)), l.records...)
 	}
-	l.records = append(l.records, *r)
+	l.filling.Add(1)
+	l.records = l.records[:start+n]
+	return l.records[start:]
 }
 
-// prepare makes room for more records, when the given share of the file has been read.
-func (l *recordList) prepare(progress float64) {
-	l.preparing.Wait()
-	n := len(l.records)
-	if n == cap(l.records) {
-		l.records = append(make([]job.Record, 0, nextCapacity(n+1, progress)), l.records...)
-	}
-	if n+2*recordsInBatch > cap(l.records) {
-		return
-	}
-	nextBatch := l.records[n+recordsInBatch : n+2*recordsInBatch]
-	l.preparing.Go(func() {
-		for i := 0; i < len(nextBatch); i += recordsInPage {
-			nextBatch[i].Line = 0
-		}
-	})
-}
-
-// finish returns all the records.
-func (l *recordList) finish() []job.Record {
-	l.preparing.Wait()
-	return l.records
+// fill copies records to the part of the list that has been reserved for them.
+func (l *recordList) fill(part, records []job.Record) {
+	copy(part, records)
+	l.filling.Done()
 }
 
 // nextCapacity returns the room to make for records, when the given share of a file has had so many.
@@ -61,7 +42,7 @@ func (l *recordList) finish() []job.Record {
 func nextCapacity(records int, progress float64) int {
 	// An estimate for the whole file needs a sample of this many records, and allows this margin.
 	const (
-		sample = 8 * recordsInBatch
+		sample = 16 << 10
 		margin = 1.25
 	)
 	if records < sample || progress == 0 {

@@ -35,7 +35,6 @@ const maxParsedLists = 4096
 func findResourceColumns(rows *table.Reader) resourceColumns {
 	h := rows.Header()
 	r := resourceColumns{lists: h.FindAll(sacctResourceColumns), perNode: h.Find("ReqGRES"), nodes: table.Absent}
-	r.parsed = map[string]listedGPUs{}
 	for _, c := range r.lists {
 		rows.Use(c, false)
 	}

@@ -2,24 +2,33 @@ package traces
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
+	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
 )
 
-// parseRow adds the job in the current row to the trace, or returns the reason why the row is not a job.
-func (p *parser) parseRow() SkipReason {
-	r := job.Record{ID: p.text(fieldID), Line: int32(p.rows.Line())}
+// parseRow adds the job in the current row to the parser's records, which must have room for the job.
+// If the row is not a job, parseRow returns the reason.
+func (p *parser) parseRow(selected job.Elasticity) SkipReason {
+	index := len(p.records)
+	spare := p.records[index : index+1]
+	clear(spare)
+	r := &spare[0]
+	r.ID = p.text(fieldID)
+	r.Line = int32(p.rows.Line())
 	if p.format.slurm && strings.Contains(r.ID, ".") {
 		return JobStep
 	}
 	r.State = p.state()
-	times := p.parseTimeline(&r)
-	if reason := p.parseLength(&r, &times); reason != notSkipped {
+	var times timeline
+	p.parseTimeline(r, &times)
+	if reason := p.parseLength(r, &times); reason != notSkipped {
 		return reason
 	}
 	r.Model = p.model()
-	if reason := p.parseSize(&r); reason != notSkipped {
+	if reason := p.parseSize(r); reason != notSkipped {
 		return reason
 	}
 	r.ID = p.ids.keep(r.ID)
@@ -27,15 +36,17 @@ func (p *parser) parseRow() SkipReason {
 	r.Account = p.intern(p.text(fieldAccount))
 	r.Partition = p.intern(p.text(fieldPartition))
 	r.Name = p.intern(p.text(fieldName))
-	r.GPUType = p.intern(cmp.Or(p.text(fieldGPUType), r.GPUType))
+	if gpuType := p.text(fieldGPUType); gpuType != "" {
+		r.GPUType = p.intern(gpuType)
+	}
 	r.AllowedGPUTypes = p.intern(p.text(fieldAllowedGPUTypes))
 	r.TimeLimit = p.timeLimit()
-	p.parseTerms(&r)
+	p.parseTerms(r, selected)
 
 	if times.hasOpenRun {
-		p.runningSince[len(p.records.records)] = times.openRunStart
+		p.openRuns = append(p.openRuns, openRun{record: index, start: times.openRunStart})
 	}
-	p.records.add(&r, p.rows)
+	p.records = p.records[:index+1]
 	return notSkipped
 }
 
@@ -100,6 +111,7 @@ func (p *parser) parseSize(r *job.Record) SkipReason {
 	switch {
 	case len(p.resources.lists) > 0:
 		r.Request.Workers, r.GPUType = p.resources.gpus(p.rows)
+		r.GPUType = p.intern(r.GPUType)
 	case p.has(fieldGPUs):
 		r.Request.Workers = p.gpus()
 	case r.Model != "":
@@ -111,7 +123,9 @@ func (p *parser) parseSize(r *job.Record) SkipReason {
 	if r.Request.Workers == 0 {
 		return NoGPU
 	}
-	p.gpuCheck.observe(p.rows, r.Request.Workers)
+	if p.replicas != table.Absent {
+		p.gpuCheck.observe(p, r.Request.Workers)
+	}
 	return notSkipped
 }
 
@@ -137,4 +151,25 @@ func (p *parser) timeLimit() float64 {
 		return 0
 	}
 	return p.duration(fieldTimeLimit)
+}
+
+// parseTerms reads the job's elasticity and weight. The rest of the record must have been read.
+// The job is at least as strict as the elasticity that the settings have selected.
+func (p *parser) parseTerms(r *job.Record, selected job.Elasticity) {
+	if text := p.text(fieldElasticity); text != "" && r.Elasticity.UnmarshalText([]byte(text)) != nil {
+		p.reject(fieldElasticity, "write elastic, rigid or pinned, or set "+columnSetting(fieldElasticity, noSource))
+	}
+	r.Elasticity = max(r.Elasticity, selected)
+	if r.Elasticity != job.Pinned && p.terms.PinsAsInteractive(r, p.rows.Text(p.qualityOfService)) {
+		r.Elasticity = job.Pinned
+		p.interactive++
+	}
+	if !p.has(fieldWeight) {
+		return
+	}
+	weight := p.number(fieldWeight)
+	if weight < job.MinWeight || weight > job.MaxWeight {
+		p.reject(fieldWeight, fmt.Sprintf("a weight must be from %g to %g", job.MinWeight, job.MaxWeight))
+	}
+	r.Weight = float32(weight)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/allot-sched/allot/internal/parallel"
 	"github.com/allot-sched/allot/internal/radix"
+	"github.com/allot-sched/allot/internal/scratch"
 	"github.com/allot-sched/allot/internal/seed"
 	"github.com/allot-sched/allot/job"
 )
@@ -15,7 +16,10 @@ import (
 // sortRecords sorts records by submission, and then as compareSimultaneous does. Records are large,
 // so sortRecords sorts their indices, first roughly and then exactly, and moves each record once.
 func sortRecords(records []job.Record) {
-	keys := radix.Sort(tickKeys(records), indexBits)
+	keys := tickKeys(records)
+	if !slices.IsSorted(keys) {
+		keys = radix.Sort(keys, indexBits)
+	}
 
 	// Each group holds the part of the order in which several records have the same tick.
 	var groups [][]int32
@@ -41,16 +45,17 @@ const indexBits = 32
 // time since the earliest submission, in ticks that are about as short as the key has room for.
 func tickKeys(records []job.Record) []uint64 {
 	keys := make([]uint64, len(records))
-	earliest, latest := math.Inf(1), math.Inf(-1)
-	for i := range records {
-		submit := records[i].Submit / 2 // The difference of two halves cannot overflow.
-		earliest = min(earliest, submit)
-		latest = max(latest, submit)
-		keys[i] = math.Float64bits(submit) // The next loop need then not read the large records again.
-	}
+	submits := scratch.View[float64](keys)
+	_ = forChunks(records, func(start, end int) error {
+		for i := start; i < end; i++ {
+			submits[i] = records[i].Submit / 2 // The difference of two halves cannot overflow.
+		}
+		return nil
+	})
+	earliest, latest := slices.Min(submits), slices.Max(submits)
 	scale := math.MaxInt32 / (latest - earliest + 1)
-	for i, key := range keys {
-		tick := uint64((math.Float64frombits(key) - earliest) * scale)
+	for i, submit := range submits {
+		tick := uint64((submit - earliest) * scale)
 		keys[i] = tick<<indexBits | uint64(i)
 	}
 	return keys
@@ -66,9 +71,8 @@ func sortGroups(records []job.Record, groups [][]int32) {
 		}
 		return compareSimultaneous(a, b)
 	}
-	tasks := slices.Collect(slices.Chunk(groups, groupsInTask))
-	_ = parallel.For(parallel.Threads(0), len(tasks), func(_, task int) error {
-		for _, group := range tasks[task] {
+	_ = parallel.Chunks(parallel.Threads(0), len(groups), groupsInTask, func(_ int, c parallel.Chunk) error {
+		for _, group := range groups[c.Start:c.End] {
 			slices.SortFunc(group, compare)
 		}
 		return nil

@@ -2,10 +2,10 @@ package traces
 
 import (
 	"math"
-	"slices"
 
 	"github.com/allot-sched/allot/internal/parallel"
 	"github.com/allot-sched/allot/internal/radix"
+	"github.com/allot-sched/allot/internal/scratch"
 	"github.com/allot-sched/allot/internal/table"
 	"github.com/allot-sched/allot/job"
 )
@@ -47,19 +47,26 @@ func (e Episode) Stats() Stats {
 
 // Stats returns the statistics of the trace's [Trace.Episode], without the memory that the episode would take.
 func (t *Trace) Stats(sizer *job.Sizer) (Stats, error) {
-	const jobsAtOnce = 1 << 15
-
 	if len(t.Records) == 0 {
 		return Stats{}, t.noJobsError()
 	}
 	sizers := sizer.ForGoroutines(parallel.Threads(0))
 	sum := newTally(len(t.Records))
-	jobs := make([]job.Job, min(jobsAtOnce, len(t.Records)))
-	for records := range slices.Chunk(t.Records, jobsAtOnce) {
-		if err := t.sizeJobs(jobs, records, sizers); err != nil {
-			return Stats{}, err
-		}
-		sum.add(jobs[:len(records)])
+	buffers := make([][]job.Job, len(sizers))
+	turns := parallel.NewTurns()
+	err := parallel.Chunks(len(sizers), len(t.Records), recordsInChunk, func(thread int, c parallel.Chunk) error {
+		jobs := scratch.Grow(buffers[thread], c.End-c.Start)
+		buffers[thread] = jobs
+		err := t.sizeJobs(jobs, t.Records[c.Start:c.End], &sizers[thread])
+		turns.Take(c.Number, func() {
+			if err == nil {
+				sum.add(jobs)
+			}
+		})
+		return err
+	})
+	if err != nil {
+		return Stats{}, err
 	}
 	return sum.finish(), nil
 }

@@ -56,10 +56,10 @@ func (p *parser) event(f field, submit float64) (at float64, happened bool) {
 	return at, true
 }
 
-// parseTimeline reads the times of a job. It sets when the record's job arrived, how long the job waited,
+// parseTimeline reads the times of a job into t. It also sets when the record's job arrived, how long the job waited,
 // and whether the job is unfinished.
-func (p *parser) parseTimeline(r *job.Record) timeline {
-	t := timeline{submit: p.instant(fieldSubmit)}
+func (p *parser) parseTimeline(r *job.Record, t *timeline) {
+	t.submit = p.instant(fieldSubmit)
 	t.start, t.started = p.event(fieldStart, t.submit)
 	if p.has(fieldWait) && !p.startsWithMinus(fieldWait) {
 		t.start = t.submit + p.duration(fieldWait)
@@ -82,7 +82,6 @@ func (p *parser) parseTimeline(r *job.Record) timeline {
 	// Without a state, a job is taken to be running if it has started and its end is blank.
 	seemsRunning := r.State == "" && t.started && p.sources[fieldEnd] != nil
 	r.Unfinished = !t.ended && (isRunning(r.State) || seemsRunning)
-	return t
 }
 
 // parseLength reads a job's work or duration from the best source that the row has.
@@ -165,12 +164,12 @@ func (p *parser) parseOpenRun(r *job.Record, t *timeline) {
 // extendRunningJobs makes each run that has no end last until the end of the log.
 // It leaves out the jobs that then still have no length.
 func (p *parser) extendRunningJobs() {
-	if len(p.runningSince) == 0 {
+	if len(p.openRuns) == 0 {
 		return
 	}
 	t := p.trace
-	for i, since := range p.runningSince {
-		t.Records[i].Duration += p.logEnd - since
+	for _, run := range p.openRuns {
+		t.Records[run.record].Duration += p.logEnd - run.start
 	}
 	before := len(t.Records)
 	t.Records = slices.DeleteFunc(t.Records, func(r job.Record) bool {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/allot-sched/allot/internal/selector"
 	"github.com/allot-sched/allot/internal/table"
+	"github.com/allot-sched/allot/job"
 )
 
 // A filter holds the conditions of one setting that selects rows.
@@ -39,6 +40,30 @@ func parseFilter(setting string, terms []string) (filter, error) {
 		f.conditions = append(f.conditions, &condition{Condition: c, unmatched: values, seen: map[string]bool{}})
 	}
 	return f, err
+}
+
+// A rowSelection holds the filters of the settings where, rigid and pinned, for one table.
+type rowSelection struct {
+	where, rigid, pinned boundFilter
+}
+
+func (tr *traceReader) bindSelection(rows *table.Reader, sources *sourceSet) *rowSelection {
+	return &rowSelection{
+		where:  tr.where.bind(rows, sources),
+		rigid:  tr.rigid.bind(rows, sources),
+		pinned: tr.pinned.bind(rows, sources),
+	}
+}
+
+// selectRow returns the elasticity that the filters give to the table's current row, and whether they admit the row.
+func (s *rowSelection) selectRow() (elasticity job.Elasticity, admitted bool) {
+	if s.rigid.countMet() > 0 {
+		elasticity = job.Rigid
+	}
+	if s.pinned.countMet() > 0 {
+		elasticity = job.Pinned
+	}
+	return elasticity, s.where.countMet() == len(s.where.conditions)
 }
 
 // A boundFilter is a filter whose columns have been found in one table.
@@ -84,6 +109,9 @@ func (f *boundFilter) countMet() int {
 
 // observe records that the column has a cell's value.
 func (c *condition) observe(cell string) {
+	if len(c.unmatched) == 0 {
+		return
+	}
 	if short := selector.ShortForm(cell); len(c.seen) <= maxListedValues && !c.seen[short] {
 		c.seen[strings.Clone(short)] = true
 	}

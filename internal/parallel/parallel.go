@@ -3,6 +3,7 @@
 package parallel
 
 import (
+	"cmp"
 	"runtime"
 	"sync/atomic"
 
@@ -42,4 +43,21 @@ func Threads(asked int) int {
 		return runtime.GOMAXPROCS(0)
 	}
 	return min(asked, maxThreads)
+}
+
+// A Chunk is the range of indices from Start up to End. The chunks of a range are numbered from 0.
+type Chunk struct {
+	Number     int
+	Start, End int
+}
+
+// Chunks is like [For] with a task for each chunk of the given size, of the indices from 0 to n-1.
+// It returns the error of the lowest chunk that has one.
+func Chunks(threads, n, size int, do func(thread int, c Chunk) error) error {
+	errs := make([]error, (n+size-1)/size)
+	_ = For(threads, len(errs), func(thread, task int) error {
+		errs[task] = do(thread, Chunk{Number: task, Start: task * size, End: min((task+1)*size, n)})
+		return errs[task]
+	})
+	return cmp.Or(errs...)
 }

@@ -1,26 +1,69 @@
 package table
 
 import (
-	"sync"
+	"sync/atomic"
 
-	"golang.org/x/sys/cpu"
+	"github.com/allot-sched/allot/fault"
+	"github.com/allot-sched/allot/internal/parallel"
 )
 
-// batchCells is about the number of cells in a batch. A batch is large enough to be worth handing to
-// another core, and small enough to stay in the processor's cache.
-const batchCells = 16 << 10
+// batchCells is about the number of cells in a batch. A batch is large enough that goroutines
+// seldom wait for each other, and small enough to stay in the processor's cache.
+const batchCells = 8 << 10
 
-// A batch holds consecutive rows of a table, whose cells have been trimmed.
-type batch struct {
-	cells []string
-	rows  []batchRow
+// Batches share out the rows of a table among goroutines, each of which has a [Batch] and repeats three steps:
+//
+//	for batch.Fill(keep) {
+//		for batch.Next() {
+//			// Parse the row.
+//		}
+//		batch.InTurn(addResults)
+//	}
+//
+// Only the second step runs on several goroutines at once. The other two go through the table in order,
+// so neither the results nor the error depend on the number of goroutines.
+type Batches struct {
+	table *Reader
 
-	// progress is the share of the file that had been read before these rows.
-	progress float64
+	// initial is a copy of the table's reader before the first batch, with which each batch starts.
+	initial Reader
 
-	// err, if it is not nil, is the error or the [io.EOF] that follows the rows, on the line errLine.
-	err     error
-	errLine int
+	// filled counts the batches that have been filled, and ended tells that there will be no more.
+	filled int
+	ended  atomic.Bool
+
+	// The other fields cover the batches that have had their turns.
+	turns *parallel.Turns
+	marks markEvidence
+	err   *fault.LineError
+}
+
+// Batches returns the means to read the remaining rows in parallel. All columns must have been found.
+func (r *Reader) Batches() *Batches {
+	return &Batches{table: r, initial: *r, turns: parallel.NewTurns()}
+}
+
+// Err returns the error in the earliest row that has one. No batch may be in use.
+func (s *Batches) Err() error {
+	if s.err != nil {
+		return s.err
+	}
+	return s.table.Err()
+}
+
+// A Batch holds consecutive rows of a table. Its reader gives the cells of the current row.
+type Batch struct {
+	Reader
+
+	// Progress is about the share of the file that ends with this batch. It is 0 if that is not known, as for a pipe.
+	Progress float64
+
+	source *Batches
+	number int
+
+	allCells []string
+	rows     []batchRow
+	taken    int
 }
 
 // A batchRow is a row that starts on a line, and whose cells are those of its batch from start to end.
@@ -29,88 +72,76 @@ type batchRow struct {
 	start, end int32
 }
 
-// readBatch returns the next rows, in the memory of a batch that is no longer needed. It fills a local
-// variable, because the fields of a lookahead share lines of the cache with those that the parser uses.
-func readBatch(nextRow RowFunc, progress float64, old batch) batch {
-	b := batch{cells: old.cells[:0], rows: old.rows[:0], progress: progress}
-	for len(b.cells)+len(b.rows) < batchCells {
-		cells, line, err := nextRow()
-		if err != nil {
-			b.err = err
-			b.errLine = line
+// NewBatch returns an empty batch.
+func (s *Batches) NewBatch() *Batch {
+	return &Batch{Reader: s.initial, source: s}
+}
+
+// Fill replaces the batch's rows with the next rows of the table. It returns false if the table has ended or failed.
+// Fill calls keep with the table's own reader at each row, and leaves the row out unless keep returns true.
+func (b *Batch) Fill(keep func() bool) bool {
+	table := b.source.table
+	table.shared.reading.Lock()
+	defer table.shared.reading.Unlock()
+	if b.source.ended.Load() {
+		return false
+	}
+	b.number = b.source.filled
+	b.source.filled++
+
+	b.allCells = b.allCells[:0]
+	b.rows = b.rows[:0]
+	b.taken = 0
+	for read := 0; read < batchCells; read += len(table.cells) {
+		if !table.Next() {
+			b.source.ended.Store(true)
 			break
 		}
-		start := len(b.cells)
-		b.cells = append(b.cells, cells...)
-		b.rows = append(b.rows, batchRow{line: int32(line), start: int32(start), end: int32(len(b.cells))})
-	}
-	return b
-}
-
-// padding stands at both ends of each struct that the other goroutine of a lookahead changes for every row.
-// Without it, such a struct may share a line of the cache with one that the parser reads, which slows both cores.
-type padding = cpu.CacheLinePad
-
-// A lookahead splits the next batch of rows on another goroutine, while its caller parses the current batch.
-type lookahead struct {
-	nextRow  RowFunc
-	progress func() float64
-
-	// current belongs to the caller, who has taken some of its rows.
-	current batch
-	taken   int
-
-	// coming, nextRow and progress belong to the other goroutine until filling is done.
-	coming  batch
-	filling sync.WaitGroup
-}
-
-// ReadAhead makes the reader unpack and split the rows to come on another core, while the caller parses the
-// current row. The caller must have found all of its columns, and must either go on until [Reader.Next] returns
-// false or close the reader. ReadAhead does nothing to a table made by [FromRows].
-func (r *Reader) ReadAhead() {
-	if r.progress == nil || r.err != nil {
-		return
-	}
-	r.ahead = &lookahead{nextRow: r.nextRow, progress: r.progress}
-	r.ahead.startFilling()
-	r.nextRow = r.ahead.next
-}
-
-// Progress estimates the share of the file that comes before the current row, for a reader that reads ahead.
-// It returns 0 if that is not known, as for a pipe.
-func (r *Reader) Progress() float64 {
-	if r.ahead == nil {
-		return 0
-	}
-	return r.ahead.current.progress
-}
-
-// waitForLookahead returns once no other goroutine is reading the table's text.
-func (r *Reader) waitForLookahead() {
-	if r.ahead != nil {
-		r.ahead.filling.Wait()
-	}
-}
-
-func (a *lookahead) startFilling() {
-	a.filling.Go(func() { a.coming = readBatch(a.nextRow, a.progress(), a.coming) })
-}
-
-// next is a [RowFunc].
-func (a *lookahead) next() (cells []string, line int, err error) {
-	for a.taken == len(a.current.rows) {
-		if a.current.err != nil {
-			return nil, a.current.errLine, a.current.err
-		}
-		a.filling.Wait()
-		a.current, a.coming = a.coming, a.current
-		a.taken = 0
-		if a.current.err == nil {
-			a.startFilling()
+		if keep() {
+			start := len(b.allCells)
+			b.allCells = append(b.allCells, table.cells...)
+			b.rows = append(b.rows, batchRow{line: int32(table.line), start: int32(start), end: int32(len(b.allCells))})
 		}
 	}
-	row := a.current.rows[a.taken]
-	a.taken++
-	return a.current.cells[row.start:row.end], int(row.line), nil
+	b.Progress = table.progress()
+	return true
+}
+
+// Next moves to the next row of the batch. It returns false after the last row, or after an error.
+func (b *Batch) Next() bool {
+	if b.taken == len(b.rows) || b.err != nil {
+		return false
+	}
+	row := b.rows[b.taken]
+	b.taken++
+	b.cells = b.allCells[row.start:row.end]
+	b.line = int(row.line)
+	return true
+}
+
+// InTurn waits until every earlier batch has had its turn, and then calls do. If this batch
+// or an earlier one has an error, InTurn does not call do, and returns false.
+func (b *Batch) InTurn(do func()) (called bool) {
+	s := b.source
+	s.turns.Take(b.number, func() {
+		if s.err == nil {
+			s.marks.add(&b.marks)
+			s.err = earlier(s.marks.conflict(), b.err)
+		}
+		if s.err != nil {
+			s.ended.Store(true)
+			return
+		}
+		do()
+		called = true
+	})
+	return called
+}
+
+// earlier returns the error on the earlier line, or a if they share a line. Either error may be nil.
+func earlier(a, b *fault.LineError) *fault.LineError {
+	if a == nil || (b != nil && b.Line < a.Line) {
+		return b
+	}
+	return a
 }

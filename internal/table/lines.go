@@ -13,8 +13,6 @@ const blockBytes = 32 << 10
 // A lineReader reads the lines of a text. It fails on a line that is too long, and on too many lines.
 // It makes one string of a whole block of lines, because a string for each line would cost more than parsing the line.
 type lineReader struct {
-	_ padding
-
 	text io.Reader
 
 	// number is the number of the line that was last asked for, and lastAllowed is the highest that it may be.
@@ -28,8 +26,6 @@ type lineReader struct {
 	// partial holds what has been read beyond the block, and err is the error with which the text ended.
 	partial bytes.Buffer
 	err     error
-
-	_ padding
 }
 
 // newLineReader returns a reader of a text that follows the given number of lines in its file.

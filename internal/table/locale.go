@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"sync"
 )
 
 // A Locale settles what a file may leave ambiguous. An empty field means that the file has to settle the matter.
@@ -30,14 +31,36 @@ const (
 	MonthFirst DateOrder = "mdy"
 )
 
+// A sharedText is what the readers of a table's batches have in common.
+type sharedText struct {
+	// reading is held by the goroutine that reads the table's text.
+	reading sync.Mutex
+
+	decimalMark localeSearch[DecimalMark]
+	dateOrder   localeSearch[DateOrder]
+}
+
+// A localeSearch remembers what [findEvidence] has found, so that a table is searched at most once.
+type localeSearch[Answer ~string] struct {
+	once   sync.Once
+	answer Answer
+}
+
+// find returns the result of [findEvidence].
+func (s *localeSearch[Answer]) find(r *Reader, current Column, evidence func(cell string) Answer) Answer {
+	if r.err != nil || r.reread == nil {
+		return ""
+	}
+	s.once.Do(func() { s.answer = findEvidence(r, current, evidence) })
+	return s.answer
+}
+
 // findEvidence reads a table again from its first row, in search of a cell that settles a part of the locale.
 // It returns the first answer of evidence that is not empty. It looks at the current column, and at every
 // other column that is read as numbers or times.
 func findEvidence[Answer ~string](r *Reader, current Column, evidence func(cell string) Answer) Answer {
-	if r.err != nil || r.reread == nil {
-		return ""
-	}
-	r.waitForLookahead()
+	r.shared.reading.Lock()
+	defer r.shared.reading.Unlock()
 	text, err := r.reread()
 	if err != nil {
 		return ""

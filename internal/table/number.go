@@ -1,7 +1,6 @@
 package table
 
 import (
-	"cmp"
 	"math"
 	"regexp"
 	"strconv"
@@ -91,21 +90,6 @@ var (
 	dropSpaces   = strings.NewReplacer(" ", "", "'", "", "’", "", "\u00a0", "", "\u202f", "")
 )
 
-const decimalAdvice = "set `decimal: point` or `decimal: comma`"
-
-// markEvidence holds what the numbers read so far show of a table's decimal mark.
-type markEvidence struct {
-	// searched tells that the whole table has been searched for a number that shows its mark.
-	searched bool
-
-	// assumed is the mark with which an ambiguous number has been read, if there has been such a number.
-	assumed DecimalMark
-
-	// sawPoint and sawComma tell that some number has been read with that mark.
-	sawPoint bool
-	sawComma bool
-}
-
 // parseNumber returns a cell as a finite number, and reports whether the cell is one.
 func (r *Reader) parseNumber(c Column) (float64, bool) {
 	s := r.Text(c)
@@ -144,55 +128,4 @@ func (r *Reader) parseNumber(c Column) (float64, bool) {
 		s = toPlain[mark].Replace(s)
 	}
 	return Finite(s)
-}
-
-// assumeMark returns the decimal mark with which to read an ambiguous number such as 1.234 or 1,234.
-// It rejects the cell if neither the locale nor another number settles the mark.
-func (r *Reader) assumeMark(c Column) DecimalMark {
-	if r.locale.Decimal == "" && !r.marks.searched {
-		r.marks.searched = true
-		r.marks.assumed = findEvidence(r, c, evidentMark)
-	}
-	mark := cmp.Or(r.locale.Decimal, r.marks.assumed)
-	if mark == "" {
-		if r.head.separator == "," && !strings.Contains(r.Text(c), ",") {
-			// Between commas, a spreadsheet would have quoted any number with a decimal comma.
-			return DecimalPoint
-		}
-		r.Reject(c, "its mark may be decimal or may group thousands; "+decimalAdvice)
-	}
-	r.marks.assumed = mark
-	r.noteMark(c, mark)
-	return mark
-}
-
-// noteMark records that a cell was read with a decimal mark. Numbers that show their own marks may
-// differ from each other, but not in a table for which a mark has had to be assumed.
-func (r *Reader) noteMark(c Column, mark DecimalMark) {
-	if mark == DecimalPoint {
-		r.marks.sawPoint = true
-	} else {
-		r.marks.sawComma = true
-	}
-	if r.marks.sawPoint && r.marks.sawComma && r.marks.assumed != "" && r.locale.Decimal == "" {
-		r.Reject(c, "the table has both decimal points and decimal commas; "+decimalAdvice)
-	}
-}
-
-// evidentMark returns the only decimal mark with which s is a number.
-// It returns "" if s is a number with both marks, or with neither.
-func evidentMark(s string) DecimalMark {
-	if !strings.ContainsAny(s, ".,") {
-		return ""
-	}
-	s = dropSpaces.Replace(s)
-	fitsPoint := pointNumber.MatchString(s)
-	fitsComma := commaNumber.MatchString(s)
-	switch {
-	case fitsPoint && !fitsComma:
-		return DecimalPoint
-	case fitsComma && !fitsPoint:
-		return DecimalComma
-	}
-	return ""
 }

@@ -87,5 +87,8 @@ func newReader(name string, h head, locale Locale) *Reader {
 		uses:   make([]columnUse, len(h.Names)),
 		line:   h.lines,
 		locale: locale,
+		shared: new(sharedText),
+
+		progress: func() float64 { return 0 },
 	}
 }

@@ -20,8 +20,6 @@ func usesQuoting(line, separator string) bool {
 // A quotedSplitter reads rows whose cells are quoted as in RFC 4180. It leaves every row that has
 // a quote to [csv.Reader], and cuts any other line at its separators.
 type quotedSplitter struct {
-	_ padding
-
 	lines     *lineReader
 	separator string
 
@@ -34,8 +32,6 @@ type quotedSplitter struct {
 
 	// cells is the memory for a row, which is reused.
 	cells []string
-
-	_ padding
 }
 
 func newQuotedSplitter(lines *lineReader, separator string) *quotedSplitter {

@@ -40,16 +40,15 @@ type Reader struct {
 	head    head
 	uses    []columnUse
 	nextRow RowFunc
-	err     error
+	err     *fault.LineError
 
 	// reread returns the table's text again from its start. It is nil for a table made by [FromRows].
 	reread func() (*bufio.Reader, error)
 
-	// progress returns the share of the file that has been read. It too is nil for a table made by [FromRows].
+	// progress returns the share of the file that has been read, or 0 if that is not known.
 	progress func() float64
 
-	// ahead is nil unless [Reader.ReadAhead] has been called.
-	ahead *lookahead
+	shared *sharedText
 
 	// cells is the current row, which has been [trimmed] and which starts on the given line.
 	cells []string
@@ -63,10 +62,7 @@ type Reader struct {
 }
 
 // Close closes the file.
-func (r *Reader) Close() error {
-	r.waitForLookahead()
-	return r.closer.Close()
-}
+func (r *Reader) Close() error { return r.closer.Close() }
 
 // Header returns the names of the columns.
 func (r *Reader) Header() Header { return r.head.Header }
@@ -133,7 +129,6 @@ func (r *Reader) Next() bool {
 			return true
 		}
 	}
-	r.waitForLookahead()
 	return false
 }
 
@@ -156,6 +151,9 @@ func (r *Reader) Text(c Column) string {
 	return r.cells[c]
 }
 
+// Width returns the number of cells in the current row, up to the last that is not empty.
+func (r *Reader) Width() int { return len(r.cells) }
+
 // Name is like [Reader.Text] for a cell that names something. It removes the apostrophe that a [Writer]
 // puts before a name that looks like a formula.
 func (r *Reader) Name(c Column) string {
@@ -170,13 +168,22 @@ func (r *Reader) Name(c Column) string {
 func (r *Reader) Line() int { return r.line }
 
 // Err returns the first error.
-func (r *Reader) Err() error { return r.err }
+func (r *Reader) Err() error {
+	if r.err == nil {
+		return nil
+	}
+	return r.err
+}
 
 // Fail records an error at the current row, unless there has been an error already.
 func (r *Reader) Fail(err error) {
 	if r.err == nil {
-		r.err = &fault.LineError{Path: r.name, Line: r.line, Err: err}
+		r.err = r.lineError(err)
 	}
+}
+
+func (r *Reader) lineError(err error) *fault.LineError {
+	return &fault.LineError{Path: r.name, Line: r.line, Err: err}
 }
 
 // Failf is like [Reader.Fail] for an error that is formatted as by [fmt.Errorf].
@@ -186,9 +193,12 @@ func (r *Reader) Failf(format string, args ...any) {
 
 // Reject records that a cell is wrong, with advice on how to correct the cell.
 func (r *Reader) Reject(c Column, advice string) {
+	r.Fail(r.cellError(c, advice))
+}
+
+func (r *Reader) cellError(c Column, advice string) error {
 	if c == Absent {
-		r.Failf("a value is missing: %s", advice)
-		return
+		return fmt.Errorf("a value is missing: %s", advice)
 	}
-	r.Failf("%s is %.60q: %s", r.head.Names[c], r.Text(c), advice)
+	return fmt.Errorf("%s is %.60q: %s", r.head.Names[c], r.Text(c), advice)
 }

@@ -163,7 +163,7 @@ func (d yearLastDate) yearFirst(order DateOrder) string {
 // neither the locale nor any date in the table settles the order.
 func (r *Reader) dateOrder(c Column) DateOrder {
 	if r.locale.DateOrder == "" {
-		r.locale.DateOrder = findEvidence(r, c, evidentDateOrder)
+		r.locale.DateOrder = r.shared.dateOrder.find(r, c, evidentDateOrder)
 	}
 	if r.locale.DateOrder == "" {
 		r.Reject(c, "no date in the file shows whether the day or the month comes first; "+

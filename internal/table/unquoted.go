@@ -11,8 +11,6 @@ import (
 // An unquotedSplitter reads rows that have no quoting, as Slurm writes them. A cell of free text may then
 // hold the separator or a line break. The layout's checks on the other cells show where each cell begins and ends.
 type unquotedSplitter struct {
-	_ padding
-
 	table     *Reader
 	separator string
 	columns   []unquotedColumn
@@ -21,8 +19,6 @@ type unquotedSplitter struct {
 
 	// cells is the memory for a row, which is reused.
 	cells []string
-
-	_ padding
 }
 
 // An unquotedColumn says what the cells of a column may hold.

@@ -1,0 +1,27 @@
+package parallel
+
+import "sync"
+
+// Turns lets tasks that run in parallel each do one step in the order of their numbers, which count from 0.
+// Every task that starts must take its turn, or later tasks wait for ever.
+type Turns struct {
+	changed *sync.Cond
+	next    int
+}
+
+// NewTurns returns turns of which none has been taken.
+func NewTurns() *Turns {
+	return &Turns{changed: sync.NewCond(new(sync.Mutex))}
+}
+
+// Take waits until all earlier tasks have taken their turns, and then calls step.
+func (t *Turns) Take(task int, step func()) {
+	t.changed.L.Lock()
+	defer t.changed.L.Unlock()
+	for t.next < task {
+		t.changed.Wait()
+	}
+	step()
+	t.next++
+	t.changed.Broadcast()
+}

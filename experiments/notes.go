@@ -44,7 +44,7 @@ func (w *Workload) noteOverview() {
 	}
 	w.noteBacklog()
 	if w.Assumed > 0 {
-		w.notef("%d test jobs name no model, so their speed curves are assumed.", w.Assumed)
+		w.notef("The speed curves of %d test jobs are assumed, since the jobs name no model.", w.Assumed)
 	}
 	withDuration := countJobsFunc(w.Test, func(j job.Job) bool { return j.Record.Duration > 0 })
 	if s.Lengths == env.Known && s.hasTraces() && withDuration > 0 {

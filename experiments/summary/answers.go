@@ -118,7 +118,7 @@ func gainRange(ev *experiments.Evaluation, im *impact.Impact) string {
 			parts = append(parts, fmt.Sprintf("%s, it is %s.", cause, span(changes)))
 		}
 	}
-	describe(changesOf(ev, experiments.AssumedCurves), "With poorly to well scaling assumed curves")
+	describe(changesOf(ev, experiments.AssumedCurves), "Depending on how well the jobs are assumed to scale")
 	describe(changesOf(ev, experiments.AssumedElastic), "If none to all of the jobs can be resized")
 	describe(changesOf(ev, experiments.AssumedGPUTypes), "If each job must stay on its type of GPU")
 	var byPeriod []float64

@@ -79,8 +79,8 @@ func CurveRanges(ev *experiments.Evaluation) []string {
 			}
 		}
 		sentences = append(sentences, fmt.Sprintf(
-			"Over poorly to well scaling assumed curves, %s against %s ranges from %s to %s.",
-			gain.Policy, gain.Against, percent(stats.Optional(most)), percent(stats.Optional(least))))
+			"Depending on how well the jobs are assumed to scale, the change of %s against %s is from %s to %s.",
+			gain.Policy, gain.Against, percent(stats.Optional(least)), percent(stats.Optional(most))))
 	}
 	return sentences
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/allot-sched/allot/internal/selector"
 )
@@ -48,7 +49,7 @@ func (s *TermSettings) PinsAsInteractive(r *Record, qualityOfService string) boo
 	if s.Interactive == OrdinaryInteractive || r.Model != "" || r.Work > 0 || r.MinGPUs > 0 || r.MaxGPUs > 0 {
 		return false
 	}
-	isShell := r.Name != "" && slices.Contains(shellNames, strings.TrimRight(r.Name, "0123456789"))
+	isShell := r.Name != "" && slices.Contains(shellNames, strings.TrimRightFunc(r.Name, unicode.IsDigit))
 	return isShell || soundsInteractive(r.Name) || soundsInteractive(r.Partition) || soundsInteractive(qualityOfService)
 }
 

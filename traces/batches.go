@@ -74,7 +74,7 @@ func (p *parser) parseRows(selection *rowSelection) error {
 	_ = parallel.For(threads, threads, func(_, _ int) error {
 		b := p.newBatchParser(batches.NewBatch())
 		for b.parseBatch(selection) {
-			b.store(&list, &all)
+			b.addTo(&list, &all)
 		}
 		return nil
 	})
@@ -96,7 +96,6 @@ type batchParser struct {
 func (p *parser) newBatchParser(batch *table.Batch) *batchParser {
 	b := &batchParser{parser: *p, batch: batch}
 	b.rows = &batch.Reader
-	b.interned = map[string]string{}
 	b.resources.parsed = map[string]listedGPUs{}
 	return b
 }
@@ -124,8 +123,8 @@ func (b *batchParser) parseBatch(selection *rowSelection) bool {
 	return filled
 }
 
-// store adds the batch's records and findings to those of the earlier batches.
-func (b *batchParser) store(list *recordList, all *findings) {
+// addTo adds the batch's records and findings to those of the earlier batches.
+func (b *batchParser) addTo(list *recordList, all *findings) {
 	var part []job.Record
 	stored := b.batch.InTurn(func() {
 		all.add(&b.findings, len(list.records))

@@ -10,27 +10,10 @@ import (
 	"github.com/allot-sched/allot/job"
 )
 
-// An idStore keeps copies of ids next to each other, which is faster than allocating memory for each.
-type idStore struct {
-	block strings.Builder
-}
-
-// keep returns a copy of an id.
-func (s *idStore) keep(id string) string {
-	const blockBytes = 16 << 10
-	if s.block.Len()+len(id) > s.block.Cap() {
-		s.block.Reset()
-		s.block.Grow(blockBytes)
-	}
-	start := s.block.Len()
-	s.block.WriteString(id)
-	return s.block.String()[start:]
-}
-
 // storeIDs numbers the records that have no id by their positions, of which the first is given. It also stores
 // the ids in the order of the records, in which later passes over the records read them much faster.
 func storeIDs(records []job.Record, firstNumber int) {
-	var ids idStore
+	var ids textStore
 	var number []byte
 	for i := range records {
 		r := &records[i]
@@ -76,18 +59,22 @@ func (uses idCounter) unique(id string) string {
 func renameReruns(records []job.Record) {
 	const bucketsForID = 16
 	numBuckets := uint32(1) << bits.Len(uint(bucketsForID*len(records)))
-	seed := maphash.MakeSeed()
 	used, shared := bitset.New(int(numBuckets)), bitset.New(int(numBuckets))
 
 	buckets := make([]uint32, len(records))
-	for i := range records {
-		id := records[i].ID
-		buckets[i] = uint32(maphash.String(seed, id)) & (numBuckets - 1)
-		// An id with the mark may be the same as one that the counter makes.
-		if used.Has(int(buckets[i])) || strings.Contains(id, rerunMark) {
-			shared.Put(int(buckets[i]), true)
+	_ = forChunks(records, func(start, end int) error {
+		for i := start; i < end; i++ {
+			// An id with the mark may be the same as one that the counter makes, so it goes by what precedes the mark.
+			stem, _, _ := strings.Cut(records[i].ID, rerunMark)
+			buckets[i] = uint32(maphash.String(nameSeed, stem)) & (numBuckets - 1)
 		}
-		used.Put(int(buckets[i]), true)
+		return nil
+	})
+	for _, bucket := range buckets {
+		if used.Has(int(bucket)) {
+			shared.Put(int(bucket), true)
+		}
+		used.Put(int(bucket), true)
 	}
 	uses := idCounter{}
 	for i, bucket := range buckets {

@@ -111,16 +111,23 @@ func (l *jsonList) next(job any) error {
 	if !l.decoder.More() {
 		return l.finish()
 	}
-	offset := l.decoder.InputOffset()
-	passed := l.uncounted.Next(int(offset - l.counted))
-	l.line += bytes.Count(passed, []byte{'\n'})
-	l.counted = offset
-
+	l.countLines(int(l.decoder.InputOffset() - l.counted))
 	l.jobs++
 	if l.jobs > table.MaxRows {
 		return fmt.Errorf("%w of %d jobs", fault.ErrLimit, table.MaxRows)
 	}
-	return explainEOF(l.decoder.Decode(job))
+	err := l.decoder.Decode(job)
+
+	// The decoder began at the comma after the previous job, which may be on an earlier line than this job.
+	text := l.uncounted.Bytes()
+	l.countLines(len(text) - len(bytes.TrimLeft(text, ", \t\n")))
+	return explainEOF(err)
+}
+
+// countLines moves past the next n bytes of the uncounted text.
+func (l *jsonList) countLines(n int) {
+	l.line += bytes.Count(l.uncounted.Next(n), []byte{'\n'})
+	l.counted += int64(n)
 }
 
 // finish reads from the end of the list to the end of the text, and returns [io.EOF].

@@ -16,9 +16,9 @@ type parser struct {
 	trace *Trace
 	terms *job.TermSettings
 
-	// records holds the jobs that have been parsed, and ids holds the text of their ids.
+	// records holds the jobs that have been parsed, and store holds their ids and names.
 	records []job.Record
-	ids     idStore
+	store   textStore
 
 	// resources is empty unless the GPUs come from Slurm's lists of resources.
 	resources resourceColumns
@@ -28,9 +28,6 @@ type parser struct {
 
 	// If models is not nil, the name of a model counts only if it is in models.
 	models job.Catalog
-
-	// interned holds one copy of each user, model and other name.
-	interned map[string]string
 }
 
 // readRows reads all the rows of a table into a trace.

@@ -125,6 +125,27 @@ var readings = []struct {
 		refusal: "`decimal: point`",
 	},
 	{
+		name: "dashed dates with a day or a month of one digit",
+		text: "submit,duration,gpus\n30-11-2024 23:00,5,1\n1-12-2024 0:00,5,1\n31-1-25 0:00,5,1\n",
+		jobs: "1@0+5:1/0 2@3600+5:1/0 3@5.274e+06+5:1/0",
+	},
+	{
+		name: "years of two digits across a century",
+		text: "submit,duration,gpus\n12/31/99 23:00,5,1\n1/1/00 0:00,5,1\n",
+		jobs: "1@0+5:1/0 2@3600+5:1/0",
+	},
+	{
+		name: "zones and fractions of seconds",
+		text: "submit,duration,gpus\n2024-03-01 10:00:00.5,5,1\n2024-03-01 11:00:01+01:00,5,1\n" +
+			"2024-03-01T05:00:02-0500,5,1\n2024-03-01T10:00:03.25Z,5,1\n2024-03-01 10:00:04,5,1\n",
+		jobs: "1@0+5:1/0 2@0.5+5:1/0 3@1.5+5:1/0 4@2.75+5:1/0 5@3.5+5:1/0",
+	},
+	{
+		name:    "the line of a job in JSON",
+		text:    "[\n{\"jobid\": \"a\", \"submitted_time\": \"0\"},\n\n{\"jobid\": \"b\",\n\"submitted_time\": \"x\"}]",
+		refusal: `line 4: submitted_time is "x"`,
+	},
+	{
 		name:    "both marks",
 		text:    "submit;duration;gpus\n0;3.600;1\n1;1.5;1\n2;1,5;1\n",
 		refusal: "both decimal points and decimal commas",

@@ -31,15 +31,15 @@ func (p *parser) parseRow(selected job.Elasticity) SkipReason {
 	if reason := p.parseSize(r); reason != notSkipped {
 		return reason
 	}
-	r.ID = p.ids.keep(r.ID)
-	r.User = p.intern(p.text(fieldUser))
-	r.Account = p.intern(p.text(fieldAccount))
-	r.Partition = p.intern(p.text(fieldPartition))
-	r.Name = p.intern(p.text(fieldName))
+	r.ID = p.store.keep(r.ID)
+	r.User = p.store.share(p.text(fieldUser))
+	r.Account = p.store.share(p.text(fieldAccount))
+	r.Partition = p.store.share(p.text(fieldPartition))
+	r.Name = p.store.share(p.text(fieldName))
 	if gpuType := p.text(fieldGPUType); gpuType != "" {
-		r.GPUType = p.intern(gpuType)
+		r.GPUType = p.store.share(gpuType)
 	}
-	r.AllowedGPUTypes = p.intern(p.text(fieldAllowedGPUTypes))
+	r.AllowedGPUTypes = p.store.share(p.text(fieldAllowedGPUTypes))
 	r.TimeLimit = p.timeLimit()
 	p.parseTerms(r, selected)
 
@@ -50,31 +50,13 @@ func (p *parser) parseRow(selected job.Elasticity) SkipReason {
 	return notSkipped
 }
 
-// intern returns a copy of a name that shares its memory with every other record that has the name.
-func (p *parser) intern(name string) string {
-	if name == "" {
-		return ""
-	}
-	return p.internText(name)
-}
-
-// internText is the rest of intern, which is kept short enough to be inlined, since most names are empty.
-func (p *parser) internText(name string) string {
-	kept, ok := p.interned[name]
-	if !ok {
-		kept = strings.Clone(name)
-		p.interned[kept] = kept
-	}
-	return kept
-}
-
 // state returns the job's state, without the "by 1234" that Slurm adds to CANCELLED.
 func (p *parser) state() string {
 	if p.text(fieldState) == "" {
 		return ""
 	}
 	state, _, _ := strings.Cut(p.text(fieldState), " by ")
-	return p.intern(cmp.Or(p.format.states[state], state))
+	return p.store.share(cmp.Or(p.format.states[state], state))
 }
 
 // model returns the name of the job's model with any batch size, or "" if the job has no model that counts.
@@ -86,7 +68,7 @@ func (p *parser) model() string {
 	if p.has(fieldBatch) {
 		name = job.BatchName(name, p.count(fieldBatch))
 	}
-	name = p.intern(name)
+	name = p.store.share(name)
 	if p.models != nil && !p.knowsModel(name) {
 		return ""
 	}
@@ -111,7 +93,7 @@ func (p *parser) parseSize(r *job.Record) SkipReason {
 	switch {
 	case len(p.resources.lists) > 0:
 		r.Request.Workers, r.GPUType = p.resources.gpus(p.rows)
-		r.GPUType = p.intern(r.GPUType)
+		r.GPUType = p.store.share(r.GPUType)
 	case p.has(fieldGPUs):
 		r.Request.Workers = p.gpus()
 	case r.Model != "":

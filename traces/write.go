@@ -2,8 +2,8 @@ package traces
 
 import (
 	"bytes"
+	"cmp"
 	"io"
-	"slices"
 	"strconv"
 
 	"github.com/allot-sched/allot/internal/parallel"
@@ -48,26 +48,21 @@ func Write(w io.Writer, records []job.Record) error {
 		return err
 	}
 
-	// In each round, the threads turn some chunks of records into texts, which are then written in order.
-	const (
-		recordsInChunk  = 2048
-		chunksForThread = 4
-	)
-	threads := parallel.Threads(0)
-	texts := make([]bytes.Buffer, chunksForThread*threads)
-	for round := range slices.Chunk(records, len(texts)*recordsInChunk) {
-		chunks := slices.Collect(slices.Chunk(round, recordsInChunk))
-		err := parallel.For(threads, len(chunks), func(_, i int) error { return writeRows(&texts[i], chunks[i]) })
-		if err != nil {
-			return err
-		}
-		for i := range chunks {
-			if _, err := texts[i].WriteTo(w); err != nil {
-				return err
+	// Each thread turns a chunk of records into text, and writes that in its turn.
+	texts := make([]bytes.Buffer, parallel.Threads(0))
+	turns := parallel.NewTurns()
+	var failure error
+	return parallel.Chunks(len(texts), len(records), recordsInChunk, func(thread int, c parallel.Chunk) error {
+		text := &texts[thread]
+		err := writeRows(text, records[c.Start:c.End])
+		turns.Take(c.Number, func() {
+			if err = cmp.Or(failure, err); err == nil {
+				_, err = text.WriteTo(w)
 			}
-		}
-	}
-	return nil
+			failure = err
+		})
+		return err
+	})
 }
 
 // writeRows writes a row for each record.

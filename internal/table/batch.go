@@ -1,6 +1,7 @@
 package table
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/allot-sched/allot/fault"
@@ -74,7 +75,9 @@ type batchRow struct {
 
 // NewBatch returns an empty batch.
 func (s *Batches) NewBatch() *Batch {
-	return &Batch{Reader: s.initial, source: s}
+	b := &Batch{Reader: s.initial, source: s}
+	b.lastLayouts = slices.Clone(b.lastLayouts)
+	return b
 }
 
 // Fill replaces the batch's rows with the next rows of the table. It returns false if the table has ended or failed.

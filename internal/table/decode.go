@@ -56,17 +56,17 @@ type newlineReader struct {
 
 func (l *newlineReader) Read(p []byte) (int, error) {
 	n, err := l.r.Read(p)
-	if !l.afterCR && bytes.IndexByte(p[:n], '\r') < 0 {
-		return n, err
-	}
 	kept := p[:0]
-	for _, b := range p[:n] {
-		if b == '\r' {
-			kept = append(kept, '\n')
-		} else if b != '\n' || !l.afterCR {
-			kept = append(kept, b)
+	for rest := p[:n]; len(rest) > 0; {
+		if l.afterCR && rest[0] == '\n' {
+			rest = rest[1:]
 		}
-		l.afterCR = b == '\r'
+		var line []byte
+		line, rest, l.afterCR = bytes.Cut(rest, []byte{'\r'})
+		kept = append(kept, line...)
+		if l.afterCR {
+			kept = append(kept, '\n')
+		}
 	}
 	return len(kept), err
 }

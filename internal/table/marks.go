@@ -15,9 +15,6 @@ const decimalAdvice = "set `decimal: point` or `decimal: comma`"
 // markEvidence holds what the numbers read so far show of a table's decimal mark. Numbers that show their
 // own marks may differ from each other, but not in a table for which a mark has had to be assumed.
 type markEvidence struct {
-	// assumed is the mark with which an ambiguous number has been read, if there has been such a number.
-	assumed DecimalMark
-
 	// These errors blame the first cell with a point, the first with a comma, and the first whose mark was assumed.
 	// Each is nil until there is such a cell, and none is reported until there are all three.
 	point, comma, ambiguous *fault.LineError
@@ -39,6 +36,34 @@ func (m *markEvidence) conflict() *fault.LineError {
 	return slices.MaxFunc(cells, func(a, b *fault.LineError) int { return a.Line - b.Line })
 }
 
+// cutAmbiguous cuts a number such as 1.234 or 1,234 at its mark, which may be decimal or may group thousands.
+// The mark is empty for any other text.
+func cutAmbiguous(s string) (before string, mark DecimalMark, after string) {
+	const group = 3
+	at := len(s) - group - 1
+	switch {
+	case at < 1:
+		return "", "", ""
+	case s[at] == '.':
+		mark = DecimalPoint
+	case s[at] == ',':
+		mark = DecimalComma
+	default:
+		return "", "", ""
+	}
+	before, after = s[:at], s[at+1:]
+	unsigned := before
+	if s[0] == '-' || s[0] == '+' {
+		unsigned = before[1:]
+	}
+	_, startsWell := parseDigits(unsigned)
+	_, endsWell := parseDigits(after)
+	if !startsWell || !endsWell || len(unsigned) > group || unsigned[0] == '0' {
+		return "", "", ""
+	}
+	return before, mark, after
+}
+
 // assumeMark returns the decimal mark with which to read an ambiguous number such as 1.234 or 1,234.
 // It rejects the cell if neither the locale nor another number settles the mark.
 func (r *Reader) assumeMark(c Column) DecimalMark {
@@ -54,7 +79,6 @@ func (r *Reader) assumeMark(c Column) DecimalMark {
 		r.Reject(c, "its mark may be decimal or may group thousands; "+decimalAdvice)
 		return ""
 	}
-	r.marks.assumed = mark
 	r.noteFirst(&r.marks.ambiguous, c)
 	r.noteMark(c, mark)
 	return mark
@@ -81,7 +105,7 @@ func (r *Reader) noteFirst(first **fault.LineError, c Column) {
 // evidentMark returns the only decimal mark with which s is a number.
 // It returns "" if s is a number with both marks, or with neither.
 func evidentMark(s string) DecimalMark {
-	if !strings.ContainsAny(s, ".,") {
+	if _, ambiguous, _ := cutAmbiguous(s); ambiguous != "" || !strings.ContainsAny(s, ".,") {
 		return ""
 	}
 	s = dropSpaces.Replace(s)

@@ -72,9 +72,6 @@ func (r *Reader) IsNumber(c Column) bool {
 }
 
 var (
-	// ambiguousNumber matches numbers such as 1.234 and 1,234, whose mark may be decimal or may group thousands.
-	ambiguousNumber = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}[.,]\d{3}$`)
-
 	// pointNumber and commaNumber match the numbers that can be read with each decimal mark.
 	pointNumber = regexp.MustCompile(`^[-+]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?$`)
 	commaNumber = regexp.MustCompile(`^[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?$`)
@@ -96,35 +93,38 @@ func (r *Reader) parseNumber(c Column) (float64, bool) {
 	if x, ok := parseDigits(s); ok {
 		return x, true
 	}
-
-	// Most numbers are plain, and need no regular expression. A plain number is ambiguous
-	// only if exactly three digits follow its point.
-	if x, plain := Finite(s); plain {
-		point := strings.IndexByte(s, '.')
-		switch {
-		case point < 0:
-			return x, true
-		case point != len(s)-len(".000"):
-			r.noteMark(c, DecimalPoint)
-			return x, true
-		case r.marks.assumed == DecimalPoint:
-			return x, true
+	if whole, written, fraction := cutAmbiguous(s); written != "" {
+		if r.assumeMark(c) == written {
+			return Finite(whole + "." + fraction)
 		}
+		return Finite(whole + fraction)
+	}
+
+	// Most other numbers have at most one mark, which is then decimal. They need no regular expression.
+	plain, mark := s, DecimalPoint
+	if whole, fraction, found := strings.Cut(s, ","); found {
+		plain, mark = whole+"."+fraction, DecimalComma
+	}
+	if x, ok := Finite(plain); ok {
+		if strings.Contains(plain, ".") {
+			r.noteMark(c, mark)
+		}
+		return x, true
 	}
 	if s == "" || strings.Contains(s, ":") {
 		return 0, false
 	}
+	return r.parseGrouped(c)
+}
 
+// parseGrouped is like parseNumber for a number whose thousands are grouped.
+func (r *Reader) parseGrouped(c Column) (float64, bool) {
+	s := r.Text(c)
 	if spacedNumber.MatchString(s) {
 		s = dropSpaces.Replace(s)
 	}
-	mark := evidentMark(s)
-	if ambiguousNumber.MatchString(s) {
-		mark = r.assumeMark(c)
-	} else if mark != "" {
+	if mark := evidentMark(s); mark != "" {
 		r.noteMark(c, mark)
-	}
-	if mark != "" {
 		s = toPlain[mark].Replace(s)
 	}
 	return Finite(s)

@@ -89,6 +89,7 @@ func newReader(name string, h head, locale Locale) *Reader {
 		locale: locale,
 		shared: new(sharedText),
 
-		progress: func() float64 { return 0 },
+		lastLayouts: make([]string, len(h.Names)),
+		progress:    func() float64 { return 0 },
 	}
 }

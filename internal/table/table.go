@@ -57,8 +57,8 @@ type Reader struct {
 	locale Locale
 	marks  markEvidence
 
-	// timeLayout is the layout of the last date that was parsed, which is tried first for the next.
-	timeLayout string
+	// lastLayouts holds, for each column, the layout that was last found for one of its dates.
+	lastLayouts []string
 }
 
 // Close closes the file.

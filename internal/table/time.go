@@ -1,20 +1,19 @@
 package table
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 	"time"
 )
 
-// timeLayouts lists the spellings of a date and time, once any numeric date has been put with its year first.
-var timeLayouts = makeTimeLayouts()
+// timeLayouts lists the spellings of a date and time that have a month's name, or have the year first.
+var timeLayouts = append(
+	withClocks("2006-1-2", "2006/1/2", "2 Jan 2006", "2-Jan-2006", "2-Jan-06", "2 January 2006",
+		"Jan 2, 2006", "January 2, 2006", "Mon, 2 Jan 2006"),
+	"20060102T150405", "20060102T150405Z07", "20060102 150405", "20060102_150405", "20060102-150405")
 
-func makeTimeLayouts() []string {
-	dates := []string{
-		"2006-1-2", "2006/1/2", "2 Jan 2006", "2-Jan-2006", "2-Jan-06", "2 January 2006",
-		"Jan 2, 2006", "January 2, 2006", "Mon, 2 Jan 2006",
-	}
+// withClocks returns each of some layouts of dates with each spelling of a time of day and of a zone.
+func withClocks(dates ...string) []string {
 	clocks := []string{"T15:04:05", " 15:04:05", "T15:04", " 15:04", " 3:04:05 PM", " 3:04 PM", ""}
 	zones := []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC", " GMT"}
 
@@ -26,68 +25,61 @@ func makeTimeLayouts() []string {
 			}
 		}
 	}
-	return append(layouts,
-		"20060102T150405", "20060102T150405Z07", "20060102 150405", "20060102_150405", "20060102-150405")
+	return layouts
 }
 
 // Time returns a cell as seconds. A number is returned as it stands, unless [UnixSeconds] finds that it is
 // in a smaller unit. A date is returned as Unix time, and is in UTC if it has no zone.
 func (r *Reader) Time(c Column) float64 {
 	s := r.Text(c)
+	if t, ok := r.parseLikeLastDate(c); ok {
+		return secondsSinceEpoch(t)
+	}
+	if t, ok := parseAsRFC3339(s); ok {
+		return secondsSinceEpoch(t)
+	}
 	if seconds, ok := parseCompactTime(s); ok {
 		return seconds
 	}
-	if !startsWithYear(s) {
-		if x, ok := r.parseSeconds(c); ok {
-			return UnixSeconds(x)
-		}
-		if date, ok := parseYearLastDate(s); ok {
-			s = date.yearFirst(r.dateOrder(c))
-		}
+	if x, ok := r.parseSeconds(c); ok {
+		return UnixSeconds(x)
 	}
-	t, ok := r.parseDate(s)
-	if !ok {
-		r.Reject(c, "write seconds, or a date and time such as 2024-03-31 14:05:00")
-		return 0
+	layouts := timeLayouts
+	if date, ok := parseYearLastDate(s); ok {
+		layouts = withClocks(date.layout(r.dateOrder(c)))
 	}
-	return secondsSinceEpoch(t)
-}
-
-// startsWithYear reports whether s starts as an ISO date does, with a dash after four characters.
-func startsWithYear(s string) bool {
-	return len(s) >= len("2006-1-2") && s[len("2006")] == '-'
-}
-
-// parseDate parses a date and time in any of the timeLayouts. The dates of a table are usually
-// all spelled alike, so parseDate first tries the layout of the previous date.
-func (r *Reader) parseDate(s string) (time.Time, bool) {
-	if t, ok := parseAsRFC3339(s); ok {
-		return t, true
-	}
-	if t, err := time.Parse(r.timeLayout, s); err == nil && s != "" {
-		return t, true
-	}
-	for _, layout := range timeLayouts {
+	for _, layout := range layouts {
 		if t, err := time.Parse(layout, s); err == nil {
-			r.timeLayout = layout
-			return t, true
+			r.lastLayouts[c] = layout
+			return secondsSinceEpoch(t)
 		}
 	}
-	return time.Time{}, false
+	r.Reject(c, "write seconds, or a date and time such as 2024-03-31 14:05:00")
+	return 0
 }
 
-// parseAsRFC3339 parses the commonest spellings, 2024-03-31T14:05:00 and 2024-03-31 14:05:00. It completes them
-// as RFC 3339, which the time package parses several times as fast as any other layout.
+// parseLikeLastDate parses a cell in the layout that was last found for its column, whose dates are usually all alike.
+func (r *Reader) parseLikeLastDate(c Column) (time.Time, bool) {
+	if c == Absent || r.lastLayouts[c] == "" {
+		return time.Time{}, false
+	}
+	t, err := time.Parse(r.lastLayouts[c], r.Text(c))
+	return t, err == nil
+}
+
+// parseAsRFC3339 parses the commonest spellings, such as 2024-03-31T14:05:00Z and 2024-03-31 14:05:00.25. It
+// completes them as RFC 3339, which the time package parses several times as fast as any other layout.
 func parseAsRFC3339(s string) (t time.Time, ok bool) {
 	const dateEnd = len(time.DateOnly)
-	if len(s) != len(time.DateTime) || !startsWithYear(s) || (s[dateEnd] != 'T' && s[dateEnd] != ' ') {
+	if len(s) < len(time.DateTime) || (s[dateEnd] != 'T' && s[dateEnd] != ' ') {
 		return t, false
 	}
-	var text [len(time.DateTime + "Z")]byte
-	copy(text[:], s)
+	text := append(make([]byte, 0, len(time.RFC3339Nano)), s...)
 	text[dateEnd] = 'T'
-	text[len(s)] = 'Z'
-	err := t.UnmarshalText(text[:])
+	if zone := s[len(s)-len("+07:00")]; zone != '+' && zone != '-' && !strings.HasSuffix(s, "Z") {
+		text = append(text, 'Z')
+	}
+	err := t.UnmarshalText(text)
 	return t, err == nil
 }
 
@@ -127,36 +119,40 @@ func secondsSinceEpoch(t time.Time) float64 {
 	return float64(t.Unix()) + float64(t.Nanosecond())/1e9
 }
 
-// A yearLastDate is a date such as 03/04/2024 10:00, in which either the day or the month may come first.
+// A yearLastDate is a date such as 03/04/2024, in which either the day or the month may come first.
 type yearLastDate struct {
-	first     string
-	separator string
-	second    string
-	year      string
-	clock     string
+	first, second, year string
+
+	// These are the punctuation after each of the three numbers. Only a comma may follow the year.
+	afterFirst, afterSecond, afterYear string
 }
 
-var yearLastPattern = regexp.MustCompile(`^(\d\d?)([./-])(\d\d?)[./-](\d{4}|\d\d),?( .*)?$`)
+var yearLastPattern = regexp.MustCompile(`^(\d\d?)([./-])(\d\d?)([./-])(\d{4}|\d\d)(,?)( |$)`)
 
+// parseYearLastDate parses the date with which a cell starts.
 func parseYearLastDate(s string) (yearLastDate, bool) {
 	match := yearLastPattern.FindStringSubmatch(s)
 	if match == nil {
 		return yearLastDate{}, false
 	}
-	return yearLastDate{first: match[1], separator: match[2], second: match[3], year: match[4], clock: match[5]}, true
+	return yearLastDate{
+		first: match[1], afterFirst: match[2],
+		second: match[3], afterSecond: match[4],
+		year: match[5], afterYear: match[6],
+	}, true
 }
 
-// yearFirst returns the date written as year-month-day, followed by any time of day.
-func (d yearLastDate) yearFirst(order DateOrder) string {
-	day, month := d.first, d.second
+// layout returns the layout of the date for [time.Parse].
+func (d yearLastDate) layout(order DateOrder) string {
+	first, second := "2", "1"
 	if order == MonthFirst {
-		day, month = month, day
+		first, second = second, first
 	}
-	year := d.year
-	if len(year) == 2 {
-		year = "20" + year
+	year := "2006"
+	if len(d.year) == 2 {
+		year = "06"
 	}
-	return fmt.Sprintf("%s-%s-%s%s", year, month, day, d.clock)
+	return first + d.afterFirst + second + d.afterSecond + year + d.afterYear
 }
 
 // dateOrder returns the table's order of day and month. It rejects the cell in the given column if
@@ -180,7 +176,7 @@ func evidentDateOrder(s string) DateOrder {
 		return ""
 	case exceedsTwelve(date.first):
 		return DayFirst
-	case date.separator == "." && len(date.year) == 4:
+	case date.afterFirst == "." && len(date.year) == 4:
 		// By convention, a date that is written as 03.04.2024 has its day first.
 		return DayFirst
 	case exceedsTwelve(date.second):

@@ -69,6 +69,7 @@ func TestSpeedsOnATypeAreNeverGuessed(t *testing.T) {
 	one := job.Shape{Workers: 1}
 	for says, r := range map[string]job.Record{
 		"no speeds on v100":        {Model: "resnet50/256", Request: one, Duration: 1},
+		"names no model, so it is": {Request: one, Duration: 1},
 		"the GPU type that it ran": {Model: "net/64", Request: one, Duration: 1, GPUType: "a10"},
 		"no pool has such GPUs":    {Model: "net/64", Request: one, Duration: 1, AllowedGPUTypes: "a10"},
 	} {

@@ -126,6 +126,9 @@ func (z *Sizer) Size(r *Record) (Job, error) {
 	key.fixedLength = r.hasFixedLength()
 	z.addTypes(&key, r)
 	sized, err := z.cachedJob(&key)
+	if key.assumed && errors.Is(err, ErrNoSpeeds) {
+		return Job{}, fmt.Errorf("it names no model, so it is assumed to be like %s, but %w", model.Name, err)
+	}
 	if err != nil {
 		return Job{}, err
 	}

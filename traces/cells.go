@@ -48,7 +48,7 @@ func (c *cellReader) instant(f field) float64 {
 	case s.operator == opAdd, s.operator == opSubtract:
 		return c.evaluate(f, c.instantCell, c.durationCell)
 	}
-	return table.UnixSeconds(c.evaluate(f, c.rows.Number, c.rows.Number))
+	return table.UnixSeconds(c.evaluate(f, c.rows.TimeNumber, c.rows.TimeNumber))
 }
 
 func (c *cellReader) instantCell(column table.Column) float64 {
@@ -62,7 +62,7 @@ func (c *cellReader) instantInUnit(column table.Column, unit float64) float64 {
 	case unit == unitUnstated && c.timeUnit == Days && c.rows.IsNumber(column):
 		return fromSpreadsheetDate(c.rows.Number(column))
 	case c.needsScaling(column, unit):
-		return table.UnixSeconds(c.rows.Number(column) * unit)
+		return table.UnixSeconds(c.rows.TimeNumber(column) * unit)
 	}
 	return c.rows.Time(column)
 }

@@ -146,6 +146,21 @@ var readings = []struct {
 		refusal: `line 4: submitted_time is "x"`,
 	},
 	{
+		name: "dates without dashes, written as other numbers are",
+		text: "submit;duration;gpus\n20240304235900.0;5;1\n20,240,305,000,000;5;1\n2.02403050001e11;5;1\n",
+		jobs: "1@0+5:1/0 2@60+5:1/0 3@120+5:1/0",
+	},
+	{
+		name:    "times that a spreadsheet has rounded",
+		text:    "submit,duration,gpus\n1.70955E+12,5,1\n",
+		refusal: "a spreadsheet has rounded it",
+	},
+	{
+		name:    "milliseconds that a spreadsheet has rounded",
+		text:    "submit_ms,duration,gpus\n1.70955E+12,5,1\n",
+		refusal: "a spreadsheet has rounded it",
+	},
+	{
 		name:    "both marks",
 		text:    "submit;duration;gpus\n0;3.600;1\n1;1.5;1\n2;1,5;1\n",
 		refusal: "both decimal points and decimal commas",

@@ -2,6 +2,7 @@ package table
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -38,11 +39,8 @@ func (r *Reader) Time(c Column) float64 {
 	if t, ok := parseAsRFC3339(s); ok {
 		return secondsSinceEpoch(t)
 	}
-	if seconds, ok := parseCompactTime(s); ok {
-		return seconds
-	}
 	if x, ok := r.parseSeconds(c); ok {
-		return UnixSeconds(x)
+		return r.timeOfNumber(c, x)
 	}
 	layouts := timeLayouts
 	if date, ok := parseYearLastDate(s); ok {
@@ -98,20 +96,50 @@ func UnixSeconds(x float64) float64 {
 	return x
 }
 
-// parseCompactTime parses times such as 20240304100000 and 202403041000. These are not taken for
-// Unix milliseconds, as which they would be in the 27th century and in the 1970s.
-func parseCompactTime(s string) (float64, bool) {
+// timeOfNumber returns the time for which the number in a cell stands.
+func (r *Reader) timeOfNumber(c Column, x float64) float64 {
+	if x < largestUnixTime {
+		return x
+	}
+	r.rejectRounded(c, x)
+	if seconds, ok := compactTime(x); ok {
+		return seconds
+	}
+	return UnixSeconds(x)
+}
+
+// TimeNumber is like [Reader.Number] for a time whose unit the caller knows.
+func (r *Reader) TimeNumber(c Column) float64 {
+	x := r.Number(c)
+	r.rejectRounded(c, x)
+	return x
+}
+
+// rejectRounded rejects a time x if its cell has the form in which a spreadsheet
+// saves a number of 12 digits or more, which keeps only six of the digits.
+func (r *Reader) rejectRounded(c Column, x float64) {
+	if s := r.Text(c); x >= 1e11 && len(s) <= len("1.23457E+12") && strings.Contains(s, "E+") {
+		r.Reject(c, "a spreadsheet has rounded it; use the file as it was before, or format the column as text")
+	}
+}
+
+// compactTime returns the time that a number such as 20240304100000 or 202403041000 spells. These are not
+// taken for Unix milliseconds, as which they would be in the 27th century and in the 1970s.
+func compactTime(x float64) (float64, bool) {
 	const (
 		toSeconds = "20060102150405"
 		toMinutes = "200601021504"
 	)
-	if len(s) != len(toSeconds) && len(s) != len(toMinutes) {
+	hasMinutes := x >= 1900e8 && x < 2100e8
+	hasSeconds := x >= 1900e10 && x < 2100e10
+	if !hasMinutes && !hasSeconds {
 		return 0, false
 	}
-	if !strings.HasPrefix(s, "20") && !strings.HasPrefix(s, "19") {
-		return 0, false
+	layout := toSeconds
+	if hasMinutes {
+		layout = toMinutes
 	}
-	t, err := time.Parse(toSeconds[:len(s)], s)
+	t, err := time.Parse(layout, strconv.FormatFloat(x, 'f', -1, 64))
 	return secondsSinceEpoch(t), err == nil
 }
 

@@ -69,11 +69,15 @@ func TestSpeedsOnATypeAreNeverGuessed(t *testing.T) {
 	one := job.Shape{Workers: 1}
 	for says, r := range map[string]job.Record{
 		"no speeds on v100":        {Model: "resnet50/256", Request: one, Duration: 1},
-		"names no model, so it is": {Request: one, Duration: 1},
 		"the GPU type that it ran": {Model: "net/64", Request: one, Duration: 1, GPUType: "a10"},
 		"no pool has such GPUs":    {Model: "net/64", Request: one, Duration: 1, AllowedGPUTypes: "a10"},
 	} {
 		_, err := mixedSizer(t, "v100:1x4x8", "a100:1x4x8").Size(&r)
 		fixture.Refused(t, err, says)
 	}
+
+	z := mixedSizer(t, "v100:1x4x8", "a100:1x4x8")
+	z.Models = job.Builtin()
+	_, err := z.Size(&job.Record{Request: one, Duration: 1})
+	fixture.Refused(t, err, "it names no model, so it is assumed to be like", "no speeds on v100")
 }

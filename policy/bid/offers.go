@@ -11,6 +11,8 @@ type offer struct {
 	class      *cachedClass
 	bid        Bid
 	start, end int // The offer's steps are steps[start:end] of the chooser.
+
+	surplus float64 // See [ceiling].
 }
 
 // A hullPoint is the cost and the value of an option.

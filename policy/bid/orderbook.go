@@ -83,6 +83,19 @@ func (b *orderBook) worth() (total float64) {
 	return total
 }
 
+// price returns the slope of the steepest steps that do not all have room, or 0 if every step has room.
+func (b *orderBook) price() float64 {
+	room := b.capacity
+	for left := b.occupied; left != 0; left &= left - 1 {
+		bucket := &b.buckets[bits.TrailingZeros64(left)]
+		room -= bucket.cost
+		if room < 0 {
+			return bucket.worth / bucket.cost
+		}
+	}
+	return 0
+}
+
 // gain returns the most worth that a job adds to the pool by taking some of its steps, from the first on.
 // The job pays for its GPUs with the worth of the least steep steps that had room. If even the first
 // step is not worth that, then the gain is below 0.

@@ -8,14 +8,8 @@ import (
 	"github.com/allot-sched/allot/policy/allocate"
 )
 
-const (
-	// choosingPasses is the number of times that each job looks for a better pool.
-	choosingPasses = 2
-
-	// With up to maxSwappingJobs jobs, one job can fill a pool, and two jobs may gain only if both move.
-	// More jobs are each a small part of a pool, so that single moves are enough.
-	maxSwappingJobs = 24
-)
+// choosingPasses is the number of times that each job looks for a better pool.
+const choosingPasses = 2
 
 // allocatePools chooses a pool for each job, and then shares out each pool among its jobs.
 func (a *Allocator) allocatePools(obs *env.Observation, bids []Bid, preferred []*cachedClass, plan *env.Plan) {
@@ -42,12 +36,13 @@ func (a *Allocator) allocatePools(obs *env.Observation, bids []Bid, preferred []
 // goes to the pool where it adds the most to the total worth, which is its own worth there less that of the
 // steps which it displaces. So a fast pool goes to the jobs that gain most from it, and not to the first that ask.
 type poolChooser struct {
-	offers []offer
-	first  []int    // The offers of job i are those from first[i] up to first[i+1].
-	chosen []*offer // This is indexed by job, and is nil for a job that has no pool yet.
-	before []*offer // This is a copy of chosen, from which a trial can be undone.
-	steps  []hullStep
-	books  []orderBook // This is indexed by pool.
+	offers  []offer
+	first   []int    // The offers of job i are those from first[i] up to first[i+1].
+	chosen  []*offer // This is indexed by job, and is nil for a job that has no pool yet.
+	before  []*offer // This is a copy of chosen, from which a trial can be undone.
+	steps   []hullStep
+	books   []orderBook // This is indexed by pool.
+	ceiling ceiling
 
 	claim   allocate.Job // This is scratch memory for addSteps.
 	bidders bidders      // This is the memory of the result of biddersIn.
@@ -79,39 +74,8 @@ func (c *poolChooser) choose(obs *env.Observation) {
 			break
 		}
 	}
-	if len(obs.Jobs) > maxSwappingJobs {
-		return
-	}
-	for i := range obs.Jobs {
-		for k := c.first[i]; k < c.first[i+1]; k++ {
-			c.tryEvicting(i, &c.offers[k])
-		}
-	}
-}
-
-// tryEvicting moves a job to a pool, and lets the jobs that were there move elsewhere.
-// It undoes all that unless the total worth has risen.
-func (c *poolChooser) tryEvicting(index int, to *offer) {
-	const clearlyMore = 1 + 1e-6
-	if to == c.chosen[index] || c.books[to.class.pool].demand == 0 {
-		return
-	}
-	worth := c.worth()
-	c.before = append(c.before[:0], c.chosen...)
-	c.move(index, to)
-	for i, o := range c.before {
-		if i != index && o.class.pool == to.class.pool {
-			c.move(i, nil)
-			c.move(i, c.bestOffer(i))
-		}
-	}
-	if c.worth() > clearlyMore*worth {
-		return
-	}
-	for i, o := range c.before {
-		if c.chosen[i] != o {
-			c.move(i, o)
-		}
+	if len(obs.Jobs) <= maxSwappingJobs {
+		c.tryEvictions()
 	}
 }
 
@@ -136,13 +100,14 @@ func (c *poolChooser) move(index int, to *offer) {
 
 // bestOffer returns the offer with which a job that has no pool would add the most worth.
 func (c *poolChooser) bestOffer(index int) *offer {
-	best := &c.offers[c.first[index]]
-	if c.first[index+1] == c.first[index]+1 {
+	offers := c.offersOf(index)
+	best := &offers[0]
+	if len(offers) == 1 {
 		return best
 	}
 	bestGain := math.Inf(-1)
-	for k := c.first[index]; k < c.first[index+1]; k++ {
-		o := &c.offers[k]
+	for k := range offers {
+		o := &offers[k]
 		if gain := c.books[o.class.pool].gain(c.steps[o.start:o.end]); gain > bestGain {
 			best = o
 			bestGain = gain
@@ -151,11 +116,17 @@ func (c *poolChooser) bestOffer(index int) *offer {
 	return best
 }
 
+// offersOf returns the offers of a job.
+func (c *poolChooser) offersOf(index int) []offer {
+	return c.offers[c.first[index]:c.first[index+1]]
+}
+
 // offerIn returns a job's offer in a pool, or nil if the job cannot run there.
 func (c *poolChooser) offerIn(index, pool int) *offer {
-	for k := c.first[index]; k < c.first[index+1]; k++ {
-		if c.offers[k].class.pool == pool {
-			return &c.offers[k]
+	offers := c.offersOf(index)
+	for k := range offers {
+		if offers[k].class.pool == pool {
+			return &offers[k]
 		}
 	}
 	return nil

@@ -20,6 +20,7 @@ import pandas as pd
 
 ROWS = 1_000_000
 SMALL_ROWS = 10_000
+SHEET_DATES = "%d.%m.%Y %H:%M:%S"
 REPEATS = int(os.environ.get("REPEATS", "5"))
 
 
@@ -34,6 +35,12 @@ def read_philly(path: Path) -> pd.DataFrame:
     return pd.DataFrame(
         {"submit": seconds(log.timestamp), "duration": log.duration, "gpus": log.num_gpus, "user": None}
     )
+
+
+def read_sheet(path: Path) -> pd.DataFrame:
+    """Read the columns that the figures need of a table that a German spreadsheet has saved."""
+    log = pd.read_csv(path, sep=";", decimal=",", usecols=["submit", "duration", "gpus", "user"])
+    return log.assign(submit=seconds(log.submit, SHEET_DATES))
 
 
 def read_sacct(path: Path) -> pd.DataFrame:
@@ -55,14 +62,14 @@ def read_sacct(path: Path) -> pd.DataFrame:
     )
 
 
-def seconds(dates: pd.Series) -> pd.Series:
+def seconds(dates: pd.Series, spelling: str = "ISO8601") -> pd.Series:
     """Return dates as Unix times."""
-    return (pd.to_datetime(dates, format="ISO8601") - pd.Timestamp(0)).dt.total_seconds()
+    return (pd.to_datetime(dates, format=spelling) - pd.Timestamp(0)).dt.total_seconds()
 
 
 def figures(path: Path) -> list[str]:
     """Return the figures of a log, in the words of `allot trace stats`."""
-    readers = {"allot": read_allot, "philly": read_philly, "sacct": read_sacct}
+    readers = {"allot": read_allot, "philly": read_philly, "sacct": read_sacct, "sheet": read_sheet}
     jobs = readers[path.name.split("-")[0]](path)
     jobs = jobs[(jobs.duration > 0) & (jobs.gpus > 0)]
     span = jobs.submit.max() - jobs.submit.min()
@@ -123,6 +130,24 @@ def draw_log(rows: int) -> pd.DataFrame:
     return log
 
 
+def write_sheet(log: pd.DataFrame, path: Path) -> None:
+    """Write a log as a German spreadsheet saves it, with ids in no order and with many names of jobs."""
+    rng = np.random.default_rng(3)
+    sheet = pd.DataFrame(
+        {
+            "job_id": [f"job-{number:x}" for number in rng.permutation(len(log))],
+            "job_name": log.JobName + rng.integers(len(log) // 3, size=len(log)).astype(str),
+            "user": log.User,
+            "submit": pd.to_datetime(log.Submit),
+            "duration": log.duration + rng.integers(100, size=len(log)) / 100,
+            "gpus": log.num_gpus,
+        }
+    )
+    sheet.round({"duration": 2}).to_csv(
+        path, index=False, sep=";", decimal=",", date_format=SHEET_DATES, lineterminator="\r\n"
+    )
+
+
 def make_inputs(allot: str, folder: Path) -> None:
     """Write each kind of log as it is, with its rows shuffled, gzipped, and cut short."""
     folder.mkdir(parents=True)
@@ -133,7 +158,8 @@ def make_inputs(allot: str, folder: Path) -> None:
     log = log.assign(timestamp=log.Submit.str.replace("T", " "), gpu_time=log.duration * log.num_gpus)
     philly = log[["timestamp", "duration", "num_gpus", "gpu_time"]].assign(cluster=log.Account)
     philly.to_csv(folder / "philly-sorted.csv", index=False)
-    for kind in ("allot", "philly", "sacct"):
+    write_sheet(log, folder / "sheet-sorted.csv")
+    for kind in ("allot", "philly", "sacct", "sheet"):
         text = (folder / f"{kind}-sorted.csv").read_bytes()
         header, *rows = text.splitlines(keepends=True)
         (folder / f"{kind}-sorted.csv.gz").write_bytes(gzip.compress(text, compresslevel=6))

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
@@ -11,6 +12,9 @@ from numpy.typing import ArrayLike
 
 from allot._process import DEFAULT_TIMEOUT, Process
 from allot._protocol import QUESTION, Info, Observation, Protocol
+
+# Allot writes an apostrophe before any text that a spreadsheet would run as a formula.
+_FORMULA_ESCAPE = re.compile(r"^'(?=[-=+@\t\r])")
 
 Policy = Callable[[Observation, Info], ArrayLike]
 """Returns the action for an observation and its info, which are those that `AllotEnv` gives."""
@@ -60,6 +64,8 @@ def evaluate(
         **settings: Those of `AllotEnv`, and any flag of `allot eval`, such as `against=["fifo", "tuned"]`.
     """
     settings.pop("max_episode_steps", None)  # A test episode is always played to its end.
+    if settings.get("against") in ([], ()):
+        settings["against"] = "none"  # Without the flag, every heuristic would be played.
     settings.update(name=name, out=out, policy=beside)
     with closing(Process("eval", settings, timeout)) as process:
         protocol = Protocol(process, envs=1)
@@ -90,4 +96,5 @@ def _comparison(row: dict[str, str]) -> Comparison:
 
 def _read_table(path: Path) -> list[dict[str, str]]:
     with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
+        rows = csv.DictReader(file)
+        return [{key: _FORMULA_ESCAPE.sub("", cell) for key, cell in row.items()} for row in rows]

@@ -50,7 +50,8 @@ class Reporter:
     Args:
         total_steps: The step at which the job will end, or 0 if that is not known.
         batch_size: The samples in one step, on all GPUs together.
-        workers: The GPUs that train. The default is the variable WORLD_SIZE, or else 1.
+        workers: The GPUs that train. The default is the variable WORLD_SIZE. Without that, allotd takes
+            the job to have the size that it was given.
         ps: The parameter servers.
         passes: The forward and backward passes whose gradients are added up in one step.
         interval: The seconds between reports.
@@ -82,7 +83,7 @@ class Reporter:
         self._job = job or os.environ.get("ALLOT_JOB", "")
         self._token = token or os.environ.get("ALLOT_TOKEN", "")
         self._ca_file = ca_file or os.environ.get("ALLOT_CA_FILE", "")
-        self._workers = workers or os.environ.get("WORLD_SIZE", "1")
+        self._workers = workers or os.environ.get("WORLD_SIZE", "0")
         self._total_steps = total_steps
         self._batch_size = batch_size
         self._ps = ps

@@ -68,8 +68,9 @@ def test_onnxruntime_gives_the_outputs_that_explain_shows() -> None:
 def test_a_policy_that_draws_random_numbers_can_be_repeated() -> None:
     def score() -> float:
         rng = np.random.default_rng(0)
-        result = allot.evaluate(lambda *_: rng.normal(size=(32, 6)), "my, policy", against="none", **SMALL)
-        return result.scores["my, policy"]
+        result = allot.evaluate(lambda *_: rng.normal(size=(32, 6)), "+my, policy", against=[], **SMALL)
+        assert not result.comparisons
+        return result.scores["+my, policy"]
 
     assert score() == score()
 

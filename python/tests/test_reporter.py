@@ -79,6 +79,15 @@ def test_a_report_has_the_mean_time_at_the_present_batch_size(
     assert reporter.allocation == allot.Allocation(workers=4, ps=0, gpu_type="", batch_size=512)
 
 
+def test_a_size_that_is_not_known_is_not_stated(daemon: FakeDaemon, monkeypatch: pytest.MonkeyPatch) -> None:
+    """allotd would leave out every time that was measured at a wrong size."""
+    monkeypatch.delenv("WORLD_SIZE", raising=False)
+    with allot.Reporter() as reporter:
+        reporter.step(1)
+    wait_until(lambda: daemon.reports)
+    assert daemon.reports[0].workers == 0
+
+
 @pytest.mark.parametrize(("steps", "sent"), [(1, 0), (2, 0.5)])
 def test_the_time_to_synchronise_is_sent_only_as_part_of_a_timed_step(
     daemon: FakeDaemon, monkeypatch: pytest.MonkeyPatch, steps: int, sent: float

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/decide/kube"
@@ -19,6 +20,10 @@ type Decider struct {
 	Policy policy.Policy
 	Config env.Config
 	Sizer  job.Sizer
+
+	// MayGuess tells that the policy can do without lengths. A snapshot in which some job states
+	// no remaining work is then answered with unknown lengths, even if Config has them known.
+	MayGuess bool
 
 	// Emit, if set, adds Kubernetes patches to each answer. It is the kind of the
 	// objects whose manifests name none.
@@ -43,7 +48,11 @@ func (d *Decider) Answer(s *cluster.Snapshot) (Answer, error) {
 	if d.Emit != "" {
 		objects = kube.Prepare(s, d.Emit, &d.Sizer)
 	}
-	decision, err := policy.Answer(d.Policy, d.Config, d.Sizer, s)
+	config := d.Config
+	if d.MayGuess && slices.ContainsFunc(s.Jobs, func(j cluster.JobState) bool { return j.Remaining == 0 }) {
+		config.Lengths = env.Unknown
+	}
+	decision, err := policy.Answer(d.Policy, config, d.Sizer, s)
 	if err != nil {
 		return Answer{}, err
 	}

@@ -193,3 +193,23 @@ func TestFinishedJobsTellLengthsByNameLimitAndTime(t *testing.T) {
 		}
 	}
 }
+
+func TestTwoJobsCannotPatchOneObject(t *testing.T) {
+	d := builtin()
+	d.Emit = "pytorchjob"
+	with := func(id, manifest string) string {
+		return `{"id":"` + id + `","submit_s":0,"request":{"workers":1},"manifest":{` + manifest + `}}`
+	}
+	answer := fixture.Must(answers(d, snapshot(
+		with("bert", `"suspended":true`),
+		with("copy", `"suspended":true,"name":"bert"`),
+		with("other", `"suspended":true,"name":"bert","namespace":"lab"`))))[0]
+	if len(answer.Patches) != 1 || answer.Patches[0].ID != "other" {
+		t.Errorf("the patches are %+v", answer.Patches)
+	}
+	for _, a := range answer.Jobs {
+		if strings.Contains(a.Error, "same object") == (a.ID == "other") {
+			t.Errorf("a job got %+v", a)
+		}
+	}
+}

@@ -91,8 +91,8 @@ func (s *Service) changes() []*call {
 func (s *Service) change(j *trackedJob, to Allocation) *call {
 	current := s.current(j)
 	event := Event{Reason: reasonFor(j, current, to), Message: explain(j, current, j.Target.Allocation, j.Target.Why)}
-	if len(s.layout.pools.List()) == 1 {
-		to.GPUType = "" // With one type there is nothing to select.
+	if s.layout.isUniform() && !j.SelectsType {
+		to.GPUType = "" // There is nothing to select, and parameter servers may as well use nodes without GPUs.
 	}
 	return &call{job: j, to: &to, event: event}
 }

@@ -117,6 +117,91 @@ func TestAJobMovesBetweenTypesByARestart(t *testing.T) {
 	r.expectLine(r.events, "fixed selector LeftAlone: the node selector")
 }
 
+func TestTheOnlyTypeIsSelectedIfPodsCouldMissIt(t *testing.T) {
+	r := newRig(t)
+	r.view.Nodes = []serve.Node{node("a", 8, "T4")}
+	r.start("plain", "aa")
+
+	// This job still has the selector of a type whose nodes have gone.
+	r.submit("stale", 2, func(o *serve.Object) {
+		o.Wanted = serve.Allocation{Shape: workers(2), GPUType: "A100"}
+		o.SelectsType = true
+	})
+	r.expect(slot, "stale 0")
+	r.expect(1, "stale 2 T4")
+
+	r.view.Nodes = append(r.view.Nodes, node("unlabelled", 8, ""))
+	r.submit("late", 2)
+	r.expect(slot, "late 2 T4")
+}
+
+func TestAJobGetsOnlyTypesThatItsPodsAccept(t *testing.T) {
+	r := newRig(t)
+	r.view.Nodes = []serve.Node{node("a", 4, "T4"), node("b", 4, "T4-SHARED")}
+	selecting := func(gpuType string) func(*serve.Object) {
+		return func(o *serve.Object) {
+			o.CanSelectNodes = false
+			o.Affinity = serve.Affinity{{{Types: []string{gpuType}}}}
+		}
+	}
+	notT4 := func(o *serve.Object) { o.Affinity = serve.Affinity{{{Types: []string{"T4"}, Excludes: true}}} }
+	r.submit("excluding", 1, notT4)
+	r.submit("exact", 1, selecting("T4"))
+	r.submit("misspelt", 1, selecting("t4"))
+	r.submit("edited", 0)
+	r.expect(slot, "exact 1 T4", "excluding 1 T4-SHARED")
+	r.expectLine(r.events, "misspelt LeftAlone: its node selector or node affinity rules out")
+
+	r.edit("edited", notT4)
+	r.wants["edited"] = 1
+	r.expect(slot, "edited 1 T4-SHARED")
+}
+
+func TestAJobIsNotStoppedForGPUsThatTakeNoNewPods(t *testing.T) {
+	r := newRig(t, "hold=1")
+	r.start("job", "bbbb")
+	r.view.Nodes[1].Closed = true
+	r.submit("new", 8)
+	r.wants["job"] = 0
+	r.expect(slot)
+	r.expectLine(r.events, "job LeftAlone: its nodes take no new pods")
+	r.view.Nodes[1].Closed = false
+	r.expect(slot, "job 0")
+}
+
+func TestAJobLeavesItsNodeToAnOverdueJobWithLargePods(t *testing.T) {
+	r := newRig(t, "max-wait=5m")
+	r.start("spread", "ab")
+	r.submit("large", 4, func(o *serve.Object) {
+		o.Record.Request = workers(4)
+		o.Record.PodSize = 4
+	})
+	r.expect(slot) // Six GPUs are free, but no node has four of them.
+	r.expect(5*slot, "spread 0")
+	r.expectLine(r.events, "the job moves to other nodes")
+	r.job("spread").Pods = nil
+	r.expect(1, "large 4", "spread 2")
+	r.job("large").Pods = []serve.Pod{{Node: "a", Tasks: workers(4), Needs: job.Resources{GPUs: 4}, Running: true}}
+	r.run("spread", "bb")
+	r.expect(1)
+}
+
+func TestAJobThatRanUnscheduledHasNotBeenWaiting(t *testing.T) {
+	const twoDays = 2 * 24 * 60 * 60
+	r := newRig(t)
+	r.start("known", "aa")
+	fixture.Check(t, r.Close())
+	r.submit("adopted", 0, func(o *serve.Object) { o.Wanted.Shape = workers(2) })
+	r.run("adopted", "bb")
+	r.job("adopted").Pods[1].Started = r.now
+	r.wants["known"] = 0
+	r.restart()
+	r.expect(twoDays, "adopted 0", "known 0") // An overdue job would keep its GPUs for a turn.
+	for _, name := range []string{"adopted", "known"} {
+		fixture.Near(t, "the service of the job that was "+name, r.seen[name].Service, 2*twoDays, 0.01)
+	}
+}
+
 func TestTermsAndGuardsBindThePolicy(t *testing.T) {
 	r := newRig(t, "hold=1", "restarts-per-day=1", "pinned=team=demo")
 	r.start("pinned", "aa", func(o *serve.Object) { o.Labels = map[string]string{"team": "demo"} })

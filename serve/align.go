@@ -47,7 +47,10 @@ func (j *trackedJob) settled() bool {
 // align tells the state what each job holds, and what is left of each node for the jobs.
 func (s *Service) align() {
 	for _, j := range s.jobs {
-		if j.Target != nil && same(j.Target.Allocation, s.current(j)) {
+		if j.Target != nil && j.Wanted.Workers == 0 {
+			j.Target.Vacate = false
+		}
+		if j.Target != nil && !j.Target.Vacate && same(j.Target.Allocation, s.current(j)) {
 			j.Target = nil
 		}
 		if s.options.Apply {
@@ -120,8 +123,8 @@ func (s *Service) reserved() []job.Resources {
 			scheduled[part.Node] = scheduled[part.Node].Add(j.classes[0].Model.Demand(part.Shape))
 		}
 	}
-	for _, node := range s.view.Nodes {
-		if i, ok := s.layout.index[node.Name]; ok && node.Closed {
+	for i, node := range s.layout.nodes {
+		if s.layout.closed[i] {
 			reserved[i] = node.Sub(scheduled[i])
 		}
 	}

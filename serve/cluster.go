@@ -81,6 +81,13 @@ type Object struct {
 	UsesGPUs       bool // UsesGPUs tells that each worker is a GPU. Otherwise workers need only CPUs.
 	Elastic        bool // Elastic tells that workers can come and go while the job runs.
 	CanSelectNodes bool // CanSelectNodes tells that a change can choose the job's type of GPU.
+	SelectsType    bool // SelectsType tells that the job's node selector names a type of GPU now.
+
+	// Affinity limits the types of GPU that the job's pods can get, whatever a change chooses.
+	Affinity Affinity
+
+	// HasFinalTerms tells that the settings rigid and pinned have been applied to the record already.
+	HasFinalTerms bool
 
 	// TotalSteps is 0 unless the owner stated it. TGSID is nil unless the job has TGS's trainers.
 	TotalSteps float64

@@ -13,6 +13,9 @@ import (
 type target struct {
 	Allocation
 	Why string `json:"why"`
+
+	// Vacate tells that the job has the allocation already, but must first leave its nodes to another job.
+	Vacate bool `json:"vacate,omitempty"`
 }
 
 // rounds says when the policy is asked next. As in the simulator, that is at the first slot boundary after
@@ -92,20 +95,39 @@ func (s *Service) decide(cause string) (err error) {
 	if !s.options.Apply {
 		s.notePasts()
 	}
-	if _, err := s.state.Place(); err != nil {
+	moves, err := s.state.Place()
+	if err != nil {
 		return err
 	}
-	why := fmt.Sprintf("the policy %s decided so after %s", s.policy.Name, cause)
+	displaced := s.displaced(moves)
+	why := fmt.Sprintf("the policy %s decided so after %s", s.policy.Entrant.Name, cause)
 	for _, j := range s.jobs {
 		switch {
 		case !j.admitted:
 		case s.options.Apply:
-			s.setTarget(j, why)
+			s.setTarget(j, why, displaced[j.handle])
 		default:
 			s.propose(j, why)
 		}
 	}
 	return nil
+}
+
+// displaced returns the jobs that a plan has moved, if the plan has placed pods of several GPUs. Only such pods
+// need room on particular nodes. Without them it does not matter where the cluster has put a job.
+func (s *Service) displaced(moves []cluster.Move) map[cluster.Handle]bool {
+	moved := make(map[cluster.Handle]bool, len(moves))
+	anyLargePods := false
+	for _, m := range moves {
+		if held := s.state.Job(m.Job); held.Running() && !m.BatchOnly {
+			moved[m.Job] = true
+			anyLargePods = anyLargePods || held.Class.Model.WorkersPerPod() > 1
+		}
+	}
+	if !anyLargePods {
+		return nil
+	}
+	return moved
 }
 
 // granted returns what a job holds in the state.
@@ -118,13 +140,17 @@ func (s *Service) granted(j *trackedJob) Allocation {
 }
 
 // setTarget makes what a job was granted its target, unless the job has that or is on its way there.
-func (s *Service) setTarget(j *trackedJob, why string) {
+// A job that is displaced gets a target even if it keeps its allocation.
+func (s *Service) setTarget(j *trackedJob, why string, displaced bool) {
 	granted := s.granted(j)
-	if same(granted, s.intended(j)) {
+	switch {
+	case displaced && j.settled() && same(granted, s.current(j)):
+		j.Target = &target{Allocation: granted, Why: why, Vacate: true}
+	case same(granted, s.intended(j)):
 		return
-	}
-	j.Target = nil
-	if !same(granted, s.current(j)) {
+	case same(granted, s.current(j)):
+		j.Target = nil
+	default:
 		j.Target = &target{Allocation: granted, Why: why}
 	}
 	s.unsaved = true

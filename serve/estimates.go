@@ -37,8 +37,18 @@ func (s *Service) countWork(j *trackedJob, until float64) {
 		j.Done += seconds * j.Pace
 		if j.admitted {
 			s.state.ReportProgress(j.handle, until, j.Done)
+		} else {
+			j.chargeUnscheduled(until, seconds, j.Wanted.Workers)
 		}
 	}
+}
+
+// chargeUnscheduled adds to a job's past some seconds, up to a time, in which the job ran but was in no state.
+// Otherwise the job would seem to have waited for all that time, and could be overdue.
+func (m *jobMemory) chargeUnscheduled(until, seconds float64, workers int) {
+	m.Past.Progressed = until
+	m.Past.RunTime += seconds
+	m.Past.Service += seconds * float64(workers)
 }
 
 // readReports notes which jobs are training, and tells the estimators what those have reported.

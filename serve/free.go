@@ -9,8 +9,8 @@ type freeGPUs struct {
 // freeGPUs returns what is free in the last view.
 func (s *Service) freeGPUs() *freeGPUs {
 	f := &freeGPUs{layout: s.layout, onNode: make([]int, len(s.layout.nodes))}
-	for _, node := range s.view.Nodes {
-		if i, ok := s.layout.index[node.Name]; ok && !node.Closed {
+	for i, node := range s.layout.nodes {
+		if !s.layout.closed[i] {
 			f.onNode[i] = node.GPUs
 		}
 	}

@@ -3,6 +3,8 @@ package serve
 import (
 	"cmp"
 	"maps"
+	"math"
+	"reflect"
 
 	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/job"
@@ -76,10 +78,11 @@ func (s *Service) track(seen Job) *trackedJob {
 	remembered := s.memory.Jobs[seen.UID]
 	if remembered == nil {
 		remembered = &jobMemory{Submit: min(seen.Record.Submit, s.now)}
-		if len(seen.Pods) > 0 && seen.Pods[0].Started > 0 && seen.Pods[0].Started < s.now {
+		if start := firstStart(seen.Pods); start < s.now {
 			// The job ran before the service knew of it, and is taken to have had its request.
-			remembered.Start = seen.Pods[0].Started
-			remembered.Done = s.now - remembered.Start
+			remembered.Start = start
+			remembered.Done = s.now - start
+			remembered.chargeUnscheduled(s.now, s.now-start, seen.Record.Request.Workers)
 		}
 		s.memory.Jobs[seen.UID] = remembered
 		s.memory.Rounds.request("a job arrived")
@@ -87,15 +90,31 @@ func (s *Service) track(seen Job) *trackedJob {
 	return &trackedJob{Job: seen, jobMemory: remembered, log: reports.NewLog(remembered.Progress)}
 }
 
+// firstStart returns the earliest time at which one of some pods is known to have started, or infinity.
+func firstStart(pods []Pod) float64 {
+	start := math.Inf(1)
+	for _, pod := range pods {
+		if pod.Started > 0 {
+			start = min(start, pod.Started)
+		}
+	}
+	return start
+}
+
 // update takes a job as it is in a new view. If its owner has changed its range, its terms or
 // its labels, it leaves the state, and is admitted again as it is now later in the same step.
 func (s *Service) update(j *trackedJob, seen Job) {
-	if seen.Object != j.Object && (seen.Record != j.Record || !maps.Equal(seen.Labels, j.Labels)) {
+	if seen.Object != j.Object && !sameTerms(seen.Object, j.Object) {
 		s.withdraw(j)
 		j.Target = nil
 		s.memory.Rounds.request("a job was edited")
 	}
 	j.Job = seen
+}
+
+// sameTerms reports whether two versions of an object let the policy give the job the same things.
+func sameTerms(a, b *Object) bool {
+	return a.Record == b.Record && maps.Equal(a.Labels, b.Labels) && reflect.DeepEqual(a.Affinity, b.Affinity)
 }
 
 // finish records a job that has ended, and forgets it.

@@ -16,6 +16,8 @@ type layout struct {
 	index map[string]int // This gives a node's place in nodes.
 	pools *cluster.NodePools
 	sizer *job.Sizer
+
+	closed []bool // This tells of each of nodes whether it takes no new pods in the last view.
 }
 
 // newLayout puts nodes in pools. If some GPUs state their type, the nodes whose GPUs state none are left out.
@@ -57,6 +59,21 @@ func (l *layout) describes(nodes []Node) bool {
 	return slices.EqualFunc(l.seen, nodes, func(a cluster.Node, b Node) bool { return a == b.Node })
 }
 
+// noteClosed notes which nodes take no new pods. The layout must describe the nodes.
+func (l *layout) noteClosed(nodes []Node) {
+	l.closed = make([]bool, len(l.nodes))
+	for _, node := range nodes {
+		if i, ok := l.index[node.Name]; ok {
+			l.closed[i] = node.Closed
+		}
+	}
+}
+
+// isUniform reports whether all the cluster's GPUs are in one pool.
+func (l *layout) isUniform() bool {
+	return len(l.pools.List()) == 1 && len(l.nodes) == len(l.seen)
+}
+
 // typeOf returns the type of a pool's GPUs, which may be empty.
 func (l *layout) typeOf(pool int) string {
 	return l.pools.List()[pool].GPUType
@@ -74,6 +91,7 @@ type site struct {
 	pool      int           // This is the pool of the workers, or -1 if none is on a node.
 	running   bool          // This tells that every pod is running.
 	stray     bool          // This tells that the workers are in several pools, or outside them all.
+	open      bool          // This tells that some worker is on a node that takes new pods.
 }
 
 // locate fills in the site from a job's pods.
@@ -97,6 +115,7 @@ func (at *site) locate(j *trackedJob, l *layout) {
 		if pod.Tasks.Workers > 0 {
 			at.stray = at.stray || at.pool >= 0 && at.pool != l.pools.Of(node)
 			at.pool = l.pools.Of(node)
+			at.open = at.open || !l.closed[node]
 		}
 	}
 }

@@ -28,19 +28,26 @@ func newMetrics() *metrics {
 	gauge := func(name, help, label string) *prometheus.GaugeVec {
 		return factory.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{label})
 	}
-	counter := func(name, help, label string) *prometheus.CounterVec {
-		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+	// Each counter starts at 0, since Prometheus sees no increase in a series that begins at 1.
+	counter := func(name, help, label string, values ...string) *prometheus.CounterVec {
+		counters := factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+		for _, value := range values {
+			counters.WithLabelValues(value)
+		}
+		return counters
 	}
 	return &metrics{
 		registry: registry,
 		scheduling: factory.NewGauge(prometheus.GaugeOpts{
 			Name: "allot_scheduling", Help: "1 if this copy is in charge and sees the cluster.",
 		}),
-		jobs:     gauge("allot_jobs", "Unfinished jobs that have opted in.", "phase"),
-		gpus:     gauge("allot_gpus", "GPUs, by who holds them.", "holder"),
-		actions:  counter("allot_actions_total", "Changes that were made to jobs.", "reason"),
-		failures: counter("allot_failures_total", "Decisions, changes, events and saves that failed.", "of"),
-		policies: counter("allot_policy_reloads_total", "Newly published policies.", "outcome"),
+		jobs: gauge("allot_jobs", "Unfinished jobs that have opted in.", "phase"),
+		gpus: gauge("allot_gpus", "GPUs, by who holds them.", "holder"),
+		actions: counter("allot_actions_total", "Changes that were made to jobs.", "reason",
+			string(Started), string(Resumed), string(Resized), string(Suspended)),
+		failures: counter("allot_failures_total", "Decisions, changes, events and saves that failed.", "of",
+			"decision", "change", "event", "save"),
+		policies: counter("allot_policy_reloads_total", "Newly published policies.", "outcome", "loaded", "refused"),
 		rounds: factory.NewHistogram(prometheus.HistogramOpts{
 			Name: "allot_round_seconds", Help: "Time from looking at the cluster to having saved a decision.",
 			Buckets: prometheus.ExponentialBuckets(0.001, 2, 14),

@@ -16,7 +16,7 @@ const defaultScenario = "allreduce"
 // A Policy is a scheduler with the settings under which it runs.
 type Policy struct {
 	*experiments.Deployment
-	Name     string
+	Entrant  experiments.Entrant
 	Scenario experiments.Scenario
 
 	source PolicySource
@@ -51,7 +51,7 @@ func (source PolicySource) Open() (*Policy, error) {
 	if err := selection.CheckGPUPrice(entrants[0], scenario); err != nil {
 		return nil, err
 	}
-	p.Name = entrants[0].Name
+	p.Entrant = entrants[0]
 	p.Scenario = scenario
 	p.Deployment, err = scenario.Deploy(entrants[0])
 	return p, err

@@ -197,6 +197,8 @@ func (s *Service) look() error {
 // forget drops all that the service knows, since another copy now hears the reports and makes the decisions.
 func (s *Service) forget() {
 	s.board.Close()
+	s.metrics.jobs.Reset() // A sum over the copies must not count this copy's last figures.
+	s.metrics.gpus.Reset()
 	s.memory = nil
 	s.jobs = nil
 	s.layout = nil

@@ -31,6 +31,7 @@ func (s *Service) prepareState() error {
 // they are still in order of submission, give or take a slot.
 func (s *Service) admitJobs() (inOrder bool) {
 	s.state.Advance(s.now)
+	s.layout.noteClosed(s.view.Nodes)
 	inOrder = true
 	earliestNew := math.Inf(1)
 	for _, j := range s.jobs {
@@ -97,6 +98,7 @@ func (s *Service) admitOrLeaveAlone(j *trackedJob) {
 
 var (
 	errFinishing = errors.New("some of its pods have finished")
+	errClosedIn  = errors.New("its nodes take no new pods, so no job could use the GPUs that it would give up")
 	errTooLarge  = errors.New("the cluster is too small: no type of GPU that it may use has room for its smallest size")
 )
 
@@ -111,6 +113,8 @@ func (s *Service) obstacle(j *trackedJob) error {
 		return errors.New(j.Rest.Reason)
 	case j.site.stray:
 		return errors.New("its pods are on several types of GPU, or on a node that has no type or is gone")
+	case j.site.shape.Workers > 0 && !j.site.open && j.settled():
+		return errClosedIn
 	}
 	return nil
 }
@@ -146,6 +150,9 @@ func (s *Service) admit(j *trackedJob) error {
 	if err == nil {
 		j.classes, err = s.layout.pools.Classes(sized)
 	}
+	if err == nil {
+		j.classes, err = s.layout.reachable(j.Object, j.classes)
+	}
 	if errors.Is(err, job.ErrTooLarge) {
 		return errTooLarge // The error's own advice is for a simulated cluster.
 	}
@@ -173,7 +180,9 @@ func (s *Service) admit(j *trackedJob) error {
 // A model for which there are no speeds is left out, so that the job gets a curve that is assumed.
 func (s *Service) knownRecord(j *trackedJob) job.Record {
 	record := j.Record
-	record.Elasticity = s.policy.Sizer.Selector.ElasticityOf(&record, j.Labels)
+	if !j.HasFinalTerms {
+		record.Elasticity = s.policy.Sizer.Selector.ElasticityOf(&record, j.Labels)
+	}
 	if record.Model == "" {
 		return record
 	}
@@ -195,11 +204,6 @@ func (s *Service) checkClasses(j *trackedJob, terms job.Terms) error {
 		return errors.New("it is pinned, and runs at another size than it requested")
 	case j.site.pool >= 0 && job.IndexOfPool(j.classes, j.site.pool) < 0:
 		return fmt.Errorf("it runs on %s, which its types or its size rule out", s.layout.typeOf(j.site.pool))
-	case j.CanSelectNodes || len(s.layout.pools.List()) == 1:
-		return nil
-	case j.Record.AllowedGPUTypes == "" || len(j.classes) > 1:
-		return fmt.Errorf("the node selector of a %s cannot be changed; create the job with one for a type of GPU",
-			j.Kind)
 	}
 	return nil
 }

@@ -121,7 +121,9 @@ var Phases = []Phase{Waiting, Changing, Running, Unmanaged}
 func (s *Service) Status() Status {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	status := Status{Time: s.now, Policy: s.policy.Name, Applying: s.options.Apply, Recent: slices.Clone(s.recent)}
+	status := Status{
+		Time: s.now, Policy: s.policy.Entrant.Name, Applying: s.options.Apply, Recent: slices.Clone(s.recent),
+	}
 	slices.Reverse(status.Recent)
 	if problem := s.Health().Problem; problem != nil {
 		status.Problem = problem.Error()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/allot-sched/allot/cmd/internal/cli"
 	"github.com/allot-sched/allot/decide"
 	"github.com/allot-sched/allot/decide/kube"
 	"github.com/allot-sched/allot/experiments"
@@ -95,11 +96,21 @@ func (f *decideFlags) decider(e experiments.Entrant, s experiments.Scenario) (*d
 	if err := f.scenario.CheckGPUPrice(e, s); err != nil {
 		return nil, err
 	}
-	d, err := s.Deploy(e)
+	if err := cli.CheckEffects(f.scenario.Overrides, e, s); err != nil {
+		return nil, err
+	}
+	// The lengths are those of an evaluation, so that a recorded snapshot gets the recorded decision.
+	d, err := s.WithDefaultLengths().Deploy(e)
 	if err != nil {
 		return nil, err
 	}
-	return &decide.Decider{Policy: d.Policy, Config: d.Config, Sizer: d.Sizer, Emit: emit}, nil
+	if err := d.Config.ValidateExceptNodes(); err != nil {
+		return nil, err
+	}
+	isGeneral := e.Learned == nil || f.policies.names[0] == experiments.Builtin
+	return &decide.Decider{
+		Policy: d.Policy, Config: d.Config, Sizer: d.Sizer, MayGuess: isGeneral && s.Lengths == "", Emit: emit,
+	}, nil
 }
 
 // answerSnapshots prints an answer to each snapshot.

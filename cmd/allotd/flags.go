@@ -123,3 +123,12 @@ func (f *flags) check(c *cobra.Command) error {
 		fault.OutOfRange("report-rate", f.reportRate, 0.001, 1e6),
 	)
 }
+
+// openPolicy returns the policy that the flags name, unless it would ignore one of them.
+func (f *flags) openPolicy() (*serve.Policy, error) {
+	p, err := f.policy.Open()
+	if err != nil {
+		return nil, err
+	}
+	return p, cli.CheckEffects(f.policy.Selection.Overrides, p.Entrant, p.Scenario)
+}

@@ -29,7 +29,7 @@ var (
 // runLive schedules a Kubernetes cluster until the context ends.
 func (f *flags) runLive(ctx context.Context) error {
 	klog.SetLogger(logr.Discard()) // The service says in its own words what client-go would log.
-	policy, err := f.policy.Open()
+	policy, err := f.openPolicy()
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ import (
 
 // runSimulated schedules a simulated cluster until its jobs have finished or the context ends.
 func (f *flags) runSimulated(ctx context.Context) error {
-	policy, err := f.policy.Open()
+	policy, err := f.openPolicy()
 	if err != nil {
 		return err
 	}

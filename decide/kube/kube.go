@@ -9,6 +9,7 @@ package kube
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/allot-sched/allot/cluster"
@@ -61,6 +62,14 @@ type jobObject struct {
 	gpuLabel string
 }
 
+// An objectKey tells one object of a cluster from the others.
+type objectKey struct {
+	kind            Kind
+	namespace, name string
+}
+
+var errSharedObject = errors.New("its manifest names the same object as that of another job")
+
 // Prepare reads the manifests of a snapshot's jobs, and narrows each job's range to
 // what its object allows. A manifest that cannot be used becomes the job's error.
 // A job whose manifest names no kind gets defaultKind.
@@ -68,6 +77,7 @@ func Prepare(s *cluster.Snapshot, defaultKind Kind, sizer *job.Sizer) Objects {
 	s.KeepPlacements = true
 	objects := Objects{byID: map[string]*jobObject{}}
 	types := gpuTypesOf(s.Nodes)
+	owners := map[objectKey]*cluster.JobState{}
 	for i := range s.Jobs {
 		state := &s.Jobs[i]
 		if state.Err != nil {
@@ -81,6 +91,13 @@ func Prepare(s *cluster.Snapshot, defaultKind Kind, sizer *job.Sizer) Objects {
 			state.Err = fmt.Errorf("its manifest: %w", err)
 			continue
 		}
+		key := objectKey{kind: manifest.Kind, namespace: manifest.Namespace, name: manifest.Name}
+		if owner := owners[key]; owner != nil && owner.ID != state.ID {
+			owner.Err = errSharedObject
+			state.Err = errSharedObject
+			continue
+		}
+		owners[key] = state
 		manifest.constrain(state)
 		shape := job.Shape{Workers: len(state.WorkerNodes), PS: len(state.PSNodes)}
 		objects.byID[state.ID] = &jobObject{

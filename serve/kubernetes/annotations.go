@@ -113,13 +113,10 @@ func readBool(field *bool, value string) (err error) {
 	return nil
 }
 
-// readGPUTypes takes a list of types. A job whose node selector cannot be changed is bound by that selector instead.
+// readGPUTypes takes a list of types.
 func (j *jobObject) readGPUTypes(list string) {
-	if !j.CanSelectNodes {
-		return
-	}
 	j.Record.AllowedGPUTypes = strings.ReplaceAll(list, ",", job.GPUTypeSeparator)
-	if list == anyType {
+	if strings.EqualFold(list, anyType) {
 		j.Record.AllowedGPUTypes = ""
 	}
 }

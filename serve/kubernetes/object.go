@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -74,7 +74,9 @@ func (o *Options) describe(j *jobObject, w *workload, annotations map[string]str
 	}
 	j.Record.Request = shape
 	j.Record.PodSize = int32(j.manifest.GPUsPerPod)
-	j.Record.AllowedGPUTypes = o.selectedTypes(workerPods)
+	j.Record.AllowedGPUTypes = workerPods.NodeSelector[o.GPULabel]
+	j.SelectsType = j.Record.AllowedGPUTypes != ""
+	j.Affinity = o.affinityOf(workerPods, j.CanSelectNodes)
 	j.Elastic = w.elastic
 	if err := j.readAnnotations(annotations); err != nil {
 		return err
@@ -147,20 +149,29 @@ func (o *Options) assignRoles(m *kube.Manifest, groups []group) (job.Shape, *cor
 	return shape, workerPods, nil
 }
 
-// selectedTypes returns the types of GPU to which a pod's selector or affinity limits it, or "" if there is no limit.
-func (o *Options) selectedTypes(pod *corev1.PodSpec) string {
-	var types []string
-	if a := pod.Affinity; a != nil && a.NodeAffinity != nil {
-		required := ptr.Deref(a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution, corev1.NodeSelector{})
-		for _, term := range required.NodeSelectorTerms {
-			for _, e := range term.MatchExpressions {
-				if e.Key == o.GPULabel && e.Operator == corev1.NodeSelectorOpIn {
-					types = append(types, e.Values...)
-				}
+// affinityOf returns what a pod's node affinity demands of the type of GPU. It includes
+// the pod's node selector, unless a patch can replace that.
+func (o *Options) affinityOf(pod *corev1.PodSpec, canSelectNodes bool) serve.Affinity {
+	var selected []serve.TypeRule
+	if gpuType, ok := pod.NodeSelector[o.GPULabel]; ok && !canSelectNodes {
+		selected = []serve.TypeRule{{Types: []string{gpuType}}}
+	}
+	a := pod.Affinity
+	if a == nil || a.NodeAffinity == nil || a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+		return serve.Affinity{selected}
+	}
+	var affinity serve.Affinity
+	for _, term := range a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
+		rules := slices.Clone(selected)
+		for _, e := range term.MatchExpressions {
+			excludes := e.Operator == corev1.NodeSelectorOpNotIn
+			if e.Key == o.GPULabel && (excludes || e.Operator == corev1.NodeSelectorOpIn) {
+				rules = append(rules, serve.TypeRule{Types: e.Values, Excludes: excludes})
 			}
 		}
+		affinity = append(affinity, rules)
 	}
-	return cmp.Or(pod.NodeSelector[o.GPULabel], strings.Join(types, job.GPUTypeSeparator))
+	return affinity
 }
 
 // settleRange gives the job the range that both its annotations and its object allow. An end

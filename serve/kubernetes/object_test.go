@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -99,6 +100,41 @@ func TestAJobThatCannotBeScheduledSaysWhy(t *testing.T) {
 	check("would end it", kube.Volcano, "", volcano(worker, "policies: [{event: '*', action: AbortJob}]"))
 	check("one retry left", kube.Volcano, "",
 		volcano(worker, "policies: [{event: PodEvicted, action: RestartJob}]")+", status: {retryCount: 2}")
+}
+
+func TestTheTypesThatAJobsPodsAccept(t *testing.T) {
+	check := func(want string, kind kube.Kind, body, podSpec string) {
+		t.Helper()
+		j := read(kind, "", strings.Replace(body, "{spec: {", "{spec: {"+podSpec+", ", 1))
+		got := slices.DeleteFunc([]string{"A", "B", "C"}, func(name string) bool { return !j.Affinity.Accepts(name) })
+		if strings.Join(got, "") != want || j.Fault != nil {
+			t.Errorf("with %s, got %v and the fault %v, want %s", podSpec, got, j.Fault, want)
+		}
+	}
+	anyOf := func(terms ...string) string {
+		return "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: " +
+			"[{matchExpressions: [" + strings.Join(terms, "]}, {matchExpressions: [") + "]}]}}}"
+	}
+	const (
+		aOrB   = "{key: type, operator: In, values: [A, B]}"
+		notA   = "{key: type, operator: NotIn, values: [A]}"
+		inZone = "{key: zone, operator: In, values: [A]}"
+	)
+	plain := pyTorch(fourWorkers, "")
+	check("ABC", kube.PyTorchJob, plain, "nodeSelector: {type: A}") // A patch can replace the selector.
+	check("A", kube.IndexedJob, indexed, "nodeSelector: {type: A}")
+	check("", kube.IndexedJob, indexed, "nodeSelector: {type: A}, "+anyOf(notA))
+	check("BC", kube.PyTorchJob, plain, anyOf(notA))
+	check("B", kube.PyTorchJob, plain, anyOf(aOrB+", "+notA))
+	check("ABC", kube.PyTorchJob, plain, anyOf(aOrB, inZone))
+
+	selecting := strings.Replace(plain, "{spec: {", "{spec: {nodeSelector: {type: A}, ", 1)
+	if !read(kube.PyTorchJob, "allot/gpu-types: any", selecting).SelectsType {
+		t.Error("an annotation hides the node selector")
+	}
+	if j := read(kube.IndexedJob, `allot/gpu-types: "A,B"`, indexed); j.Record.AllowedGPUTypes != "A|B" {
+		t.Errorf("the annotation of an indexed Job allows %q", j.Record.AllowedGPUTypes)
+	}
 }
 
 func TestEachKindShowsHowItEnded(t *testing.T) {

@@ -117,6 +117,7 @@ func (c *Cluster) submit(source *job.Job) {
 	o := &serve.Object{
 		UID: uid, Kind: "SimulatedJob", Record: *source.Record,
 		UsesGPUs: class.Model.Worker.GPUs > 0, CanSelectNodes: true, TGSID: &number,
+		HasFinalTerms: true, // The settings select by the columns of a trace, which the object does not have.
 	}
 	r := &o.Record
 	if class.Min == class.Max {

@@ -66,7 +66,7 @@ func TestThePageTheMetricsAndTheProbes(t *testing.T) {
 	expect(t, server, get("/"), 200, "<td>nothing", "<td>3 workers")
 	expect(t, server, get("/status.json"), 200, `"Name":"team/good"`)
 	expect(t, server, get("/metrics"), 200, `allot_jobs{phase="waiting"} 1`, `allot_gpus{holder="nobody"} 4`,
-		"allot_round_seconds_count 1", "allot_scheduling 1")
+		"allot_round_seconds_count 1", "allot_scheduling 1", `allot_failures_total{of="save"} 0`)
 	expect(t, server, get("/readyz"), 200)
 	expect(t, server, httptest.NewRequest(http.MethodPost, "http://localhost/", nil), 405)
 	expect(t, server, httptest.NewRequest(http.MethodGet, "http://elsewhere.example/", nil), 403)
@@ -77,6 +77,14 @@ func TestThePageTheMetricsAndTheProbes(t *testing.T) {
 	expect(t, server, get("/readyz"), 503)
 	expect(t, server, get("/metrics"), 200, "allot_scheduling 0")
 	expect(t, server, get("/"), 200, "Not scheduling: an outage")
+
+	c.err = serve.ErrStandby
+	s.Step(t.Context())
+	for _, family := range fixture.Must(s.Metrics().Gather()) {
+		if name := family.GetName(); name == "allot_jobs" || name == "allot_gpus" {
+			t.Errorf("a copy that is not the leader still has %v", family)
+		}
+	}
 }
 
 func TestWithTokensOnlyTheProbesAreOpen(t *testing.T) {

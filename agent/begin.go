@@ -35,10 +35,11 @@ func (r *Run) begin(ctx context.Context, spec nn.Spec) error {
 		Objective:       p.Config.Measure,
 		GPUPrice:        p.Config.GPUPrice,
 		Seed:            r.options.Seed,
-		Hyperparameters: hashWithoutSeed(r.options.Learning),
+		Hyperparameters: hashWithoutSeed(r.options.Learning, r.start),
 		Scenario:        p.Scenario,
 		Constants:       constants,
 		Inputs:          p.Fingerprints(),
+		Others:          len(p.Others),
 		Build:           build.ID(),
 		Prior:           p.Config.Prior,
 		Speeds:          p.Speeds,
@@ -72,6 +73,9 @@ func (r *Run) resume(saved []byte) error {
 	if err != nil {
 		return fmt.Errorf("cannot resume from %s: %w; its policy is untouched, and `init` can start from that",
 			path, err)
+	}
+	if c.Best.Others > 0 && len(r.problem.Others) == 0 {
+		return fmt.Errorf("cannot resume from %s: the run has learned from further scenarios; give `also` again", path)
 	}
 	if change := c.Best.Inputs.changeIn(r.problem); change != "" {
 		return fmt.Errorf("cannot resume from %s: %s have changed since it was written; "+

@@ -18,6 +18,9 @@ type combined struct {
 
 func newCombined(run *Run) (Learner, error) {
 	if run.checkGradientApplies() != nil {
+		if run.Learning().changesGradient() {
+			run.say("Evolution runs alone, so `value-iterations`, `value-episodes` and `value-rate` have no effect.")
+		}
 		return newEvolution(run)
 	}
 	g, err := newGradient(run)

@@ -31,6 +31,14 @@ func (l *Learning) completeGradient() error {
 	return c.err
 }
 
+// changesGradient reports whether complete settings of [Combined] differ from the defaults of its first phase.
+func (l Learning) changesGradient() bool {
+	defaults := Learning{Learner: Combined}
+	_ = defaults.completeGradient() // The defaults are valid.
+	return l.ValueIterations != defaults.ValueIterations ||
+		l.ValueEpisodes != defaults.ValueEpisodes || l.ValueRate != defaults.ValueRate
+}
+
 func (l *Learning) completeEvolution() error {
 	c := constantChecker{owner: Evolution, chosen: l.Learner}
 	// Every learner accepts `pairs`, so that a sweep can set it once for all of its learners.

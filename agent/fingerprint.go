@@ -124,7 +124,12 @@ func (f Fingerprints) changeIn(p *Problem) string {
 }
 
 // hashWithoutSeed returns a hash that two runs share if their learning differs only in its seed.
-func hashWithoutSeed(l Learning) uint64 {
+// The start is the policy that is fine-tuned, or nil. Two starts may differ in their seeds too.
+func hashWithoutSeed(l Learning, start *Policy) uint64 {
 	l.Seed = 0
-	return newHasher(false).hash(l)
+	h := newHasher(false)
+	if start == nil {
+		return h.hash(l)
+	}
+	return seed.Mix(h.hash(l), start.Hyperparameters, h.hash(start.Inputs))
 }

@@ -46,13 +46,17 @@ type Policy struct {
 	Validation float64 `json:"validation_score"`
 	Scenario   string  `json:"scenario"` // The scenario is the text of a YAML file.
 
-	// Hyperparameters is a hash of the run's [Learning] without the seed. It is 0 in format version 1.
+	// Hyperparameters is a hash of the run's [Learning] without the seed, and of how any
+	// policy that the run fine-tuned was trained. It is 0 in format version 1.
 	Hyperparameters uint64 `json:"hyperparameters,string,omitempty"`
 
 	// Constants holds the constants of each heuristic, fitted to the same training jobs.
 	// Inputs holds the fingerprints of those jobs and their settings.
 	Constants map[string]heuristic.Constants `json:"constants"`
 	Inputs    Fingerprints                   `json:"inputs"`
+
+	// Others counts the further problems from which the run learned. See [Problem.Others].
+	Others int `json:"others,omitempty"`
 
 	// Build identifies the build of Allot that began the run, and so fitted the constants.
 	Build string `json:"build,omitempty"`

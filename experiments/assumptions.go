@@ -112,7 +112,7 @@ func (ev *Evaluation) addVariation(a Assumption, value string, subject, other *R
 // against what an operator has today and against the best heuristic.
 func (ev *Evaluation) varyCurves(ctx context.Context, threads int) error {
 	var rows []*Row
-	for _, row := range []*Row{ev.Subject().Played(), ev.Row(Today), ev.Row(FIFO), ev.Best(Baseline)} {
+	for _, row := range []*Row{ev.Subject().Played(), ev.Row(Today), ev.Row(FIFO), ev.BestHeuristic()} {
 		if row != nil && !slices.Contains(rows, row) {
 			rows = append(rows, row)
 		}

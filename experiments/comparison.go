@@ -3,6 +3,7 @@ package experiments
 import (
 	"slices"
 
+	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/stats"
 )
 
@@ -59,7 +60,7 @@ func (ev *Evaluation) Comparison(row, other *Row) (Comparison, bool) {
 
 // compare gives each score its interval. It compares each candidate, or else the best heuristic, with every other row.
 func (ev *Evaluation) compare() {
-	j := ev.jackknife()
+	j := ev.jackknife(ev.Scenario.Objective(), ev.Rows...)
 	for _, row := range ev.Rows {
 		if !j.has(row) {
 			continue
@@ -70,10 +71,17 @@ func (ev *Evaluation) compare() {
 		}
 		for _, other := range ev.Rows {
 			if j.has(other) && !shareResults(row, other) {
-				ev.Comparisons = append(ev.Comparisons, j.compare(row, other))
+				ratio := row.Summary.Score / other.Summary.Score
+				ev.Comparisons = append(ev.Comparisons, j.compare(ratio, row, other))
 			}
 		}
 	}
+}
+
+// CompareMeanJCT compares two rows by their plain mean JCT, whatever the objective is. Both must have been played.
+func (ev *Evaluation) CompareMeanJCT(row, other *Row) Comparison {
+	j := ev.jackknife(env.Config{Measure: env.JCT}.Objective(), row, other)
+	return j.compare(row.Summary.MeanJCT/other.Summary.MeanJCT, row, other)
 }
 
 // shareResults reports whether two rows are the same, or one is a mean over seeds that includes the other.
@@ -81,12 +89,13 @@ func shareResults(a, b *Row) bool {
 	return a == b || slices.Contains(a.seeds, b) || slices.Contains(b.seeds, a)
 }
 
-func (j jackknife) compare(row, other *Row) Comparison {
-	low, high := j.ratioInterval(row, other)
+// compare returns the comparison of two rows whose scores have a ratio.
+func (j jackknife) compare(ratio stats.Optional, row, other *Row) Comparison {
+	low, high := j.ratioInterval(ratio, row, other)
 	c := Comparison{
 		Policy:  row.Name,
 		Against: other.Name,
-		Change:  row.Summary.Score/other.Summary.Score - 1,
+		Change:  ratio - 1,
 		Low:     low - 1,
 		High:    high - 1,
 	}

@@ -37,10 +37,14 @@ type Entrant struct {
 	// that cannot be copied, such as one in another process that draws random numbers.
 	InTurn bool
 
-	// Learned is set for a learned policy. Curve then holds the metrics
-	// of its training, if the run's folder is at hand.
+	// Learned is set for a learned policy. Curve and Budget then hold the metrics
+	// and the limits of its training, if the run's folder is at hand.
 	Learned *agent.Policy
 	Curve   []agent.Metrics
+	Budget  agent.Budget
+
+	// MeanName, if set, names the row of the mean over this policy and its other seeds, which must all set it.
+	MeanName string
 
 	// Heuristic is set for a built-in heuristic, which plays with Constants.
 	Heuristic *heuristic.Heuristic
@@ -112,6 +116,9 @@ func OpenEntrant(name, scenario string, timeout time.Duration) (Entrant, error) 
 	}
 	e := Learned(RunName(name), p)
 	e.Curve, _ = agent.ReadMetrics(name) // Only a report uses the metrics, and it can do without them.
+	if options, err := agent.ReadOptions(filepath.Dir(agent.PolicyPath(name))); err == nil && name != Builtin {
+		e.Budget = options.Budget
+	}
 	return e, nil
 }
 

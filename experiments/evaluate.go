@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/env"
@@ -117,7 +118,8 @@ func (w *Workload) sharedConfig(entrants []Entrant) env.Config {
 // addEntrant adds an empty row for an entrant. A name that is taken or reserved gets a number.
 func (ev *Evaluation) addEntrant(e Entrant) {
 	name := e.Name
-	for n := 2; ev.Row(e.Name) != nil || e.hasReservedName(); n++ {
+	hasName := func(row *Row) bool { return row.Name == e.Name || row.MeanName != "" && row.MeanName == e.Name }
+	for n := 2; slices.ContainsFunc(ev.Rows, hasName) || e.hasReservedName(); n++ {
 		e.Name = fmt.Sprintf("%s#%d", name, n)
 	}
 	ev.Rows = append(ev.Rows, &Row{

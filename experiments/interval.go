@@ -13,14 +13,14 @@ import (
 // are indexed by partition, then by the unit left out. All rows share the units, which pairs their comparisons.
 type jackknife map[*Row][][]float64
 
-func (ev *Evaluation) jackknife() jackknife {
-	objective := ev.Scenario.Objective()
+// jackknife returns the jackknife of some rows' scores by an objective.
+func (ev *Evaluation) jackknife(objective env.Objective, rows ...*Row) jackknife {
 	scorer, isScorer := objective.(env.Scorer)
 	wholeEpisodes := isScorer && scorer.WholeEpisodes()
 	all := partitions(ev.Test, wholeEpisodes)
 
 	j := jackknife{}
-	for _, row := range ev.Rows {
+	for _, row := range rows {
 		if row.Played().Results == nil {
 			continue
 		}
@@ -76,14 +76,14 @@ func (j jackknife) scoreInterval(row *Row) (low, high stats.Optional) {
 	return interval(row.Summary.Score, j[row], row.seedMargin())
 }
 
-// ratioInterval returns the 95% interval of the ratio of one row's score to another's.
-func (j jackknife) ratioInterval(row, other *Row) (low, high stats.Optional) {
+// ratioInterval returns the 95% interval of a ratio, which is that of one row's score to another's.
+func (j jackknife) ratioInterval(ratio stats.Optional, row, other *Row) (low, high stats.Optional) {
 	logRatios := make([][]float64, len(j[row]))
 	for i, logs := range j[row] {
 		logRatios[i] = floats.SubTo(make([]float64, len(logs)), logs, j[other][i])
 	}
 	seedMargin := math.Hypot(row.seedMargin(), other.seedMargin())
-	return interval(row.Summary.Score/other.Summary.Score, logRatios, seedMargin)
+	return interval(ratio, logRatios, seedMargin)
 }
 
 // interval returns the 95% interval of a positive estimate, given its leave-one-out logarithms

@@ -54,6 +54,9 @@ func (w *Workload) noteOverview() {
 	if running > 0 {
 		w.notef("%d test jobs were still running when the log ended; each lasts as long as it had by then.", running)
 	}
+	for _, note := range w.UnusedSettings() {
+		w.notef("%s", note)
+	}
 }
 
 // noteRules notes the rules that bind the elastic policies.

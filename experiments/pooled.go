@@ -35,7 +35,7 @@ const (
 // RoleOf returns the role of one of the evaluation's rows.
 func (ev *Evaluation) RoleOf(row *Row) Role {
 	switch {
-	case row.Kind == Baseline:
+	case ev.isRivalHeuristic(row):
 		return HeuristicRole
 	case row.Kind == Reference:
 		return ReferenceRole

@@ -1,10 +1,10 @@
 package experiments
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
-	"github.com/allot-sched/allot/agent"
 	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/policy/heuristic"
 )
@@ -75,9 +75,22 @@ func (ev *Evaluation) Row(name string) *Row {
 // Best returns the played row of a kind with the lowest score, or nil.
 // A row with unfinished jobs is never the best.
 func (ev *Evaluation) Best(kind Kind) *Row {
+	return ev.bestFunc(func(row *Row) bool { return row.Kind == kind })
+}
+
+// BestHeuristic is like [Evaluation.Best] for the baselines, and also counts a heuristic that is a further candidate.
+func (ev *Evaluation) BestHeuristic() *Row {
+	return ev.bestFunc(ev.isRivalHeuristic)
+}
+
+func (ev *Evaluation) isRivalHeuristic(row *Row) bool {
+	return row.Kind == Baseline || row.Heuristic != nil && row != ev.Subject()
+}
+
+func (ev *Evaluation) bestFunc(counts func(*Row) bool) *Row {
 	var best *Row
 	for _, row := range ev.Rows {
-		if row.Kind != kind || row.Results == nil || row.Summary.Unfinished > 0 {
+		if !counts(row) || row.Results == nil || row.Summary.Unfinished > 0 {
 			continue
 		}
 		if best == nil || row.Summary.Score < best.Summary.Score {
@@ -107,8 +120,9 @@ func (ev *Evaluation) addSeedMeans() {
 		if len(group) < 2 {
 			continue
 		}
+		name := fmt.Sprintf("%s (mean of %d seeds)", group[0].Name, len(group))
 		mean := &Row{
-			Entrant: Entrant{Name: fmt.Sprintf("%s (mean of %d seeds)", group[0].Name, len(group))},
+			Entrant: Entrant{Name: cmp.Or(group[0].MeanName, name)},
 			Summary: meanMeasures(group),
 			seeds:   group,
 		}
@@ -123,7 +137,7 @@ func groupBySeed(rows []*Row) [][]*Row {
 		if row.Learned == nil {
 			continue
 		}
-		i := slices.IndexFunc(groups, func(group []*Row) bool { return isAnotherSeed(group, row.Learned) })
+		i := slices.IndexFunc(groups, func(group []*Row) bool { return isAnotherSeed(group, row.Entrant) })
 		if i < 0 {
 			groups = append(groups, []*Row{row})
 		} else {
@@ -134,7 +148,11 @@ func groupBySeed(rows []*Row) [][]*Row {
 }
 
 // isAnotherSeed reports whether a policy was trained like those of a group, with a seed that the group lacks.
-func isAnotherSeed(group []*Row, p *agent.Policy) bool {
+func isAnotherSeed(group []*Row, e Entrant) bool {
+	if e.Budget != group[0].Budget || e.MeanName != group[0].MeanName {
+		return false
+	}
+	p := e.Learned
 	first := group[0].Learned
 	sameLearning := p.Spec == first.Spec && p.Hyperparameters == first.Hyperparameters
 	if !sameLearning || p.Inputs != first.Inputs || p.Build != first.Build {

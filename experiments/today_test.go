@@ -90,10 +90,11 @@ func TestAWrongClusterIsDoubted(t *testing.T) {
 	speeds := fixture.ClusterSettings[1]
 	for want, settings := range map[string][][]string{
 		"at most 8 fast and 4 slow GPUs in use at once, but the simulated cluster has one type": {{"nodes", "3"}},
-		"check its size": {{"pool", "fast:2x4", "slow:8x2"}, speeds},
+		"check its size":              {{"pool", "fast:2x4", "slow:8x2"}, speeds},
+		"`node-failures` come on top": append([][]string{{"node-failures", "1d"}}, fixture.ClusterSettings...),
 	} {
 		ev := evaluateLog(t, path, experiments.Options{NoCurves: true}, settings...)
-		doubts := strings.Join(summary.Doubts(ev, impact.Of(ev)), " ")
+		doubts := strings.Join(summary.Doubts(impact.Of(ev)), " ")
 		if !strings.Contains(doubts, "does not match the log") || !strings.Contains(doubts, want) {
 			t.Errorf("with %v the doubts are %q", settings, doubts)
 		}

@@ -163,6 +163,18 @@ func Partition(assignments []Assignment, target any) (matching, others []Assignm
 	return matching, others
 }
 
+// Differing returns the keys of the settings whose values differ between the like structs that a and b point to.
+func Differing(a, b any) []string {
+	var keys []string
+	others := Fields(b)
+	for i, f := range Fields(a) {
+		if fmt.Sprint(f.value) != fmt.Sprint(others[i].value) {
+			keys = append(keys, f.Key)
+		}
+	}
+	return keys
+}
+
 // indexOf returns the index of the field with a key, or -1 if there is none.
 func indexOf(fields []Field, key string) int {
 	return slices.IndexFunc(fields, func(f Field) bool { return f.Key == key })

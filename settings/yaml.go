@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -63,7 +64,7 @@ func (e *Entry) read(path string, node ast.Node) error {
 		e.Values = append(e.Values, n.GetToken().Value)
 	case *ast.SequenceNode:
 		for _, item := range n.Values {
-			if err := e.read(path, item); err != nil {
+			if err := e.readItem(path, item); err != nil {
 				return err
 			}
 		}
@@ -83,6 +84,38 @@ func (e *Entry) read(path string, node ast.Node) error {
 		}
 	}
 	return nil
+}
+
+// readItem is like [Entry.read] for an item of a list.
+func (e *Entry) readItem(path string, item ast.Node) error {
+	switch n := item.(type) {
+	case *ast.SequenceNode:
+		return &fault.LineError{
+			Path: path,
+			Line: n.GetToken().Position.Line,
+			Err:  errors.New("a list cannot hold a list; to compare lists in a sweep, give each its own scenario"),
+		}
+	case *ast.MappingNode:
+		if text, ok := cutScalar(n); ok {
+			e.Values = append(e.Values, text)
+			return nil
+		}
+	}
+	return e.read(path, item)
+}
+
+// cutScalar returns the text of a scalar that the parser has cut at its colon, and reports whether a mapping is one.
+// Between braces, as in {pool: [a100:2x8]}, the parser takes a colon for a key's even if no space follows it.
+func cutScalar(n *ast.MappingNode) (string, bool) {
+	if n.IsFlowStyle || len(n.Values) != 1 {
+		return "", false
+	}
+	key := n.Values[0].Key.GetToken()
+	value, isScalar := n.Values[0].Value.(ast.ScalarNode)
+	if !isScalar || !strings.HasPrefix(value.GetToken().Origin, value.GetToken().Value) {
+		return "", false
+	}
+	return key.Value + ":" + value.GetToken().Value, true
 }
 
 var hyphenator = strings.NewReplacer("_", "-", " ", "-")

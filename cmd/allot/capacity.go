@@ -80,7 +80,7 @@ func (f *capacityFlags) run(ctx context.Context, args []string) error {
 	printTable(summary.Sizes(result))
 	say("")
 	say(summary.Capacity(result)...)
-	say(summary.Doubts(ev, impact.Of(ev))...)
+	say(summary.Doubts(impact.Of(ev))...)
 
 	err = files.Save(map[string]output.Content{
 		capacityTable: output.CSV(result.Sizes),

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -39,11 +40,11 @@ type explainFlags struct {
 	features []string
 	out      outputFlags
 
-	shown bool // This tells that some round has been printed.
+	shown map[string]bool // This has the ids of the jobs that --job has selected in some round.
 }
 
 func explainCommand() *cobra.Command {
-	var f explainFlags
+	f := explainFlags{shown: map[string]bool{}}
 	c := &cobra.Command{
 		Use:   "explain --policy RUN [SNAPSHOT.json]",
 		Short: "Show why each job got what it did, or plot how a policy bids",
@@ -69,6 +70,13 @@ With neither, play the test jobs, and plot how the policy's bids vary with its f
 		for _, ofRounds := range []string{"at", "job", "json"} {
 			c.MarkFlagsMutuallyExclusive(ofPlots, ofRounds)
 		}
+	}
+	c.PreRunE = func(_ *cobra.Command, args []string) error {
+		return cmp.Or(
+			refuseUnless(f.at != "", "--at", c, "episode"),
+			refuseUnless(len(args) > 0, "a snapshot", c, "emit"),
+			refuseUnless(len(args) == 0, "plots of the test jobs", c, "feature"),
+		)
 	}
 	return c
 }
@@ -166,8 +174,10 @@ func (f *explainFlags) print(round *explain.Round) error {
 		if len(round.Jobs) == 0 {
 			return nil
 		}
+		for _, j := range round.Jobs {
+			f.shown[j.ID] = true
+		}
 	}
-	f.shown = true
 	if f.json {
 		return json.NewEncoder(stdout).Encode(round)
 	}
@@ -180,12 +190,13 @@ func (f *explainFlags) print(round *explain.Round) error {
 	return nil
 }
 
-// checkJobsShown returns an error if the jobs that the flags select were in no round.
+// checkJobsShown returns an error if some job that the flags select was in no round.
 func (f *explainFlags) checkJobsShown() error {
-	if f.shown {
+	missing := slices.DeleteFunc(slices.Clone(f.jobs), func(id string) bool { return f.shown[id] })
+	if len(missing) == 0 {
 		return nil
 	}
-	return fmt.Errorf("--job %s: no such job is in the cluster then", strings.Join(f.jobs, ", "))
+	return fmt.Errorf("--job %s: no such job is in the cluster then", strings.Join(missing, ", "))
 }
 
 func (f *explainFlags) plotBids(ctx context.Context, showing *experiments.Showing) error {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -33,6 +34,16 @@ func (f *scenarioFlags) takeName(args []string) error {
 		return errors.New("the scenario is named twice; for several traces, repeat --trace or quote a pattern")
 	}
 	f.Name = args[0]
+	return nil
+}
+
+// refuseUnless returns an error if some of a command's flags were given without the purpose that they serve.
+func refuseUnless(served bool, purpose string, c *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if !served && c.Flags().Changed(name) {
+			return fmt.Errorf("--%s is only for %s; leave it out", name, purpose)
+		}
+	}
 	return nil
 }
 

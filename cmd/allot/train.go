@@ -71,6 +71,9 @@ The last 20% of the log is kept for the test. The policy and its settings are sa
 	c.MarkFlagsMutuallyExclusive("resume", "force")
 	c.MarkFlagsMutuallyExclusive("follow", "origin")
 	c.MarkFlagsMutuallyExclusive("follow", "also")
+	c.PreRunE = func(*cobra.Command, []string) error {
+		return refuseUnless(f.follow.Inbox != "", "--follow", c, "passes", "settle")
+	}
 	return c
 }
 

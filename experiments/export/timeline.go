@@ -37,7 +37,7 @@ type event struct {
 // WriteTimeline writes the schedules of the candidates and of the best heuristic in Chrome's
 // trace format, with a process for each policy and episode, and a thread for each job.
 func WriteTimeline(ctx context.Context, w io.Writer, ev *experiments.Evaluation) error {
-	best := ev.Best(experiments.Baseline)
+	best := ev.BestHeuristic()
 	timeline := newTimelineWriter(w)
 	firstProcess := 1
 	for _, row := range ev.Rows {

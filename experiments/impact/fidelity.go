@@ -48,6 +48,9 @@ func fidelityOf(ev *experiments.Evaluation, standIn *experiments.Row) *Fidelity 
 	if f.Ratio < 1 {
 		f.Causes = append(f.Causes, waitingCauses(ev, use)...)
 	}
+	if f.Ratio > 1 && ev.Scenario.NodeFailures > 0 {
+		f.Causes = append(f.Causes, "The failures of `node-failures` come on top of any that the log holds.")
+	}
 	if len(f.Causes) == 0 {
 		f.Causes = []string{
 			"The real scheduler may have rules that the log does not show, such as qualities of service or preemption.",

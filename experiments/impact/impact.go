@@ -21,6 +21,9 @@ type Impact struct {
 	All     Group
 	Periods []Group
 
+	// Comparison is of the mean JCT of all test jobs, even if the evaluation has another objective.
+	Comparison experiments.Comparison
+
 	// Unsuccessful has the jobs that failed, were cancelled or timed out. The log tells how long they ran, and
 	// not how much work they had, so they might have ended no sooner on more GPUs. Others has the rest.
 	Unsuccessful, Others Group
@@ -53,6 +56,7 @@ func Of(ev *experiments.Evaluation) *Impact {
 	if im.Today == nil || im.Today == im.Subject {
 		return nil
 	}
+	im.Comparison = ev.CompareMeanJCT(im.Subject, im.Today)
 	im.Unsuccessful.Name = "unsuccessful"
 	im.Others.Name = "other"
 	var cases []Case

@@ -32,7 +32,7 @@ func (p *page) addAnswers(ev *experiments.Evaluation, im *impact.Impact) {
 	p.Sections = append(p.Sections,
 		section{
 			Title:      "What does the gain depend on?",
-			Paragraphs: []string{chance(ev, im), answers.Unsuccessful},
+			Paragraphs: []string{chance(im), answers.Unsuccessful},
 			Tables:     []textTable{{Rows: summary.Range(ev, im), Caption: beforeAndAfter}},
 		},
 		section{
@@ -63,11 +63,10 @@ func tilesOf(im *impact.Impact) []tile {
 	}
 }
 
-// chance gives the interval of the change in the score.
-func chance(ev *experiments.Evaluation, im *impact.Impact) string {
-	c, _ := ev.Comparison(ev.Subject(), im.Today)
-	return fmt.Sprintf("The test has %s jobs. With its 95%% interval, the change in %s is %s.",
-		human.Count(im.All.Jobs), ev.Scenario.Objective(), summary.Change(c))
+// chance gives the interval of the change in mean JCT.
+func chance(im *impact.Impact) string {
+	return fmt.Sprintf("The test has %s jobs. With its 95%% interval, the change in mean JCT is %s.",
+		human.Count(im.All.Jobs), summary.Change(im.Comparison))
 }
 
 func groupTables(im *impact.Impact) []textTable {

@@ -41,7 +41,7 @@ type schedule struct {
 func firstEpisodeOf(ctx context.Context, ev *experiments.Evaluation) (*shownEpisode, error) {
 	subject := ev.Subject().Played()
 	rows := []*experiments.Row{subject}
-	for _, row := range []*experiments.Row{ev.Row(experiments.Today), ev.Best(experiments.Baseline), ev.StandIn()} {
+	for _, row := range []*experiments.Row{ev.Row(experiments.Today), ev.BestHeuristic(), ev.StandIn()} {
 		if row != nil && row != subject {
 			rows = append(rows, row)
 			break

@@ -61,6 +61,8 @@ func New(r Request) (*Study, error) {
 			// Each evaluation fits the heuristics by itself.
 		case e.Learned == nil || r.Policies[i] == experiments.Builtin || !hasLearnedFrom(e.Learned, last):
 			s.notef("%s plays as it is at every origin.", e.Name)
+		case e.Learned.Others > 0:
+			s.notef("%s plays as it is at every origin, since a run does not store the scenarios of `also`.", e.Name)
 		default:
 			if err := s.addRun(i, r.Policies[i]); err != nil {
 				return nil, err
@@ -158,6 +160,7 @@ func (s *Study) Entrants(
 		}
 		say(runner, "Its run is kept in %s.", dir)
 		*e = experiments.Learned(e.Name, learned)
+		e.Budget = r.options.Budget
 		e.Curve, _ = agent.ReadMetrics(dir) // Only a report uses the metrics, and it can do without them.
 	}
 	return entrants, nil

@@ -29,7 +29,7 @@ type Answers struct {
 func Answer(ev *experiments.Evaluation, im *impact.Impact) Answers {
 	return Answers{
 		Gain:         gain(im),
-		Doubts:       Doubts(ev, im),
+		Doubts:       Doubts(im),
 		Agreement:    agreement(im),
 		Range:        gainRange(ev, im),
 		Unsuccessful: unsuccessful(im),
@@ -69,7 +69,7 @@ func gain(im *impact.Impact) string {
 }
 
 // Doubts returns the reasons not to take a comparison with today at face value.
-func Doubts(ev *experiments.Evaluation, im *impact.Impact) []string {
+func Doubts(im *impact.Impact) []string {
 	var sentences []string
 	if f := im.Fidelity; f != nil && !f.Agrees() {
 		sentences = append(sentences, "The simulation does not match the log, so do not rely on this. "+match(im))
@@ -86,8 +86,10 @@ func Doubts(ev *experiments.Evaluation, im *impact.Impact) []string {
 		sentences = append(sentences, fmt.Sprintf("%s was trained on %s of these jobs, so this is no fair test.",
 			im.Subject.Name, human.Count(m.TrainedOn)))
 	}
-	if c, ok := ev.Comparison(ev.Subject(), im.Today); ok && c.Verdict == experiments.Inconclusive {
-		sentences = append(sentences, "A test of this length cannot tell the difference from chance.")
+	// Unfinished jobs make a verdict inconclusive too, but that is no matter of chance.
+	if im.Comparison.Verdict == experiments.Inconclusive && im.Subject.Summary.Unfinished == 0 {
+		sentences = append(sentences, fmt.Sprintf("A test of this length cannot tell the change in mean JCT "+
+			"on the present cluster from chance: %s.", Change(im.Comparison)))
 	}
 	return sentences
 }
@@ -193,7 +195,8 @@ func winners(im *impact.Impact) string {
 		losers = append(losers, fmt.Sprintf("%d of %d %ss", len(losing), len(b.Groups), b.By))
 	}
 	if len(losers) > 0 {
-		text += " The mean JCT rises for " + strings.Join(losers, " and ") + "."
+		text += fmt.Sprintf(" The mean JCT rises by over %.0f%% for %s.",
+			100*experiments.TieMargin, strings.Join(losers, " and "))
 	}
 	return text
 }

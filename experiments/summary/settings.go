@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/internal/human"
 	"github.com/allot-sched/allot/job"
@@ -37,9 +38,9 @@ func Settings(ev *experiments.Evaluation) [][]string {
 			human.Count(ev.Assumed), s.Curves)
 		add("Size of such a job", "elastic-range", "from 1/%g to %[1]g times its request", s.ElasticRange)
 	}
-	add("A start, resize or move", "restart", "costs %s, and loses no work", human.Duration(float64(s.Restart)))
+	add("A start, resize or move", "restart, model-restart", "costs %s, and loses no work", describeRestarts(s))
 	add("Decisions", "slot", "%s apart", human.Duration(float64(s.Slot)))
-	add("Job lengths", "lengths", "%s to the scheduler", s.Lengths)
+	add("Job lengths", "lengths, length-error", "%s", describeLengths(s))
 	add("Rules", "max-wait, restarts-per-day, quota", "%s", s.DescribeRules())
 	add("Node failures", "node-failures, repair", "%s", describeFailures(s))
 	add("The objective", "objective, weight, gpu-price", "%s", s.Objective())
@@ -52,6 +53,26 @@ func describeGPUSpeeds(speeds []job.GPUSpeed) string {
 		parts = append(parts, fmt.Sprintf("%s %g", speed.GPUType, speed.Factor))
 	}
 	return strings.Join(parts, ", ")
+}
+
+func describeRestarts(s experiments.Scenario) string {
+	var parts []string
+	for _, r := range s.Restarts {
+		parts = append(parts, human.Duration(float64(r.Time))+" for "+r.Model)
+	}
+	usual := human.Duration(float64(s.Restart))
+	if len(parts) == 0 {
+		return usual
+	}
+	return strings.Join(parts, ", ") + " and " + usual + " for any other model"
+}
+
+func describeLengths(s experiments.Scenario) string {
+	text := string(s.Lengths) + " to the scheduler"
+	if s.Lengths == env.Known && s.LengthError > 0 {
+		text += fmt.Sprintf(", with a relative error of %g", s.LengthError)
+	}
+	return text
 }
 
 func describeFailures(s experiments.Scenario) string {

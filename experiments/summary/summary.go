@@ -3,6 +3,7 @@ package summary
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/internal/human"
@@ -29,7 +30,8 @@ func Verdict(ev *experiments.Evaluation) string {
 	text := fmt.Sprintf("On %d jobs, %s %s", m.Jobs, subject.Name, outcome(ev, subject))
 	if m.Gap.Valid() && ev.Scenario.GPUPrice == 0 {
 		// The gap is a share of the bound, so gap/(1+gap) is the same difference as a share of the mean JCT.
-		text += fmt.Sprintf("; no scheduler could lower its mean JCT by more than %.1f%%", 100*m.Gap/(1+m.Gap))
+		text += fmt.Sprintf("; no %s could lower its mean JCT by more than %.1f%%",
+			boundSchedulers(ev), 100*m.Gap/(1+m.Gap))
 	}
 	if m.TrainedOn > 0 {
 		text += fmt.Sprintf("; but it was trained on %d of these jobs, so this is no fair test", m.TrainedOn)
@@ -37,10 +39,20 @@ func Verdict(ev *experiments.Evaluation) string {
 	return text + "."
 }
 
+// boundSchedulers names the schedulers for which the lower bound holds. A batch scheduler neither waits
+// for a slot nor pays for a start, so the sentence must allow for it if its row is below the bound.
+func boundSchedulers(ev *experiments.Evaluation) string {
+	bound := ev.Row(experiments.LowerBound).Summary.MeanJCT
+	if slices.ContainsFunc(ev.Rows, func(row *experiments.Row) bool { return row.Summary.MeanJCT < bound }) {
+		return "scheduler with the same `slot` and `restart`"
+	}
+	return "scheduler"
+}
+
 // outcome says how the subject compares with the best heuristic, or else what the subject scores.
 func outcome(ev *experiments.Evaluation, subject *experiments.Row) string {
 	objective := ev.Scenario.Objective()
-	best := ev.Best(experiments.Baseline)
+	best := ev.BestHeuristic()
 	if best == nil || best == subject {
 		text := fmt.Sprintf("scores %s in %s", number(subject.Summary.Score), objective)
 		if best == subject {
@@ -79,8 +91,9 @@ func CurveRanges(ev *experiments.Evaluation) []string {
 			}
 		}
 		sentences = append(sentences, fmt.Sprintf(
-			"Depending on how well the jobs are assumed to scale, the change of %s against %s is from %s to %s.",
-			gain.Policy, gain.Against, percent(stats.Optional(least)), percent(stats.Optional(most))))
+			"Depending on how well the jobs are assumed to scale, the change of %s against %s is from %s to %s in %s.",
+			gain.Policy, gain.Against, percent(stats.Optional(least)), percent(stats.Optional(most)),
+			ev.Scenario.Objective()))
 	}
 	return sentences
 }

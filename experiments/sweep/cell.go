@@ -43,6 +43,16 @@ type axis struct {
 	testOnly bool
 }
 
+// withAxis adds an axis, in place of any earlier one like it. So a scenario's values replace those at the top.
+func withAxis(axes []axis, a axis) []axis {
+	i := slices.IndexFunc(axes, func(other axis) bool { return other.Key == a.Key && other.testOnly == a.testOnly })
+	if i < 0 {
+		return append(axes, a)
+	}
+	axes[i] = a
+	return axes
+}
+
 // addScenario adds the cells of one scenario, given the entries that apply to it.
 func (p *Plan) addScenario(name string, entries []settings.Entry) error {
 	cell := Cell{Scenario: name}
@@ -64,9 +74,15 @@ func (p *Plan) addScenario(name string, entries []settings.Entry) error {
 			ofTest = append(ofTest, nested...)
 		case varyKey, varyTestKey:
 			for _, a := range nested {
-				axes = append(axes, axis{Assignment: a, testOnly: e.Key == varyTestKey})
+				if err := p.checkAxis(a); err != nil {
+					return err
+				}
+				axes = withAxis(axes, axis{Assignment: a, testOnly: e.Key == varyTestKey})
 			}
 		default:
+			if err := p.checkSeed(e.Assignment); err != nil {
+				return err
+			}
 			ofTraining, _ := settings.Partition([]settings.Assignment{e.Assignment}, &cell.Options)
 			if len(ofTraining) == 0 {
 				ofScenario = append(ofScenario, e)

@@ -41,6 +41,17 @@ type Plan struct {
 	Policies []string
 
 	Cells []Cell
+
+	// seedIsSetting tells that the file lists no seeds, so that each cell trains with its setting seed.
+	seedIsSetting bool
+}
+
+// seedsOf returns the seeds with which a cell trains.
+func (p *Plan) seedsOf(c Cell) []uint64 {
+	if p.seedIsSetting {
+		return []uint64{c.Options.Seed}
+	}
+	return p.Seeds
 }
 
 // These keys may stand at the top of a file, or in one scenario.
@@ -57,7 +68,7 @@ func Read(path string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Seeds: []uint64{0}}
+	p := &Plan{Seeds: []uint64{0}, seedIsSetting: true}
 	var shared, scenarios []settings.Entry
 	for _, e := range entries {
 		if err := checkForm(e); err != nil {
@@ -65,6 +76,7 @@ func Read(path string) (*Plan, error) {
 		}
 		switch e.Key {
 		case "seeds":
+			p.seedIsSetting = false
 			p.Seeds, err = parseSeeds(e)
 			if err != nil {
 				return nil, err
@@ -111,6 +123,30 @@ func checkForm(e settings.Entry) error {
 		}
 	}
 	return nil
+}
+
+// checkSeed refuses the setting seed in a file that lists its seeds, since the list would overrule it.
+func (p *Plan) checkSeed(a settings.Assignment) error {
+	if a.Key == "seed" && !p.seedIsSetting && len(p.Seeds) > 0 {
+		return fmt.Errorf("%s: the file has seeds too; leave one of them out", a.Origin)
+	}
+	return nil
+}
+
+// checkAxis refuses a varied setting whose cells could not differ.
+func (p *Plan) checkAxis(a settings.Assignment) error {
+	isOf := func(target any) bool {
+		matching, _ := settings.Partition([]settings.Assignment{a}, target)
+		return len(matching) > 0
+	}
+	switch {
+	case isOf(&agent.Hardware{}):
+		return fmt.Errorf("%s: cells that differ only in %s would share one run; "+
+			"run the sweep once for each value, each time into another folder", a.Origin, a.Key)
+	case isOf(&agent.Options{}) && len(p.Seeds) == 0:
+		return fmt.Errorf("%s: %s is a setting of training, and with no seeds nothing is trained", a.Origin, a.Key)
+	}
+	return p.checkSeed(a)
 }
 
 func parseSeeds(e settings.Entry) ([]uint64, error) {

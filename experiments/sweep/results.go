@@ -114,16 +114,6 @@ func RowsOf(ev *experiments.Evaluation, folder string) []Row {
 	return rows
 }
 
-// nameLearned gives the first row, which is that of the trained policy, the name [Learned].
-func nameLearned(rows []Row) {
-	for i := range rows {
-		if rows[i].SeedOf == rows[0].Policy {
-			rows[i].SeedOf = Learned
-		}
-	}
-	rows[0].Policy = Learned
-}
-
 func (r Runner) resultFiles() *output.Batch {
 	return &output.Batch{Dir: r.Dir, Names: resultNames, Force: true}
 }

@@ -33,7 +33,7 @@ type Runner struct {
 	Dir      string
 	Hardware agent.Hardware
 
-	// Say, if set, gets a line on the outcome of each cell.
+	// Say, if set, gets a line on the outcome of each cell, and on each setting that has no effect.
 	Say func(string)
 
 	build string // Tests set this to act as another build.
@@ -43,6 +43,7 @@ type Runner struct {
 func (r Runner) Run(ctx context.Context, p *Plan) ([]Row, error) {
 	var all []Row
 	var logs experiments.Logs
+	said := map[string]bool{}
 	for i, c := range p.Cells {
 		title := fmt.Sprintf("[%d/%d] %s", i+1, len(p.Cells), c.title())
 		test, candidates, err := r.prepare(ctx, p, c)
@@ -53,8 +54,12 @@ func (r Runner) Run(ctx context.Context, p *Plan) ([]Row, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", title, err)
 		}
-		if r.Say != nil {
-			r.Say(title + ": " + outcome)
+		r.say(title + ": " + outcome)
+		for _, note := range test.UnusedSettings() {
+			if !said[note] {
+				said[note] = true
+				r.say(title + ": in the test, " + note)
+			}
 		}
 		log := logs.Number(test)
 		for _, row := range rows {
@@ -68,13 +73,19 @@ func (r Runner) Run(ctx context.Context, p *Plan) ([]Row, error) {
 	return all, nil
 }
 
+func (r Runner) say(line string) {
+	if r.Say != nil {
+		r.Say(line)
+	}
+}
+
 // prepare returns a cell's test workload and its candidates, which it trains unless that was done earlier.
 func (r Runner) prepare(ctx context.Context, p *Plan, c Cell) (test *experiments.Workload, all candidates, err error) {
 	w, err := c.Train.Load()
 	if err != nil {
 		return nil, all, err
 	}
-	if err := r.addTrained(ctx, &all, c, w, p.Seeds); err != nil {
+	if err := r.addTrained(ctx, &all, c, w, p.seedsOf(c)); err != nil {
 		return nil, all, err
 	}
 	if err := all.addNamed(p.Policies, c.Test.Base); err != nil {
@@ -102,15 +113,12 @@ func (r Runner) evaluate(
 		return rows, "finished earlier.", err
 	}
 
-	options := experiments.Options{Threads: r.Hardware.Threads, NoCurves: true}
+	options := experiments.Options{Threads: r.hardware(c.Options).Threads, NoCurves: true}
 	ev, err := test.Compare(ctx, all.entrants, p.Against, options)
 	if err != nil {
 		return nil, "", err
 	}
 	rows = RowsOf(ev, folder)
-	if len(p.Seeds) > 0 {
-		nameLearned(rows)
-	}
 	if err := export.WriteCSV(filepath.Join(r.Dir, folder), ev); err != nil {
 		return nil, "", err
 	}
@@ -169,7 +177,12 @@ func (r Runner) addTrained(
 			return err
 		}
 		problem.Fitted = learned.Constants // Every seed would fit the heuristics alike.
-		all.add(experiments.Learned(name, learned), k)
+		e := experiments.Learned(name, learned)
+		e.MeanName = Learned
+		if len(seeds) == 1 {
+			e.Name = Learned
+		}
+		all.add(e, k)
 	}
 	return nil
 }
@@ -188,6 +201,14 @@ func (r Runner) Train(
 	return learned, dir, err
 }
 
+// hardware returns the runner's hardware, with that of some options for whatever the runner leaves open.
+func (r Runner) hardware(o agent.Options) agent.Hardware {
+	return agent.Hardware{
+		Threads: cmp.Or(r.Hardware.Threads, o.Threads),
+		Device:  cmp.Or(r.Hardware.Device, o.Device),
+	}
+}
+
 func (r Runner) runFolder(label string, k key) string {
 	return filepath.Join(r.Dir, r.folder(runsFolder, label, k))
 }
@@ -196,7 +217,7 @@ func (r Runner) runFolder(label string, k key) string {
 func (r Runner) train(ctx context.Context, problem *agent.Problem, o agent.Options, dir string) (*agent.Policy, error) {
 	o.Dir = dir
 	o.Resume = true
-	o.Hardware = cmp.Or(r.Hardware, o.Hardware)
+	o.Hardware = r.hardware(o)
 	marker := filepath.Join(o.Dir, finishedRunFile)
 	if _, err := os.Stat(marker); err == nil {
 		return agent.LoadPolicy(o.Dir)

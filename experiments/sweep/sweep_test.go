@@ -56,8 +56,8 @@ func TestFinishedCellsDoNotRunAgain(t *testing.T) {
 	if fmt.Sprint(all[:len(first)]) != fmt.Sprint(first) {
 		t.Error("the rows of the finished cells have changed")
 	}
-	if all[0].Policy != sweep.Learned {
-		t.Errorf("the first row is named %s", all[0].Policy)
+	if all[0].Policy != sweep.Learned || all[1].SeedOf != sweep.Learned || strings.Contains(said, "seed") {
+		t.Errorf("the first row is named %s, and the sweep said %s", all[0].Policy, said)
 	}
 	if all[0].Role != experiments.CandidateRole || all[1].Role != experiments.SeedRole {
 		t.Errorf("the mean over seeds is a %s, and the first seed a %s", all[0].Role, all[1].Role)
@@ -122,12 +122,61 @@ vary:
 	}
 }
 
+func TestTheSettingSeedIsUsedAndNoPolicyIsTakenForTheLearnedOne(t *testing.T) {
+	const file = `
+against: [none]
+settings: {iterations: 1, jobs: 4, nodes: 1, episodes: 1, repair: 1h}
+scenarios: [ps]
+vary: {seed: [5, 6]}
+`
+	plan := fixture.Must(sweep.Read(fixture.File(t, "sweep.yaml", file)))
+	namesake := filepath.Join(t.TempDir(), sweep.Learned+".safetensors")
+	fixture.Check(t, fixture.Must(experiments.BuiltinPolicy("ps")).Save(namesake))
+	plan.Policies = []string{namesake}
+	var said string
+	r := sweep.Runner{Dir: t.TempDir(), Say: func(line string) { said += line }}
+	rows := fixture.Must(r.Run(t.Context(), plan))
+
+	var seeds []uint64
+	for _, dir := range runsOf(r) {
+		seeds = append(seeds, fixture.Must(agent.LoadPolicy(dir)).Seed)
+	}
+	if !slices.Equal(seeds, []uint64{5, 6}) || rows[0].Policy != "learned" || rows[1].Policy != "learned#2" {
+		t.Errorf("the seeds are %v, and the first rows are %s and %s", seeds, rows[0].Policy, rows[1].Policy)
+	}
+	if strings.Count(said, "`repair` has no effect") != 1 {
+		t.Errorf("the sweep said %s", said)
+	}
+}
+
+func TestAScenariosVariedValuesReplaceThoseAtTheTop(t *testing.T) {
+	const file = `
+vary: {pool: [a100:1x8, a100:2x8]}
+scenarios:
+  shared: {}
+  own: {vary: {pool: [t4:3x4x16]}}
+`
+	var got []string
+	for _, c := range fixture.Must(sweep.Read(fixture.File(t, "sweep.yaml", file))).Cells {
+		got = append(got, fmt.Sprint(c.Scenario, " ", c.Value, " ", c.Train.CountNodes()))
+	}
+	if want := []string{"shared a100:1x8 1", "shared a100:2x8 2", "own t4:3x4x16 3"}; !slices.Equal(got, want) {
+		t.Errorf("the cells are %q, want %q", got, want)
+	}
+}
+
 func TestAKeyInTheWrongFormIsNotIgnored(t *testing.T) {
 	for text, says := range map[string]string{
 		"scenarios: [ps]\nvary: [load=1, load=2]":        "line 2: vary takes a mapping",
 		"scenarios: [ps]\nsettings: nodes=3":             "line 2: settings takes a mapping",
 		"scenarios:\n  small: {test: nodes=3}":           "line 2: test takes a mapping",
 		"scenarios: [ps]\npolicies: [exec: ./scheduler]": "line 2: policies takes a list",
+
+		"scenarios: [ps]\nvary: {requests: [[1, 2], [4]]}":    "line 2: a list cannot hold a list",
+		"scenarios: [ps]\nvary: {threads: [1, 2]}":            "line 2: cells that differ only in threads",
+		"scenarios: [ps]\nvary: {noise: [1, 2]}\nseeds: []":   "line 2: noise is a setting of training",
+		"scenarios: [ps]\nvary: {seed: [1, 2]}\nseeds: [3]":   "line 2: the file has seeds too",
+		"scenarios: [ps]\nsettings: {seed: 1}\nseeds: [3, 4]": "line 2: the file has seeds too",
 	} {
 		_, err := sweep.Read(fixture.File(t, "sweep.yaml", text))
 		fixture.Refused(t, err, says)

@@ -69,8 +69,9 @@ The last 20% of the log is kept for the test. The policy and its settings are sa
 	cli.BindSettings(c, &f.training, &agent.Options{})
 	f.scenario.bind(c)
 	c.MarkFlagsMutuallyExclusive("resume", "force")
-	c.MarkFlagsMutuallyExclusive("follow", "origin")
-	c.MarkFlagsMutuallyExclusive("follow", "also")
+	for _, ofOtherJobs := range []string{"trace", "test-trace", "split", "origin", "also"} {
+		c.MarkFlagsMutuallyExclusive("follow", ofOtherJobs)
+	}
 	c.PreRunE = func(*cobra.Command, []string) error {
 		return refuseUnless(f.follow.Inbox != "", "--follow", c, "passes", "settle")
 	}

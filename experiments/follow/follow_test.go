@@ -57,6 +57,25 @@ func ExampleRun() {
 	// Output: Pass 1, monday.csv: published.
 }
 
+func TestStartAndOriginDoNotHinderLaterPasses(t *testing.T) {
+	inbox := t.TempDir()
+	fixture.Write(t, inbox, "week1.csv", weekOfJobs(1))
+	fixture.Write(t, inbox, "week2.csv", weekOfJobs(2))
+	s := smallScenario()
+	s.Origin = experiments.Origin{Part: 1, Parts: 3}
+	training := agent.Options{Dir: t.TempDir(), Budget: agent.Budget{Iterations: 1}}
+	training.Start = agent.FromTuned
+	fixture.Check(t, Run(t.Context(), s, training, Options{Inbox: inbox, Passes: 2}))
+
+	for i, want := range []agent.Start{agent.FromTuned, agent.FromInit} {
+		p, err := agent.LoadPolicy(filepath.Join(training.Dir, passFolder(i+1)))
+		fixture.Check(t, err)
+		if p.Start != want {
+			t.Errorf("pass %d started from %s, want %s", i+1, p.Start, want)
+		}
+	}
+}
+
 func TestPassesGoOnFromTheRecord(t *testing.T) {
 	const weeks, badWeek = 7, 1
 	inbox := t.TempDir()

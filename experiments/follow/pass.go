@@ -78,7 +78,8 @@ func (f *follower) load(name string, published *agent.Policy) (*experiments.Work
 	s.Trace = []string{f.inbox.path(name)}
 	s.TestTrace = nil
 	s.Split = experiments.SplitTime
-	s.AllowUnmatched = true // One file need not have every value that the setting where names.
+	s.Origin = experiments.Origin{} // The run that is followed on from may have had one.
+	s.AllowUnmatched = true         // One file need not have every value that the setting where names.
 	if s.Nodes == 0 && len(s.Pools) == 0 && published != nil {
 		// The first file sized the cluster, and later files keep that size.
 		trainedOn, err := experiments.ScenarioOf(published)
@@ -121,6 +122,9 @@ func (f *follower) addEarlierFiles(w *experiments.Workload, name string) {
 func (f *follower) train(ctx context.Context, problem *agent.Problem, pass int) (*agent.Policy, error) {
 	o := f.training
 	o.Init = f.publishedPath()
+	if f.lastPublished() != nil {
+		o.Start = "" // The setting start is only for the first policy.
+	}
 	o.Dir = f.path(passFolder(pass))
 	o.Seed += uint64(pass)
 	o.Say = nil

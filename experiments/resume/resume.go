@@ -124,7 +124,16 @@ func (r Request) options(earlier *storedRun) (agent.Options, error) {
 	if len(limits) > 0 && o.Budget == (agent.Budget{}) {
 		return o, errors.New("`time` or `iterations` must be above 0")
 	}
+	if earlier != nil && !r.Follow && namesAnotherRun(o.Init, earlier.options.Init) {
+		return o, fault.InSetting("init", "the run in %s did not start from that policy, and `resume` keeps its "+
+			"weights; leave out one of the two", r.Dir)
+	}
 	return o, nil
+}
+
+// namesAnotherRun reports whether a path is set, and is not that of an earlier path's run, which may have moved.
+func namesAnotherRun(path, earlier string) bool {
+	return path != "" && (earlier == "" || experiments.RunName(path) != experiments.RunName(earlier))
 }
 
 // scenario applies the request to the scenario that it names, or else to that of the earlier run, which may be nil.

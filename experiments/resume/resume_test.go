@@ -64,4 +64,7 @@ func TestImpossibleRequestsAreRefused(t *testing.T) {
 
 	_, _, err = resume.Request{Training: set("iterations", "0")}.Settings()
 	fixture.Refused(t, err, "must be above 0")
+
+	_, _, err = resume.Request{Dir: storedRun(t), Resume: true, Training: set("init", "other")}.Settings()
+	fixture.Refused(t, err, "did not start from that policy")
 }

@@ -88,8 +88,8 @@ func Doubts(im *impact.Impact) []string {
 	}
 	// Unfinished jobs make a verdict inconclusive too, but that is no matter of chance.
 	if im.Comparison.Verdict == experiments.Inconclusive && im.Subject.Summary.Unfinished == 0 {
-		sentences = append(sentences, fmt.Sprintf("A test of this length cannot tell the change in mean JCT "+
-			"on the present cluster from chance: %s.", Change(im.Comparison)))
+		sentences = append(sentences, fmt.Sprintf("Against %s on the present cluster, a test of this length "+
+			"cannot tell the change in mean JCT from chance: %s.", StandInName(im.Today), Change(im.Comparison)))
 	}
 	return sentences
 }

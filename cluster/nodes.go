@@ -249,3 +249,18 @@ func takeIfFits(free []job.Resources, m *job.Model, placement job.Placement) boo
 	}
 	return true
 }
+
+// couldHold reports whether a class's smallest shape would fit in its pool if no job were running.
+func (t *nodeTable) couldHold(class *job.Class) bool {
+	left := class.Frontier[0].Shape
+	for node, capacity := range t.capacity {
+		if t.poolOf[node] != class.Pool {
+			continue
+		}
+		left = left.Sub(class.Model.Fill(capacity, left))
+		if left == (job.Shape{}) {
+			return true
+		}
+	}
+	return false
+}

@@ -97,12 +97,27 @@ func (s *State) serveOverdue() {
 		if s.packOverdue(e) || s.evictFor(e) {
 			e.turnEnds = s.now + max(s.settings.Rules.MaxWait/turnsInMaxWait, restartsInTurn*e.Restart)
 			s.staysEnd = max(s.staysEnd, e.turnEnds)
-		} else if preferred := &s.evictions[e.classes[0].Pool]; preferred.blockedBy == nil {
-			preferred.blockedBy = e
+		} else {
+			s.blockPoolFor(e)
 		}
 	}
 	for pool := range s.evictions {
 		s.restoreEvicted(&s.evictions[pool])
+	}
+}
+
+// blockPoolFor keeps later jobs out of the first pool that could hold an overdue job. If nodes
+// are down or hold other work, there may be no such pool, and then the job has nothing to wait for.
+func (s *State) blockPoolFor(e *entry) {
+	for _, class := range e.classes {
+		v := &s.evictions[class.Pool]
+		if v.blockedBy != nil {
+			return
+		}
+		if s.nodes.couldHold(class) {
+			v.blockedBy = e
+			return
+		}
 	}
 }
 

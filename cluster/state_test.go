@@ -168,6 +168,27 @@ func TestAJobPastItsTimeLimitIsStopped(t *testing.T) {
 	}
 }
 
+func TestAnOverdueJobThatCannotFitHoldsUpNoOther(t *testing.T) {
+	s := newState(cluster.Rules{MaxWait: 600})
+	s.Reserve(1, job.Resources{GPUs: 1})
+	tooLarge := submit(s, 8, job.Terms{Elasticity: job.Rigid})
+	s.Advance(60)
+	later := submit(s, 2, job.Terms{})
+	grantRequests(s)
+	s.Advance(1200)
+	s.ReportProgress(later, 1200, 500)
+	if moves := grantRequests(s); len(moves) != 0 || !s.Job(later).Running() {
+		t.Errorf("the later job was disturbed by the moves %+v", moves)
+	}
+
+	s.Reserve(1, job.Resources{})
+	s.Observe()
+	fixture.Must(s.Place())
+	if !s.Job(tooLarge).Running() {
+		t.Error("the overdue job was not started once it could fit")
+	}
+}
+
 func TestReservationsStopTheLatestJobs(t *testing.T) {
 	s := newState(cluster.Rules{})
 	first := submit(s, 2, job.Terms{})

@@ -3,6 +3,7 @@ package job
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -112,15 +113,21 @@ func SameGPUType(a, b string) bool {
 	return a == b || gpuKey(a) == gpuKey(b)
 }
 
-// coversGPUType reports whether a name is that of a type, or is the first words of the
-// type's name. So a100 covers NVIDIA-A100-SXM4-40GB, but a10 does not.
+// partOfGPU matches the words with which a type's name marks a part of a GPU. NVIDIA's
+// device plugin writes A100-MIG-1g.5gb or T4-SHARED, and Slurm writes a100_1g.5gb.
+var partOfGPU = regexp.MustCompile(`^(mig|shared|[1-7]g)$`)
+
+// coversGPUType reports whether a name is that of a type, or is the first words of the type's name. So a100
+// covers NVIDIA-A100-SXM4-40GB, but a10 does not. The name of a whole GPU covers no part of that GPU.
 func coversGPUType(name, gpuType string) bool {
 	key := gpuKey(name)
+	words := gpuWords(gpuType)
+	firstPart := slices.IndexFunc(words, partOfGPU.MatchString)
 	start := ""
-	for _, word := range gpuWords(gpuType) {
+	for i, word := range words {
 		start += word
 		if start == key {
-			return true
+			return firstPart <= i
 		}
 	}
 	return key == gpuKey(gpuType)

@@ -60,7 +60,7 @@ func (z *Sizer) newSizedJob(key jobKey) (*sizedJob, error) {
 	var classes []sizedClass
 	refusal := fmt.Errorf("it may run only on %.60s, and no pool has such GPUs", key.allowed)
 	for number, pool := range z.pools() {
-		if !allowsGPUType(key.allowed, pool.GPUType) {
+		if !z.allowsGPUType(key.allowed, pool.GPUType) {
 			continue
 		}
 		sized, err := z.classIn(key.classKey, number)
@@ -101,9 +101,15 @@ func (z *Sizer) keepToType(classes []sizedClass, gpuType string) []sizedClass {
 	return classes
 }
 
-// allowsGPUType reports whether a type is among the allowed ones. An empty list allows every type.
-func allowsGPUType(allowed, gpuType string) bool {
-	return allowed == "" || bestGPUName(strings.Split(allowed, GPUTypeSeparator), gpuType) >= 0
+// allowsGPUType reports whether a type is among the allowed ones. An empty list
+// allows every type. A name that is just that of a pool covers no other pool.
+func (z *Sizer) allowsGPUType(allowed, gpuType string) bool {
+	return allowed == "" || slices.ContainsFunc(strings.Split(allowed, GPUTypeSeparator), func(name string) bool {
+		if slices.ContainsFunc(z.Pools, func(p Pool) bool { return SameGPUType(name, p.GPUType) }) {
+			return SameGPUType(name, gpuType)
+		}
+		return coversGPUType(name, gpuType)
+	})
 }
 
 // loggedSpeed returns the speed at which a job's duration holds. That is the speed of its request on the

@@ -1,6 +1,7 @@
 package job_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/allot-sched/allot/internal/fixture"
@@ -80,4 +81,31 @@ func TestSpeedsOnATypeAreNeverGuessed(t *testing.T) {
 	z.Models = job.Builtin()
 	_, err := z.Size(&job.Record{Request: one, Duration: 1})
 	fixture.Refused(t, err, "it names no model, so it is assumed to be like", "no speeds on v100")
+}
+
+func TestAJobRunsOnlyOnTheTypesThatItAllows(t *testing.T) {
+	pools := []string{
+		"A100-40GB:1x4x8", "A100-40GB-PCIe:1x4x8", "A100-40GB-MIG-1g.5gb:1x4x8",
+		"a100_3g.20gb:1x4x8", "A100-SHARED:1x4x8",
+	}
+	for allowed, want := range map[string][]int{
+		"a100":                {0, 1},
+		"NVIDIA-A100-40GB":    {0},
+		"a100-40gb-mig":       {2},
+		"a100_3g|a100-shared": {3, 4},
+	} {
+		z := mixedSizer(t, pools...)
+		for _, pool := range z.Pools {
+			z.GPUSpeeds = append(z.GPUSpeeds, job.GPUSpeed{GPUType: pool.GPUType, Factor: 1})
+		}
+		r := job.Record{Model: "resnet50/256", Request: job.Shape{Workers: 1}, Work: 1, AllowedGPUTypes: allowed}
+		j := fixture.Must(z.Size(&r))
+		var got []int
+		for _, in := range j.InEachPool() {
+			got = append(got, in.Class.Pool)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s allows the pools %v, want %v", allowed, got, want)
+		}
+	}
 }

@@ -13,6 +13,7 @@ type usage struct {
 	halfLife float64 // Nothing is tracked if this is 0.
 	total    meter
 	owners   map[string]*meter
+	busy     []*meter // These include all meters that have GPUs in use.
 }
 
 func newUsage(halfLife float64) usage {
@@ -24,6 +25,7 @@ type meter struct {
 	average float64
 	gpus    float64 // These GPUs are in use from the time on.
 	time    float64
+	listed  bool // This tells that the meter is among the busy ones.
 }
 
 func (m *meter) advance(now, halfLife float64) {
@@ -48,6 +50,10 @@ func (u *usage) change(own *meter, now, gpus float64) {
 	if u.halfLife == 0 {
 		return
 	}
+	if !own.listed {
+		own.listed = true
+		u.busy = append(u.busy, own)
+	}
 	for _, m := range [...]*meter{own, &u.total} {
 		m.advance(now, u.halfLife)
 		m.gpus += gpus
@@ -56,11 +62,13 @@ func (u *usage) change(own *meter, now, gpus float64) {
 
 // releaseAll notes that no owner uses any GPU from a time on.
 func (u *usage) releaseAll(now float64) {
-	for _, m := range u.owners {
+	for _, m := range u.busy {
 		if m.gpus != 0 {
 			u.change(m, now, -m.gpus)
 		}
+		m.listed = false
 	}
+	u.busy = u.busy[:0]
 }
 
 // share returns the share of all recent use that is on an owner's meter.

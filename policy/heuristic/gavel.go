@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strconv"
 
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/optimize/convex/lp"
@@ -25,9 +26,18 @@ const gavelRound = 360
 // Unlike the other heuristics, Gavel has a memory, which is the time that it has given out.
 type gavel struct {
 	now     float64
-	credits map[int][]float64 // This has each job's time in each pool, by the job's Arrival.
-	totals  []float64         // This has each pool's time, with that of the jobs that have ended.
+	credits map[string][]float64 // This has each job's time in each pool, by its creditKey.
+	totals  []float64            // This has each pool's time, with that of the jobs that have ended.
 	pairs   []gavelPair
+}
+
+// creditKey identifies a job from round to round. A job's Arrival changes in a series
+// of snapshots, so it serves only for a job that a program has made without an id.
+func creditKey(j *env.Job) string {
+	if j.ID == "" {
+		return strconv.Itoa(j.Arrival)
+	}
+	return j.ID
 }
 
 // A gavelPair is a job with its class in one pool.
@@ -46,7 +56,7 @@ func (g *gavel) Decide(obs *env.Observation, plan *env.Plan) {
 	for _, j := range obs.Jobs {
 		for _, class := range j.Menu.Classes {
 			share := shares[j.Index][class.Pool]
-			had := g.credits[j.Arrival][class.Pool] / g.totals[class.Pool]
+			had := g.credits[creditKey(j)][class.Pool] / g.totals[class.Pool]
 			g.pairs = append(g.pairs, gavelPair{job: j, class: class, share: share, priority: share / had})
 		}
 	}
@@ -64,13 +74,13 @@ func (g *gavel) Decide(obs *env.Observation, plan *env.Plan) {
 // openAccounts credits each new job with half a round in every pool. It forgets everything when an episode begins.
 func (g *gavel) openAccounts(obs *env.Observation) {
 	if g.credits == nil || obs.Now <= g.now || len(g.totals) != len(obs.Pools) {
-		g.credits = map[int][]float64{}
+		g.credits = map[string][]float64{}
 		g.totals = make([]float64, len(obs.Pools))
 	}
 	g.now = obs.Now
 	for _, j := range obs.Jobs {
-		if g.credits[j.Arrival] == nil {
-			g.credits[j.Arrival] = make([]float64, len(obs.Pools))
+		if g.credits[creditKey(j)] == nil {
+			g.credits[creditKey(j)] = make([]float64, len(obs.Pools))
 			for pool := range obs.Pools {
 				g.credit(j, pool, 0.5)
 			}
@@ -79,7 +89,7 @@ func (g *gavel) openAccounts(obs *env.Observation) {
 }
 
 func (g *gavel) credit(j *env.Job, pool int, rounds float64) {
-	g.credits[j.Arrival][pool] += rounds
+	g.credits[creditKey(j)][pool] += rounds
 	g.totals[pool] += rounds
 }
 

@@ -115,9 +115,9 @@ func (c *checker) checkJob(s *JobState) (checkedJob, error) {
 	if err := c.checkNumbers(s); err != nil {
 		return checkedJob{}, err
 	}
-	sizer := &c.realSizer
+	sizer, size := &c.realSizer, c.pools.sizeReal
 	if s.Simulated() {
-		sizer = &c.simulatedSizer
+		sizer, size = &c.simulatedSizer, c.pools.size
 	}
 	record := &job.Record{
 		ID: s.ID, Model: s.Model, User: s.User, Submit: s.Submit,
@@ -130,11 +130,7 @@ func (c *checker) checkJob(s *JobState) (checkedJob, error) {
 	if !s.Simulated() {
 		record.Elasticity = sizer.Selector.ElasticityOf(record, s.Labels)
 	}
-	sized, err := sizer.Size(record)
-	if err != nil {
-		return checkedJob{}, err
-	}
-	sized, err = c.pools.withoutTooSmall(sized)
+	sized, err := size(record, sizer)
 	if err != nil {
 		return checkedJob{}, err
 	}

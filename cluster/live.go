@@ -187,11 +187,12 @@ func (p *NodePools) Of(node int) int {
 	return p.pools.poolOf[node]
 }
 
-// Classes returns a job's class in each pool that can hold the job. It fails if there is no such pool.
-func (p *NodePools) Classes(j job.Job) ([]*job.Class, error) {
-	j, err := p.pools.withoutTooSmall(j)
+// Size returns the job of a record, and its class in each pool that can hold the job. It fails if there
+// is no such pool. If no pool has what the job requests, Size lowers the record's MaxGPUs.
+func (p *NodePools) Size(r *job.Record, sizer *job.Sizer) (job.Job, []*job.Class, error) {
+	j, err := p.pools.sizeReal(r, sizer)
 	if err != nil {
-		return nil, err
+		return j, nil, err
 	}
-	return classesOf(&j), nil
+	return j, classesOf(&j), nil
 }

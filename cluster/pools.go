@@ -38,8 +38,9 @@ func groupNodes(nodes []Node) (snapshotPools, error) {
 			pool.Node.GPUs = 1 // All GPUs of the type are out of service, and its total keeps jobs away.
 			p.list[i] = pool
 		}
-		if err := CheckSize(pool.Cluster); err != nil {
-			return p, err
+		if CheckSize(pool.Cluster) != nil {
+			return p, fmt.Errorf("there may be at most %d of a type, and the largest must have from 1 to %d GPUs "+
+				"and at most %d CPUs", MaxNodes, MaxGPUsPerNode, MaxCPUsPerNode)
 		}
 	}
 	return p, nil
@@ -71,8 +72,16 @@ func (p *snapshotPools) add(node *Node) {
 	p.poolOf = append(p.poolOf, number)
 }
 
-// withoutTooSmall returns a job without the pools that cannot hold its smallest shape. It fails if none is left.
-func (p *snapshotPools) withoutTooSmall(j job.Job) (job.Job, error) {
+// size returns the job of a record, without the pools that cannot hold its smallest shape. It fails if none is left.
+func (p *snapshotPools) size(r *job.Record, sizer *job.Sizer) (job.Job, error) {
+	j, err := sizer.Size(r)
+	if errors.Is(err, job.ErrTooLarge) {
+		// The sizer's own advice is about the settings of a simulated cluster.
+		return j, fmt.Errorf("%w: no type of GPU that it may use has room for its smallest size", job.ErrTooLarge)
+	}
+	if err != nil {
+		return j, err
+	}
 	all := j.InEachPool()
 	all = slices.DeleteFunc(all, func(in job.Alternative) bool {
 		return !p.totals[in.Class.Pool].Holds(in.Class.Model.Demand(in.Class.Min))
@@ -85,6 +94,36 @@ func (p *snapshotPools) withoutTooSmall(j job.Job) (job.Job, error) {
 	j.Curve = all[0].Curve
 	j.Alternatives = all[1:]
 	return j, nil
+}
+
+// sizeReal is like size for a real job. If no pool has what the job requests, sizeReal lowers the record's
+// limit. That cuts the request down, so that a policy that grants only requests can still run the job.
+func (p *snapshotPools) sizeReal(r *job.Record, sizer *job.Sizer) (job.Job, error) {
+	j, err := p.size(r, sizer)
+	if err != nil || p.holdsRequest(j) {
+		return j, err
+	}
+	r.MaxGPUs = int32(p.mostWorkers(j))
+	return p.size(r, sizer)
+}
+
+// holdsRequest reports whether some pool really has what a job requests. A pool of unequal nodes may not.
+func (p *snapshotPools) holdsRequest(j job.Job) bool {
+	return slices.ContainsFunc(classesOf(&j), func(c *job.Class) bool {
+		return p.totals[c.Pool].Holds(c.Request.Demand)
+	})
+}
+
+// mostWorkers returns the workers of a job's largest frontier point that some pool really holds.
+func (p *snapshotPools) mostWorkers(j job.Job) (most int) {
+	for _, c := range classesOf(&j) {
+		for _, point := range c.Frontier {
+			if p.totals[c.Pool].Holds(point.Demand) {
+				most = max(most, c.Model.FromPods(point.Shape).Workers)
+			}
+		}
+	}
+	return most
 }
 
 // classAt returns a job's class in the pool of a placement, or its preferred class if the placement is empty.

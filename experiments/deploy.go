@@ -1,15 +1,10 @@
 package experiments
 
 import (
-	"slices"
-
 	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/env"
-	"github.com/allot-sched/allot/fault"
 	"github.com/allot-sched/allot/job"
 	"github.com/allot-sched/allot/policy"
-	"github.com/allot-sched/allot/policy/heuristic"
-	"github.com/allot-sched/allot/settings"
 )
 
 // A Deployment is all that is needed to answer snapshots of a real cluster with [policy.Answer].
@@ -44,23 +39,4 @@ func (s Scenario) Deploy(e Entrant) (*Deployment, error) {
 	}
 	config := e.Config(s.WithDefaultLengths().Config)
 	return &Deployment{Policy: e.New(), Config: config, Sizer: sizer}, nil
-}
-
-// CheckGPUPrice returns an error if the selection overrides the setting gpu-price of its scenario s with a price that
-// the entrant would ignore. In an evaluation such a price still counts in the score, but a real cluster has no score.
-func (sel Selection) CheckGPUPrice(e Entrant, s Scenario) error {
-	if !slices.ContainsFunc(sel.Overrides, func(a settings.Assignment) bool { return a.Key == "gpu-price" }) {
-		return nil
-	}
-	isTuned := e.Heuristic != nil && e.Heuristic.Name == heuristic.Tuned
-	switch {
-	case e.Learned != nil && e.Learned.GPUPrice != s.GPUPrice:
-		return fault.InSetting("gpu-price", "a learned policy keeps the price that it was trained with, "+
-			"which is %.10g; train one with the new price, or use `policy: %s`",
-			e.Learned.GPUPrice, heuristic.Tuned)
-	case e.Learned == nil && !isTuned && s.GPUPrice != 0:
-		return fault.InSetting("gpu-price", "%s takes no account of a price; "+
-			"use `policy: %s`, or train a policy with the price", e.Name, heuristic.Tuned)
-	}
-	return nil
 }

@@ -48,9 +48,6 @@ func (source PolicySource) Open() (*Policy, error) {
 	if err := scenario.ValidateExceptNodes(); err != nil {
 		return nil, err
 	}
-	if err := selection.CheckGPUPrice(entrants[0], scenario); err != nil {
-		return nil, err
-	}
 	p.Entrant = entrants[0]
 	p.Scenario = scenario
 	p.Deployment, err = scenario.Deploy(entrants[0])

@@ -99,7 +99,6 @@ func (s *Service) admitOrLeaveAlone(j *trackedJob) {
 var (
 	errFinishing = errors.New("some of its pods have finished")
 	errClosedIn  = errors.New("its nodes take no new pods, so no job could use the GPUs that it would give up")
-	errTooLarge  = errors.New("the cluster is too small: no type of GPU that it may use has room for its smallest size")
 )
 
 // obstacle returns what keeps a job from being scheduled now, or nil.
@@ -146,15 +145,9 @@ func (s *Service) withdraw(j *trackedJob) {
 // admit submits a job to the state, with all that is remembered of it.
 func (s *Service) admit(j *trackedJob) error {
 	record := s.knownRecord(j)
-	sized, err := s.layout.sizer.Size(&record)
+	sized, classes, err := s.layout.pools.Size(&record, s.layout.sizer)
 	if err == nil {
-		j.classes, err = s.layout.pools.Classes(sized)
-	}
-	if err == nil {
-		j.classes, err = s.layout.reachable(j.Object, j.classes)
-	}
-	if errors.Is(err, job.ErrTooLarge) {
-		return errTooLarge // The error's own advice is for a simulated cluster.
+		j.classes, err = s.layout.reachable(j.Object, classes)
 	}
 	if err != nil {
 		return err

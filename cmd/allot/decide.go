@@ -93,9 +93,6 @@ func (f *decideFlags) decider(e experiments.Entrant, s experiments.Scenario) (*d
 			return nil, fmt.Errorf("--emit: %w", err)
 		}
 	}
-	if err := f.scenario.CheckGPUPrice(e, s); err != nil {
-		return nil, err
-	}
 	if err := cli.CheckEffects(f.scenario.Overrides, e, s); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -35,6 +36,12 @@ func whyNoEffect(a settings.Assignment, e experiments.Entrant, s experiments.Sce
 	switch {
 	case a.Key == "constant" && slices.ContainsFunc(a.Values, isForAnother):
 		return "the policy is " + e.Name + ", and a constant counts only for the heuristic that it names"
+	case a.Key == "gpu-price" && e.Learned != nil && e.Learned.GPUPrice != s.GPUPrice:
+		return fmt.Sprintf("a learned policy keeps the price that it was trained with, which is %.10g; "+
+			"train one with the new price, or use `policy: %s`", e.Learned.GPUPrice, heuristic.Tuned)
+	case a.Key == "gpu-price" && e.Learned == nil && !isTuned(e) && s.GPUPrice != 0:
+		return fmt.Sprintf("%s takes no account of a price; use `policy: %s`, or train a policy with the price",
+			e.Name, heuristic.Tuned)
 	case setsRule && e.Heuristic != nil && e.Heuristic.StandsForToday:
 		return e.Name + " never stops a job, so the rules do not bind it; use another `policy`"
 	case setsWeights && !heedsWeights(e):
@@ -52,7 +59,11 @@ func whyNoEffect(a settings.Assignment, e experiments.Entrant, s experiments.Sce
 // A scheduler in another process is told only of each job's own weight, whatever the settings.
 func heedsWeights(e experiments.Entrant) bool {
 	if e.Heuristic != nil {
-		return e.Heuristic.Name == heuristic.Tuned || e.Heuristic.Name == "srtf"
+		return isTuned(e) || e.Heuristic.Name == "srtf"
 	}
 	return e.Learned != nil && e.Learned.Agent != agent.Window
+}
+
+func isTuned(e experiments.Entrant) bool {
+	return e.Heuristic != nil && e.Heuristic.Name == heuristic.Tuned
 }

@@ -138,9 +138,15 @@ func (p *Policy) stop() string {
 	cmd := p.cmd
 	p.cmd = nil
 	_ = p.stdin.Close()
-	kill := time.AfterFunc(exitGrace, func() { _ = cmd.Process.Kill() })
-	defer kill.Stop()
+	killed := make(chan struct{})
+	kill := time.AfterFunc(exitGrace, func() {
+		killTree(cmd.Process)
+		close(killed)
+	})
 	_ = cmd.Wait() // The process's state says more than this error does.
+	if !kill.Stop() {
+		<-killed
+	}
 	return cmd.ProcessState.String()
 }
 

@@ -4,6 +4,11 @@ package external_test
 
 import (
 	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"syscall"
 	"testing"
 	"time"
 
@@ -39,6 +44,25 @@ func TestFaultsAreNamed(t *testing.T) {
 		fixture.Refused(t, err, says)
 		fixture.Check(t, p.Close())
 	}
+}
+
+func TestAHungPipelineLeavesNoProcessBehind(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux lists the children of a process")
+	}
+	t.Parallel()
+
+	// The pipe stays open for as long as the sleeping process lives.
+	pipe := filepath.Join(t.TempDir(), "pipe")
+	fixture.Check(t, syscall.Mkfifo(pipe, 0o600))
+	p := &external.Policy{Command: fmt.Sprintf(`sh -c '(sleep 60 >%s; true) | cat'`, pipe), Timeout: time.Millisecond}
+	reader := fixture.Must(os.OpenFile(pipe, os.O_RDONLY|syscall.O_NONBLOCK, 0))
+	defer reader.Close()
+	_, _, err := policytest.NewCase(0).Play(p)
+	fixture.Refused(t, err, "no answer within")
+	fixture.Check(t, reader.SetDeadline(time.Now().Add(10*time.Second)))
+	_, err = io.ReadAll(reader)
+	fixture.Check(t, err)
 }
 
 // To run only the part before the operator would evaluate another scheduler than the user named.

@@ -3,33 +3,14 @@ package serve
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/allot-sched/allot/decide/kube"
 )
 
-const (
-	// A step makes this many calls to the cluster at once, and waits this long for them all.
-	// What is not done by then is tried again, so a slow call holds up no other job for long.
-	concurrentCalls = 16
-	callsTimeout    = 10 * time.Second
-)
-
-var errPutOff = errors.New("there was no time left for the call")
-
-// A call is one change to a job, or one warning to its owner.
-type call struct {
-	job   *trackedJob
-	to    *Allocation // This is nil for a warning.
-	event Event
-
-	changeErr, recordErr error
-}
+// yieldSeconds is the longest time for which a job waits for the larger pods of other jobs. See [Service.yields].
+const yieldSeconds = 60
 
 // act moves each job one step toward its target. A job that must stop or shrink does so at
 // once. A job that must start or grow waits until its old pods are gone and enough GPUs are free.
@@ -57,6 +38,7 @@ func (s *Service) changes() []*call {
 			j.shrinkingFrom = 0
 		}
 		if j.Target == nil {
+			j.yieldingSince = 0
 			continue
 		}
 		current := s.current(j)
@@ -78,21 +60,49 @@ func (s *Service) changes() []*call {
 		return cmp.Compare(b.Record.PodSize, a.Record.PodSize)
 	})
 	free := s.freeGPUs()
+	largest := s.largestAwaitedPods()
 	for _, j := range growing {
-		pool := max(s.layout.poolOf(j.Target.GPUType), 0)
-		if free.take(pool, j, j.Target.Workers-j.Wanted.Workers) {
+		pool := s.intendedPool(j)
+		if free.take(pool, j, j.Target.Workers-j.Wanted.Workers) && !s.yields(j, largest[pool]) {
 			calls = append(calls, s.change(j, j.Target.Allocation))
 		}
 	}
 	return calls
 }
 
+// intendedPool returns the pool in which a job is to run.
+func (s *Service) intendedPool(j *trackedJob) int {
+	return max(s.layout.poolOf(s.intended(j).GPUType), 0)
+}
+
+// largestAwaitedPods returns, for each pool, the GPUs of the largest pod that has yet to get a node there.
+func (s *Service) largestAwaitedPods() []int32 {
+	largest := make([]int32, len(s.layout.pools.List()))
+	for _, j := range s.jobs {
+		if j.admitted && !j.settled() && s.intended(j).Workers > 0 {
+			pool := s.intendedPool(j)
+			largest[pool] = max(largest[pool], j.Record.PodSize)
+		}
+	}
+	return largest
+}
+
+// yields reports whether a job that could grow must first let larger pods get their nodes. Kubernetes
+// places pods as they come, and may spread small ones over the very nodes that were cleared for large ones.
+func (s *Service) yields(j *trackedJob, awaitedPodSize int32) bool {
+	if max(j.Record.PodSize, 1) >= awaitedPodSize {
+		return false
+	}
+	j.yieldingSince = cmp.Or(j.yieldingSince, s.now)
+	return s.now-j.yieldingSince < yieldSeconds
+}
+
 // change returns the call that gives a job an allocation on the way to its target.
 func (s *Service) change(j *trackedJob, to Allocation) *call {
 	current := s.current(j)
 	event := Event{Reason: reasonFor(j, current, to), Message: explain(j, current, j.Target.Allocation, j.Target.Why)}
-	if s.layout.isUniform() && !j.SelectsType {
-		to.GPUType = "" // There is nothing to select, and parameter servers may as well use nodes without GPUs.
+	if s.layout.isUniform() && (j.SelectedType == "" || j.SelectedType == to.GPUType) {
+		to.GPUType = "" // The workers cannot miss the type, and a selector would keep PS off the nodes without GPUs.
 	}
 	return &call{job: j, to: &to, event: event}
 }
@@ -108,64 +118,6 @@ func (s *Service) warnings() []*call {
 		}
 	}
 	return calls
-}
-
-// makeCalls makes some calls side by side, and notes their errors in them.
-func (s *Service) makeCalls(ctx context.Context, calls []*call) {
-	changeCtx, cancel := context.WithTimeout(ctx, callsTimeout)
-	defer cancel()
-
-	// A change that has been made is recorded even if the time for changes is up, or the service is stopping.
-	recordCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*callsTimeout)
-	defer cancel()
-
-	var group errgroup.Group
-	group.SetLimit(concurrentCalls)
-	for _, c := range calls {
-		group.Go(func() error {
-			if changeCtx.Err() != nil {
-				c.changeErr = errPutOff
-			} else if c.to != nil {
-				c.changeErr = s.options.Cluster.Change(changeCtx, c.job.Object, *c.to)
-			}
-			if c.changeErr == nil {
-				c.recordErr = s.options.Cluster.Record(recordCtx, c.job.Object, c.event)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // The calls keep their own errors.
-}
-
-// conclude notes how a call went.
-func (s *Service) conclude(c *call) {
-	j := c.job
-	if c.recordErr != nil {
-		s.metrics.failures.WithLabelValues("event").Inc()
-		s.sayf("The event of %s could not be recorded: %v", j.Record.ID, c.recordErr)
-	}
-	switch {
-	case c.changeErr == nil && c.to == nil:
-		j.warned = c.event.Message
-	case c.changeErr == nil:
-		j.failures = 0
-		if c.event.Reason == Resized && c.to.Workers < j.Wanted.Workers {
-			j.shrinkingFrom = max(j.shrinkingFrom, j.Wanted.Workers)
-		}
-		s.metrics.actions.WithLabelValues(string(c.event.Reason)).Inc()
-		s.note(Action{Job: j.Record.ID, Event: c.event})
-	case errors.Is(c.changeErr, ErrOutdated) || errors.Is(c.changeErr, errPutOff):
-		// The next step tries again.
-	case errors.Is(c.changeErr, ErrRefused):
-		s.metrics.failures.WithLabelValues("change").Inc()
-		s.rest(j, c.changeErr.Error())
-	default:
-		s.metrics.failures.WithLabelValues("change").Inc()
-		if j.failures == 0 {
-			s.sayf("%s could not be changed, and will be tried again: %v", j.Record.ID, c.changeErr)
-		}
-		j.failures++
-	}
 }
 
 // reasonFor returns the kind of a change.

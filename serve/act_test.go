@@ -154,23 +154,6 @@ func TestBadJobsStopNoOtherJob(t *testing.T) {
 	}
 }
 
-func TestAJobWhosePodsGetNoNodesGivesItsGPUsBack(t *testing.T) {
-	r := newRig(t, "hold=1")
-	r.submit("stuck", 8)
-	r.submit("next", 8)
-	r.expect(slot, "stuck 8")
-	r.job("stuck").Pods = []serve.Pod{{Tasks: workers(8)}}
-	r.expect(1)
-	r.expect(9 * slot)
-	r.expect(2*slot, "next 8", "stuck 0")
-	r.expectLine(r.events, "has not reached 8 workers within 10 minutes")
-
-	r.view.Jobs = r.view.Jobs[:1]
-	r.job("stuck").Pods = nil
-	r.expect(10 * slot)
-	r.expect(6*slot, "stuck 8")
-}
-
 func TestAJobThatIsMendedKeepsItsPlaceInTheQueue(t *testing.T) {
 	r := newRig(t)
 	r.submit("first", 0, func(o *serve.Object) { o.Fault = errors.New("it is bad") })

@@ -25,10 +25,16 @@ func (a Affinity) Accepts(gpuType string) bool {
 	return len(a) == 0 || slices.ContainsFunc(a, accepts)
 }
 
-var errNoType = errors.New("its node selector or node affinity rules out each type of GPU that it could otherwise use")
+var (
+	errNoType  = errors.New("its node selector or node affinity rules out each type of GPU that it could otherwise use")
+	errNoLabel = errors.New("its node selector names a type of GPU, but no node has the label that gives the type")
+)
 
 // reachable returns those of a job's classes to whose pools a change can be sure to bring the job's pods.
 func (l *layout) reachable(o *Object, classes []*job.Class) ([]*job.Class, error) {
+	if o.SelectedType != "" && l.typeOf(0) == "" {
+		return nil, errNoLabel // A change can replace a selector, but cannot remove one.
+	}
 	accepted := 0
 	for _, pool := range l.pools.List() {
 		if o.Affinity.Accepts(pool.GPUType) {

@@ -1,18 +1,8 @@
 package serve
 
 import (
-	"fmt"
-
 	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/job"
-)
-
-const (
-	// startSeconds is how long a job may go without its target, or without nodes for its pods.
-	startSeconds = 10 * 60
-
-	// restSeconds is how long a job is left alone after it could not be given what the policy chose.
-	restSeconds = 15 * 60
 )
 
 // current returns what a job's operator is told to run, on the type of GPU where its pods are.
@@ -78,7 +68,7 @@ func (s *Service) alignOnce() (again bool) {
 	for _, j := range s.jobs {
 		switch {
 		case !j.admitted || !misfits[j.handle]:
-		case j.settled():
+		case j.settled() && !j.failing():
 			s.rest(j, "its pods need less of their nodes than Allot takes its model to need")
 			again = true
 		case s.options.Apply:
@@ -129,38 +119,4 @@ func (s *Service) reserved() []job.Resources {
 		}
 	}
 	return reserved
-}
-
-// giveUpIfStuck takes back what a job has been promised, if the job has long been unable to use it. The cause is
-// then something that Allot does not see, such as a node's memory. An elastic job keeps the pods that have nodes.
-func (s *Service) giveUpIfStuck(j *trackedJob) {
-	if !j.admitted || j.settled() {
-		j.incompleteSince = 0
-		return
-	}
-	if j.incompleteSince == 0 {
-		j.incompleteSince = s.now
-	}
-	if s.now-j.incompleteSince < startSeconds {
-		return
-	}
-	reason := fmt.Sprintf("it has not reached %s within %d minutes", s.intended(j), startSeconds/60)
-	var kept Allocation
-	if j.site.shape == j.Wanted.Shape || j.Elastic && j.site.shape.PS == j.Wanted.PS && j.Allows(j.site.shape) {
-		kept = Allocation{Shape: j.site.shape, GPUType: s.current(j).GPUType}
-	}
-	s.rest(j, reason)
-	if !same(kept, s.current(j)) {
-		j.Target = &target{Allocation: kept, Why: reason}
-	}
-}
-
-// rest leaves a job alone for a while.
-func (s *Service) rest(j *trackedJob, reason string) {
-	j.Target = nil
-	j.Rest = rest{Until: s.now + restSeconds, Reason: fmt.Sprintf("%s; it is tried again after %d minutes",
-		reason, restSeconds/60)}
-	s.leaveAlone(j, j.Rest.Reason)
-	s.memory.Rounds.request("a job could not use what it was given")
-	s.unsaved = true
 }

@@ -81,7 +81,9 @@ type Object struct {
 	UsesGPUs       bool // UsesGPUs tells that each worker is a GPU. Otherwise workers need only CPUs.
 	Elastic        bool // Elastic tells that workers can come and go while the job runs.
 	CanSelectNodes bool // CanSelectNodes tells that a change can choose the job's type of GPU.
-	SelectsType    bool // SelectsType tells that the job's node selector names a type of GPU now.
+
+	// SelectedType is the type of GPU that the node selector of the job's workers names now, if any.
+	SelectedType string
 
 	// Affinity limits the types of GPU that the job's pods can get, whatever a change chooses.
 	Affinity Affinity
@@ -135,6 +137,7 @@ type Pod struct {
 	Needs job.Resources
 
 	Running bool
+	Failing bool    // Failing tells that the pod's program cannot be started, or has just crashed.
 	Leaving bool    // Leaving tells that the pod has been told to stop. It holds its resources until it has.
 	Started float64 // Started is 0 if the pod has not started, or if the time is not known.
 }

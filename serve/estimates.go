@@ -70,7 +70,7 @@ func (s *Service) readReports() {
 
 // notePlacement sets the pace of a job, and tells the job's log if the job has started, stopped or moved.
 func (s *Service) notePlacement(j *trackedJob) {
-	if !j.settled() || !j.site.running || j.site.shape.Workers == 0 {
+	if !j.settled() || !j.site.running || j.failing() || j.site.shape.Workers == 0 {
 		j.Pace = 0
 		j.trainedOn = j.trainedOn[:0]
 		j.log.Begin(job.Shape{})

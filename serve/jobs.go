@@ -27,7 +27,8 @@ type trackedJob struct {
 	site      site          // This is where the job's pods are.
 	trainedOn job.Placement // This is where the job trained in the last step, or empty.
 
-	incompleteSince float64    // This is when the job was first seen without its target or all its pods, or 0.
+	incompleteSince float64    // This is since when the job has lacked its target or working pods, or 0.
+	yieldingSince   float64    // This is since when the job has let larger pods go first, or 0.
 	shrinkingFrom   int        // These are the workers that the job had, until the pods that it gave up have gone.
 	failures        int        // This counts the changes that have failed since the last one that was made.
 	proposed        Allocation // Without Options.Apply, this is what the policy last gave the job.
@@ -90,11 +91,11 @@ func (s *Service) track(seen Job) *trackedJob {
 	return &trackedJob{Job: seen, jobMemory: remembered, log: reports.NewLog(remembered.Progress)}
 }
 
-// firstStart returns the earliest time at which one of some pods is known to have started, or infinity.
+// firstStart returns the earliest time at which one of the working pods is known to have started, or infinity.
 func firstStart(pods []Pod) float64 {
 	start := math.Inf(1)
 	for _, pod := range pods {
-		if pod.Started > 0 {
+		if pod.Running && !pod.Failing && pod.Started > 0 {
 			start = min(start, pod.Started)
 		}
 	}

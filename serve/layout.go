@@ -59,12 +59,23 @@ func (l *layout) describes(nodes []Node) bool {
 	return slices.EqualFunc(l.seen, nodes, func(a cluster.Node, b Node) bool { return a == b.Node })
 }
 
-// noteClosed notes which nodes take no new pods. The layout must describe the nodes.
-func (l *layout) noteClosed(nodes []Node) {
+// noteClosed notes which nodes take no new pods. Those include a node that offers fewer GPUs than its
+// pods hold, as one does while its device plugin restarts. The layout must describe the view's nodes.
+func (l *layout) noteClosed(view *View) {
+	held := make(map[string]int, len(view.Nodes))
+	count := func(pods []Pod) {
+		for _, pod := range pods {
+			held[pod.Node] += pod.Needs.GPUs
+		}
+	}
+	count(view.Others)
+	for _, j := range view.Jobs {
+		count(j.Pods)
+	}
 	l.closed = make([]bool, len(l.nodes))
-	for _, node := range nodes {
+	for _, node := range view.Nodes {
 		if i, ok := l.index[node.Name]; ok {
-			l.closed[i] = node.Closed
+			l.closed[i] = node.Closed || held[node.Name] > node.GPUs
 		}
 	}
 }
@@ -82,40 +93,4 @@ func (l *layout) typeOf(pool int) string {
 // poolOf returns the pool that has a type of GPU, or -1 if there is none.
 func (l *layout) poolOf(gpuType string) int {
 	return slices.IndexFunc(l.pools.List(), func(p job.Pool) bool { return job.SameGPUType(p.GPUType, gpuType) })
-}
-
-// A site sums up where the pods of a job are. It leaves out the pods that are leaving.
-type site struct {
-	placement job.Placement // As in the state, a pod of several GPUs counts as one worker.
-	shape     job.Shape     // This counts the tasks that are on nodes, with each GPU as a worker.
-	pool      int           // This is the pool of the workers, or -1 if none is on a node.
-	running   bool          // This tells that every pod is running.
-	stray     bool          // This tells that the workers are in several pools, or outside them all.
-	open      bool          // This tells that some worker is on a node that takes new pods.
-}
-
-// locate fills in the site from a job's pods.
-func (at *site) locate(j *trackedJob, l *layout) {
-	*at = site{placement: at.placement[:0], pool: -1, running: true}
-	for _, pod := range j.Pods {
-		if pod.Leaving {
-			continue
-		}
-		at.running = at.running && pod.Running
-		if pod.Node == "" {
-			continue
-		}
-		node, known := l.index[pod.Node]
-		if !known {
-			at.stray = true
-			continue
-		}
-		at.shape = at.shape.Add(pod.Tasks)
-		at.placement = at.placement.With(node, job.Shape{Workers: min(pod.Tasks.Workers, 1), PS: pod.Tasks.PS})
-		if pod.Tasks.Workers > 0 {
-			at.stray = at.stray || at.pool >= 0 && at.pool != l.pools.Of(node)
-			at.pool = l.pools.Of(node)
-			at.open = at.open || !l.closed[node]
-		}
-	}
 }

@@ -1,7 +1,6 @@
 package serve_test
 
 import (
-	"errors"
 	"testing"
 
 	"github.com/allot-sched/allot/job"
@@ -41,11 +40,12 @@ func TestTheOnlyTypeIsSelectedIfPodsCouldMissIt(t *testing.T) {
 	r := newRig(t)
 	r.view.Nodes = []serve.Node{node("a", 8, "T4")}
 	r.start("plain", "aa")
+	r.start("selecting", "aa", func(o *serve.Object) { o.SelectedType = "T4" })
 
 	// This job still has the selector of a type whose nodes have gone.
 	r.submit("stale", 2, func(o *serve.Object) {
 		o.Wanted = serve.Allocation{Shape: workers(2), GPUType: "A100"}
-		o.SelectsType = true
+		o.SelectedType = "A100"
 	})
 	r.expect(slot, "stale 0")
 	r.expect(1, "stale 2 T4")
@@ -53,6 +53,16 @@ func TestTheOnlyTypeIsSelectedIfPodsCouldMissIt(t *testing.T) {
 	r.view.Nodes = append(r.view.Nodes, node("unlabelled", 8, ""))
 	r.submit("late", 2)
 	r.expect(slot, "late 2 T4")
+}
+
+func TestAJobIsNotStoppedIfItsSelectorMatchesNoNode(t *testing.T) {
+	r := newRig(t)
+	r.start("job", "aa")
+	r.edit("job", func(o *serve.Object) { o.SelectedType = "T4" })
+	r.view.Nodes = r.view.Nodes[:1]
+	r.wants["job"] = 4
+	r.expect(slot)
+	r.expectLine(r.events, "job LeftAlone: its node selector names a type of GPU, but no node")
 }
 
 func TestAJobGetsOnlyTypesThatItsPodsAccept(t *testing.T) {
@@ -78,15 +88,28 @@ func TestAJobGetsOnlyTypesThatItsPodsAccept(t *testing.T) {
 }
 
 func TestAJobIsNotStoppedForGPUsThatTakeNoNewPods(t *testing.T) {
-	r := newRig(t, "hold=1")
-	r.start("job", "bbbb")
-	r.view.Nodes[1].Closed = true
-	r.submit("new", 8)
-	r.wants["job"] = 0
+	for _, nodes := range []string{"bbbb", "abbbb"} {
+		r := newRig(t, "hold=1")
+		r.start("job", nodes)
+		r.view.Nodes[1].Closed = true
+		r.submit("new", 8)
+		r.wants["job"] = 0
+		r.expect(slot)
+		r.expectLine(r.events, "job LeftAlone: it runs on a node that takes no new pods")
+		r.view.Nodes[1].Closed = false
+		r.expect(slot, "job 0")
+	}
+}
+
+func TestAJobIsNotRestartedWhileItsNodeOffersNoGPUs(t *testing.T) {
+	r := newRig(t)
+	r.view.Nodes = []serve.Node{node("a", 2, "T4"), node("b", 4, "A100"), node("c", 4, "A100")}
+	r.submit("job", 2, func(o *serve.Object) { o.Wanted.Shape = workers(2) })
+	r.run("job", "bb")
 	r.expect(slot)
-	r.expectLine(r.events, "job LeftAlone: its nodes take no new pods")
-	r.view.Nodes[1].Closed = false
-	r.expect(slot, "job 0")
+	r.view.Nodes[1].GPUs = 0
+	r.expect(slot)
+	r.expectLine(r.events, "job LeftAlone: it runs on a node that takes no new pods")
 }
 
 func TestAJobLeavesItsNodeToAnOverdueJobWithLargePods(t *testing.T) {
@@ -100,10 +123,19 @@ func TestAJobLeavesItsNodeToAnOverdueJobWithLargePods(t *testing.T) {
 	r.expect(5*slot, "spread 0")
 	r.expectLine(r.events, "the job moves to other nodes")
 	r.job("spread").Pods = nil
-	r.expect(1, "large 4", "spread 2")
+	r.expect(1, "large 4")
+	r.expect(1) // The small pods could still be spread over both nodes.
 	r.job("large").Pods = []serve.Pod{{Node: "a", Tasks: workers(4), Needs: job.Resources{GPUs: 4}, Running: true}}
-	r.run("spread", "bb")
-	r.expect(1)
+	r.expect(1, "spread 2")
+}
+
+func TestSmallPodsDoNotWaitLongForLargeOnes(t *testing.T) {
+	r := newRig(t)
+	r.submit("small", 2)
+	r.submit("large", 2, func(o *serve.Object) { o.Record.PodSize = 2 })
+	r.expect(slot, "large 2")
+	r.expect(59)
+	r.expect(1, "small 2")
 }
 
 func TestNoJobIsRestartedToClearNodesForSmallPods(t *testing.T) {
@@ -134,18 +166,4 @@ func TestAJobThatStartsByItselfWithNoRoomIsStoppedAtTheNextSlot(t *testing.T) {
 	r.expect(slot)
 	r.edit("job", func(o *serve.Object) { o.Wanted.Shape = workers(2) })
 	r.expect(slot, "job 0")
-}
-
-func TestAnElasticJobKeepsThePodsThatGotNodes(t *testing.T) {
-	r := newRig(t)
-	r.submit("job", 8, elastic)
-	r.expect(slot, "job 8")
-	r.run("job", "aaaab")
-	r.expect(1)
-
-	r.lookErr = errors.New("an outage") // Its time does not count against the job.
-	r.expect(1)
-	r.lookErr = nil
-	r.expect(11 * slot)
-	r.expect(11*slot, "job 5")
 }

@@ -7,8 +7,10 @@
 //	estimates.go  turns the jobs' reports into speeds and lengths
 //	state.go      builds the state, at the start and whenever the nodes or the policy change
 //	align.go      tells the state what each job really holds
+//	stuck.go      takes GPUs back from a job that cannot use them
 //	decide.go     asks the policy, when the simulator would, and so sets the jobs' targets
 //	act.go        moves each job toward its target, freeing GPUs before it gives them away
+//	calls.go      makes those changes side by side, and notes how each went
 //	store.go      saves what must outlive the process; history.go writes the files to learn from
 //
 // The packages below it connect a service to the world:

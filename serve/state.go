@@ -31,7 +31,7 @@ func (s *Service) prepareState() error {
 // they are still in order of submission, give or take a slot.
 func (s *Service) admitJobs() (inOrder bool) {
 	s.state.Advance(s.now)
-	s.layout.noteClosed(s.view.Nodes)
+	s.layout.noteClosed(s.view)
 	inOrder = true
 	earliestNew := math.Inf(1)
 	for _, j := range s.jobs {
@@ -98,7 +98,7 @@ func (s *Service) admitOrLeaveAlone(j *trackedJob) {
 
 var (
 	errFinishing = errors.New("some of its pods have finished")
-	errClosedIn  = errors.New("its nodes take no new pods, so no job could use the GPUs that it would give up")
+	errClosedIn  = errors.New("it runs on a node that takes no new pods, so no job could use its GPUs there")
 )
 
 // obstacle returns what keeps a job from being scheduled now, or nil.
@@ -112,7 +112,7 @@ func (s *Service) obstacle(j *trackedJob) error {
 		return errors.New(j.Rest.Reason)
 	case j.site.stray:
 		return errors.New("its pods are on several types of GPU, or on a node that has no type or is gone")
-	case j.site.shape.Workers > 0 && !j.site.open && j.settled():
+	case j.site.closed && j.settled() && !j.failing():
 		return errClosedIn
 	}
 	return nil

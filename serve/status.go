@@ -168,7 +168,7 @@ func (j *trackedJob) phase() Phase {
 	switch {
 	case j.problem != "":
 		return Unmanaged
-	case !j.settled() || !j.site.running:
+	case !j.settled() || !j.site.running || j.failing():
 		return Changing
 	case j.Wanted.Workers == 0:
 		return Waiting

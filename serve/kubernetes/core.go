@@ -59,11 +59,12 @@ type podObject struct {
 	owner    types.UID
 	group    string
 	phase    corev1.PodPhase
+	health   containerHealth
 	deadline time.Time // A pod that is leaving should be gone by then.
 }
 
 func (o *Options) readPod(p *corev1.Pod) *podObject {
-	pod := &podObject{identity: identityOf(p), phase: p.Status.Phase}
+	pod := &podObject{identity: identityOf(p), phase: p.Status.Phase, health: o.healthOf(p)}
 	requests := resource.PodRequests(p, resource.PodResourcesOptions{})
 	pod.Node = p.Spec.NodeName
 	pod.Needs = job.Resources{CPUs: int(math.Round(requests.Cpu().AsApproximateFloat64())), GPUs: o.gpusOf(&p.Spec)}

@@ -69,13 +69,13 @@ func (o *Options) describe(j *jobObject, w *workload, annotations map[string]str
 	if err != nil {
 		return err
 	}
+	j.SelectedType = workerPods.NodeSelector[o.GPULabel]
 	if !w.suspended && shape.Workers > 0 {
-		j.Wanted = serve.Allocation{Shape: shape, GPUType: workerPods.NodeSelector[o.GPULabel]}
+		j.Wanted = serve.Allocation{Shape: shape, GPUType: j.SelectedType}
 	}
 	j.Record.Request = shape
 	j.Record.PodSize = int32(j.manifest.GPUsPerPod)
-	j.Record.AllowedGPUTypes = workerPods.NodeSelector[o.GPULabel]
-	j.SelectsType = j.Record.AllowedGPUTypes != ""
+	j.Record.AllowedGPUTypes = j.SelectedType
 	j.Affinity = o.affinityOf(workerPods, j.CanSelectNodes)
 	j.Elastic = w.elastic
 	if err := j.readAnnotations(annotations); err != nil {

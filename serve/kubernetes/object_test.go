@@ -129,7 +129,7 @@ func TestTheTypesThatAJobsPodsAccept(t *testing.T) {
 	check("ABC", kube.PyTorchJob, plain, anyOf(aOrB, inZone))
 
 	selecting := strings.Replace(plain, "{spec: {", "{spec: {nodeSelector: {type: A}, ", 1)
-	if !read(kube.PyTorchJob, "allot/gpu-types: any", selecting).SelectsType {
+	if read(kube.PyTorchJob, "allot/gpu-types: any", selecting).SelectedType != "A" {
 		t.Error("an annotation hides the node selector")
 	}
 	if j := read(kube.IndexedJob, `allot/gpu-types: "A,B"`, indexed); j.Record.AllowedGPUTypes != "A|B" {

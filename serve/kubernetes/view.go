@@ -39,7 +39,8 @@ func (s *session) view() *serve.View {
 		p := item.(*podObject)
 		pod := p.Pod
 		pod.Leaving = p.Leaving && now.Sub(p.deadline) < stuckAfter
-		if i, ok := unfinished[p.owner]; ok && objects[i].claim(&view.Jobs[i], p, pod.Leaving) {
+		pod.Failing = p.health.failingAt(now)
+		if i, ok := unfinished[p.owner]; ok && objects[i].claim(&view.Jobs[i], p, pod) {
 			continue
 		}
 		if !p.hasEnded() && pod.Node != "" && pod.Needs != (job.Resources{}) {
@@ -60,15 +61,15 @@ func (s *session) view() *serve.View {
 
 // claim notes in the view of a job what one of its pods tells, and reports whether the
 // pod counts as the job's. A pod that is stuck in leaving does not, and nor does an evaluator.
-func (o *jobObject) claim(j *serve.Job, p *podObject, leavingInTime bool) bool {
+// The argument pod is p as the view shows it.
+func (o *jobObject) claim(j *serve.Job, p *podObject, pod serve.Pod) bool {
 	j.Settling = j.Settling || p.Leaving
 	j.Finishing = j.Finishing || p.phase == corev1.PodSucceeded && !p.Leaving
-	pod := p.Pod
 	pod.Tasks.Workers = p.Needs.GPUs
 	if o.manifest.PSTask != "" && strings.EqualFold(p.group, o.manifest.PSTask) {
 		pod.Tasks = job.Shape{PS: 1}
 	}
-	if p.hasEnded() || p.Leaving && !leavingInTime || pod.Tasks == (job.Shape{}) {
+	if p.hasEnded() || p.Leaving && !pod.Leaving || pod.Tasks == (job.Shape{}) {
 		return false
 	}
 	j.Pods = append(j.Pods, pod)

@@ -77,6 +77,36 @@ func TestEachPodCountsForItsJobOrForTheOthersOrNotAtAll(t *testing.T) {
 	check(job.Shape{Workers: 2, PS: 1}, 3, true, true)
 }
 
+func TestAPodFailsIfItsProgramCannotRun(t *testing.T) {
+	check := func(want bool, init, main, helper string) {
+		t.Helper()
+		pod := options.readPod(parse[corev1.Pod](`{metadata: {ownerReferences: [{uid: job, controller: true}]},
+			spec: {containers: [{name: helper}, {name: main, resources: {limits: {nvidia.com/gpu: 1}}}]},
+			status: {initContainerStatuses: [{%s}], containerStatuses: [{name: main, %s}, {name: helper, %s}]}}`,
+			init, main, helper))
+		s := newSession()
+		fixture.Check(t, s.jobs[0].Add(read(kube.IndexedJob, "", indexed)))
+		fixture.Check(t, s.pods.Add(pod))
+		if s.view().Jobs[0].Pods[0].Failing != want {
+			t.Errorf("a pod with the containers {%s}, {%s} and {%s} must be failing: %v", init, main, helper, want)
+		}
+	}
+	waiting := func(reason string) string { return "state: {waiting: {reason: " + reason + "}}" }
+	restarted := func(ago time.Duration) string {
+		return "restartCount: 3, state: {running: {startedAt: " + time.Now().Add(-ago).UTC().Format(time.RFC3339) + "}}"
+	}
+	const running, done = "state: {running: {}}", "state: {terminated: {exitCode: 0}}"
+	check(true, done, waiting("ImagePullBackOff"), running)
+	check(true, done, waiting("CrashLoopBackOff"), running)
+	check(true, done, "state: {terminated: {exitCode: 1}}", running)
+	check(true, done, restarted(time.Second), running)
+	check(true, waiting("CrashLoopBackOff"), waiting("PodInitializing"), waiting("PodInitializing"))
+	check(false, done, restarted(time.Hour), running)
+	check(false, done, waiting("ContainerCreating"), running)
+	check(false, running, waiting("PodInitializing"), waiting("PodInitializing"))
+	check(false, waiting("CrashLoopBackOff"), running, waiting("CrashLoopBackOff"))
+}
+
 func TestANodeIsClosedIfItTakesNoPodsOfTheJobs(t *testing.T) {
 	tolerant := Options{GPUResource: DefaultGPUResource, Tolerated: []string{"ours"}}
 	for text, closed := range map[string]bool{

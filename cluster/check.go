@@ -31,6 +31,8 @@ type checker struct {
 	nodes    []Node          // Each capacity is less what the jobs that are set aside hold.
 	free     []job.Resources // This is what no job that has been checked holds.
 	setAside []Assignment
+
+	gpusAside map[string]int // This has, by account, the GPUs of the jobs that are set aside.
 }
 
 // A checkedJob is a job of a snapshot that has passed the checks so far.
@@ -46,7 +48,7 @@ func newChecker(s *Snapshot, sizer job.Sizer, lengthsKnown bool) (*checker, erro
 	if len(s.Nodes) == 0 {
 		return nil, errors.New("it has no nodes")
 	}
-	c := &checker{snapshot: s, lengthsKnown: lengthsKnown}
+	c := &checker{snapshot: s, lengthsKnown: lengthsKnown, gpusAside: map[string]int{}}
 	for i, node := range s.Nodes {
 		if !node.Holds(job.Resources{}) {
 			return nil, fmt.Errorf("node %.60q has a negative capacity", nodeName(s.Nodes, i))
@@ -190,6 +192,7 @@ func (c *checker) putAside(s *JobState, fault error) {
 		worker = model.Worker
 		ps = model.PS
 	}
+	c.gpusAside[s.Account] += len(s.WorkerNodes) * worker.GPUs
 	c.reserve(s.WorkerNodes, worker)
 	c.reserve(s.PSNodes, ps)
 }

@@ -63,9 +63,7 @@ func (t *nodeTable) reserveAll(reserved []job.Resources) {
 		t.reserved[node] = atMost(atLeastZero(held), t.list[node].Resources)
 		capacity := t.list[node].Sub(t.reserved[node])
 		if capacity != t.capacity[node] {
-			t.packers[t.poolOf[node]].change(node, capacity.Sub(t.capacity[node]))
-			t.capacity[node] = capacity
-			t.withheld = true
+			t.setCapacity(node, capacity)
 		}
 	}
 }

@@ -92,10 +92,16 @@ func (s *State) resize(node int) []Move {
 			s.move(e)
 		}
 	}
-	t.capacity[node] = capacity
-	t.packers[t.poolOf[node]].change(node, change)
-	t.withheld = true
+	t.setCapacity(node, capacity)
 	return s.moves
+}
+
+// setCapacity changes what a node has for jobs. The jobs on the node must fit in that.
+func (t *nodeTable) setCapacity(node int, capacity job.Resources) {
+	t.packers[t.poolOf[node]].change(node, capacity.Sub(t.capacity[node]))
+	t.capacity[node] = capacity
+	t.sizes = nil
+	t.withheld = true
 }
 
 // A nodeTable tracks the capacity of each node, and what is free on it.
@@ -107,6 +113,7 @@ type nodeTable struct {
 	capacity []job.Resources // This is what each node has for jobs, after failures and reservations.
 	free     []job.Resources // This is what no job holds. The packers keep it up to date.
 	packers  []packer        // There is one for each pool.
+	sizes    []nodeSizes     // This sums up capacity for each pool. It is nil until it is needed.
 
 	// These are the capacities offered to the policy. They leave out what jobs that
 	// are not in the observation hold.
@@ -248,19 +255,4 @@ func takeIfFits(free []job.Resources, m *job.Model, placement job.Placement) boo
 		free[part.Node] = free[part.Node].Sub(m.Demand(part.Shape))
 	}
 	return true
-}
-
-// couldHold reports whether a class's smallest shape would fit in its pool if no job were running.
-func (t *nodeTable) couldHold(class *job.Class) bool {
-	left := class.Frontier[0].Shape
-	for node, capacity := range t.capacity {
-		if t.poolOf[node] != class.Pool {
-			continue
-		}
-		left = left.Sub(class.Model.Fill(capacity, left))
-		if left == (job.Shape{}) {
-			return true
-		}
-	}
-	return false
 }

@@ -68,7 +68,7 @@ type eviction struct {
 	listed     bool
 
 	blockedBy *entry // This is an overdue job for which the pool has no room.
-	hasPinned bool   // This tells that pinned jobs are running in the pool.
+	hasPinned bool   // This tells that pinned jobs are running in the pool, or must start there.
 }
 
 // admits reports whether a job may run in the pool. No job may that came after the one that blocks the pool. Pinned
@@ -80,12 +80,18 @@ func (v *eviction) admits(e *entry) bool {
 	return v.hasPinned && e.Terms.Elasticity != job.Pinned
 }
 
+// admits reports whether the overdue jobs of this round let a job run in a pool.
+func (s *State) admits(e *entry, pool int) bool {
+	return len(s.evictions) == 0 || s.evictions[pool].admits(e)
+}
+
 // serveOverdue starts each job that has waited as long as it may, and takes the room from other jobs.
 func (s *State) serveOverdue() {
+	s.evictions = s.evictions[:0]
 	if !s.mayBeOverdueAt(Boundary(s.now, s.settings.Slot)) {
 		return
 	}
-	s.evictions = slices.Grow(s.evictions[:0], len(s.nodes.packers))[:len(s.nodes.packers)]
+	s.evictions = slices.Grow(s.evictions, len(s.nodes.packers))[:len(s.nodes.packers)]
 	for pool, old := range s.evictions {
 		s.evictions[pool] = eviction{candidates: old.candidates[:0]}
 	}
@@ -116,20 +122,29 @@ func (s *State) blockPoolFor(e *entry) {
 		}
 		if s.nodes.couldHold(class) {
 			v.blockedBy = e
+			v.hasPinned = v.hasPinned || s.startsPinnedJob(class.Pool)
+			s.hasSpareRoom = s.hasSpareRoom || v.hasPinned
 			return
 		}
 	}
 }
 
+// startsPinnedJob reports whether a pinned job has a place in a pool, in the middle of placing.
+func (s *State) startsPinnedJob(pool int) bool {
+	return slices.ContainsFunc(s.moving, func(e *entry) bool {
+		class, placement := e.current()
+		return e.Terms.Elasticity == job.Pinned && len(placement) > 0 && class.Pool == pool
+	})
+}
+
 // packOverdue places a lifted job at its smallest shape in any pool, and reports whether that fits.
 // A job in the middle of a restart stays as it is if it can, or it might never make progress.
 func (s *State) packOverdue(e *entry) bool {
-	isOpen := func(class *job.Class) bool { return s.evictions[class.Pool].admits(e) }
-	if e.Running() && isOpen(e.class) && s.pack(e, e.option, e.Held.Shape) {
+	if e.Running() && s.admits(e, e.Pool) && s.pack(e, e.option, e.Held.Shape) {
 		return true
 	}
 	for option, class := range e.classes {
-		if isOpen(class) && s.pack(e, option, class.Frontier[0].Shape) {
+		if s.admits(e, class.Pool) && s.pack(e, option, class.Frontier[0].Shape) {
 			return true
 		}
 	}
@@ -200,7 +215,16 @@ func (s *State) harmOfEvicting(e *entry) int {
 
 // restoreEvicted gives the jobs that were lifted as much of their grants as still fits.
 func (s *State) restoreEvicted(v *eviction) {
-	for _, e := range slices.Backward(v.candidates[:v.lifted]) {
+	lifted := v.candidates[:v.lifted]
+	if v.blockedBy != nil && v.hasPinned {
+		// These jobs are lifted in vain in every round until the pinned jobs end. None must lose its nodes by that.
+		for _, e := range slices.Backward(lifted) {
+			if v.admits(e) && len(e.next) == 0 && e.isGrantedWhatItHolds() {
+				s.putBack(e)
+			}
+		}
+	}
+	for _, e := range slices.Backward(lifted) {
 		if v.admits(e) && len(e.next) == 0 && e.grantCanRun() {
 			s.packGrant(e)
 		}

@@ -83,7 +83,21 @@ func (p *packer) pack(dst job.Placement, m *job.Model, shape job.Shape) job.Plac
 	if !p.total.Holds(m.Demand(shape)) {
 		return dst
 	}
-	for left := shape; left != (job.Shape{}); {
+	return p.packMore(dst, m, shape)
+}
+
+// packWorkersFirst is like pack, but no PS takes the CPUs that a worker needs beside its GPU.
+func (p *packer) packWorkersFirst(dst job.Placement, m *job.Model, shape job.Shape) job.Placement {
+	dst = p.pack(dst, m, job.Shape{Workers: shape.Workers})
+	if len(dst) == 0 {
+		return dst
+	}
+	return p.packMore(dst, m, job.Shape{PS: shape.PS})
+}
+
+// packMore adds tasks to a placement. If they do not fit, it frees the whole placement and returns it empty.
+func (p *packer) packMore(dst job.Placement, m *job.Model, tasks job.Shape) job.Placement {
+	for left := tasks; left != (job.Shape{}); {
 		taken := left
 		b := p.fullest(m.Demand(left))
 		if b == nil {

@@ -44,6 +44,7 @@ func (s *State) Place() ([]Move, error) {
 	s.round++
 	s.moving = s.moving[:0]
 	s.moves = s.moves[:0]
+	s.hasSpareRoom = false
 	if s.settings.KeepPlacements {
 		s.plan.forgetNodes()
 	}
@@ -62,6 +63,9 @@ func (s *State) Place() ([]Move, error) {
 		s.regroupScattered()
 	}
 	s.serveOverdue()
+	if s.hasSpareRoom {
+		s.useSpareRoom()
+	}
 	s.finishMoves()
 	if anyAdaptive {
 		s.changeBatches()
@@ -72,9 +76,7 @@ func (s *State) Place() ([]Move, error) {
 // stays reports whether a job keeps its placement.
 func (s *State) stays(e *entry) bool {
 	switch {
-	case e.grant.shape != e.Held.Shape:
-		return false
-	case e.grant.pool != e.Pool && len(e.Placement) > 0:
+	case !e.isGrantedWhatItHolds():
 		return false
 	case !s.plan.namesNodes() || !e.visible:
 		return true
@@ -84,6 +86,11 @@ func (s *State) stays(e *entry) bool {
 		// The policy has named nodes for other jobs, and those grants come first.
 		return takeIfFits(s.plan.nodeFree, e.class.Model, e.Placement)
 	}
+}
+
+// isGrantedWhatItHolds reports whether a job's grant has the shape and the pool that the job has now.
+func (e *entry) isGrantedWhatItHolds() bool {
+	return e.grant.shape == e.Held.Shape && (e.grant.pool == e.Pool || len(e.Placement) == 0)
 }
 
 // lift frees whatever a job has, and leaves the job moving with nothing.
@@ -118,44 +125,52 @@ func (s *State) placeGrants() {
 		}
 	}
 	for _, e := range s.plan.order {
-		if e.moving && len(e.grant.named) == 0 {
-			s.packGrant(e)
+		if e.moving && len(e.grant.named) == 0 && !s.packGrant(e) {
+			s.hasSpareRoom = s.hasSpareRoom || s.nodes.isHardToPlace(e.classes[e.optionIn(e.grant.pool)])
 		}
 	}
 }
 
-// packGrant places a lifted job at its granted shape. If the free resources are too
-// fragmented for that shape, the job gets the fastest smaller one that fits.
-func (s *State) packGrant(e *entry) {
+// packGrant places a lifted job at its granted shape, and reports whether it could. If the free
+// resources are too fragmented for that shape, the job gets the fastest smaller one that fits.
+func (s *State) packGrant(e *entry) bool {
 	g := &e.grant
 	if g.shape == (job.Shape{}) {
-		return
+		return true
 	}
 	option := e.optionIn(g.pool)
 	if s.pack(e, option, g.shape) {
-		return
+		return true
 	}
 	frontier := e.classes[option].Frontier
 	for i := len(frontier) - 1; i >= 0; i-- {
 		point := &frontier[i]
 		if point.Shape != g.shape && g.demand.Holds(point.Demand) && s.pack(e, option, point.Shape) {
-			return
+			break
 		}
 	}
+	return false
 }
 
 // pack places a lifted job at exactly a shape, and reports whether the shape fits.
 // The job goes back to its own nodes if it can, since that saves a restart.
 func (s *State) pack(e *entry, option int, shape job.Shape) bool {
-	class := e.classes[option]
-	e.nextOption = option
-	if option == e.option && shape == e.Held.Shape && fits(s.nodes.free, class.Model, e.Placement) {
-		e.next = append(e.next[:0], e.Placement...)
-		s.nodes.take(class, e.next)
-	} else {
-		e.next = s.nodes.packers[class.Pool].pack(e.next, class.Model, shape)
+	if option != e.option || shape != e.Held.Shape || !s.putBack(e) {
+		e.nextOption = option
+		e.next = s.nodes.pack(e.next, e.classes[option], shape)
 	}
 	return len(e.next) > 0
+}
+
+// putBack places a lifted job on its own nodes, and reports whether they have room.
+func (s *State) putBack(e *entry) bool {
+	if !fits(s.nodes.free, e.class.Model, e.Placement) {
+		return false
+	}
+	e.nextOption = e.option
+	e.next = append(e.next[:0], e.Placement...)
+	s.nodes.take(e.class, e.next)
+	return true
 }
 
 // regroupScattered moves each scattered job that can now be packed on fewer nodes.

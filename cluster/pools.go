@@ -10,8 +10,8 @@ import (
 
 // snapshotPools are the pools that a snapshot's nodes make.
 type snapshotPools struct {
-	list   []job.Pool      // Each pool's nodes count as being as large as its largest.
-	totals []job.Resources // This is what each pool really has.
+	list   []job.Pool  // Each pool's nodes count as being as large as its largest.
+	sizes  []nodeSizes // These are the nodes that each pool really has.
 	poolOf []int
 }
 
@@ -35,7 +35,7 @@ func groupNodes(nodes []Node) (snapshotPools, error) {
 	}
 	for i, pool := range p.list {
 		if pool.Node.GPUs == 0 && firstTyped >= 0 {
-			pool.Node.GPUs = 1 // All GPUs of the type are out of service, and its total keeps jobs away.
+			pool.Node.GPUs = 1 // All GPUs of the type are out of service, and its real sizes keep jobs away.
 			p.list[i] = pool
 		}
 		if CheckSize(pool.Cluster) != nil {
@@ -58,7 +58,7 @@ func (p *snapshotPools) add(node *Node) {
 	}
 	if number < 0 && len(p.list) <= maxPools {
 		p.list = append(p.list, job.Pool{GPUType: node.GPUType})
-		p.totals = append(p.totals, job.Resources{})
+		p.sizes = append(p.sizes, nil)
 	}
 	if number < 0 {
 		number = len(p.list) - 1
@@ -68,8 +68,13 @@ func (p *snapshotPools) add(node *Node) {
 	pool.Nodes++
 	pool.Node.GPUs = max(pool.Node.GPUs, node.GPUs)
 	pool.Node.CPUs = max(pool.Node.CPUs, node.CPUs, 1)
-	p.totals[number] = p.totals[number].Add(node.Resources)
+	p.sizes[number].add(node.Resources)
 	p.poolOf = append(p.poolOf, number)
+}
+
+// hold reports whether the nodes of a class's pool really hold a shape.
+func (p *snapshotPools) hold(c *job.Class, s job.Shape) bool {
+	return p.sizes[c.Pool].hold(c.Model, s)
 }
 
 // size returns the job of a record, without the pools that cannot hold its smallest shape. It fails if none is left.
@@ -83,12 +88,11 @@ func (p *snapshotPools) size(r *job.Record, sizer *job.Sizer) (job.Job, error) {
 		return j, err
 	}
 	all := j.InEachPool()
-	all = slices.DeleteFunc(all, func(in job.Alternative) bool {
-		return !p.totals[in.Class.Pool].Holds(in.Class.Model.Demand(in.Class.Min))
-	})
+	all = slices.DeleteFunc(all, func(in job.Alternative) bool { return !p.hold(in.Class, in.Class.Min) })
 	if len(all) == 0 {
 		least := j.Class.Model.Demand(j.Class.Min)
-		return j, fmt.Errorf("%w: it needs at least %d GPUs and %d CPUs", job.ErrTooLarge, least.GPUs, least.CPUs)
+		return j, fmt.Errorf("%w: it needs at least %d GPUs and %d CPUs, and each of its pods must fit on one node",
+			job.ErrTooLarge, least.GPUs, least.CPUs)
 	}
 	j.Class = all[0].Class
 	j.Curve = all[0].Curve
@@ -104,21 +108,37 @@ func (p *snapshotPools) sizeReal(r *job.Record, sizer *job.Sizer) (job.Job, erro
 		return j, err
 	}
 	r.MaxGPUs = int32(p.mostWorkers(j))
-	return p.size(r, sizer)
+	j, err = p.size(r, sizer)
+	if err != nil || p.holdsRequest(j) {
+		return j, err
+	}
+	// The request has more PS than there are CPUs for, and no limit of a record bounds those.
+	lowered := *r
+	lowered.MinGPUs = int32(j.Class.Model.FromPods(j.Class.Min).Workers)
+	lowered.Request = p.nearestToRequest(j.Class)
+	return p.size(&lowered, sizer)
+}
+
+// nearestToRequest returns the fastest shape that a class's pool really holds, and that costs no more than the request.
+func (p *snapshotPools) nearestToRequest(c *job.Class) job.Shape {
+	for _, point := range slices.Backward(c.Frontier[:c.Within(c.Request.Cost)+1]) {
+		if p.hold(c, point.Shape) {
+			return c.Model.FromPods(point.Shape)
+		}
+	}
+	return c.Model.FromPods(c.Min)
 }
 
 // holdsRequest reports whether some pool really has what a job requests. A pool of unequal nodes may not.
 func (p *snapshotPools) holdsRequest(j job.Job) bool {
-	return slices.ContainsFunc(classesOf(&j), func(c *job.Class) bool {
-		return p.totals[c.Pool].Holds(c.Request.Demand)
-	})
+	return slices.ContainsFunc(classesOf(&j), func(c *job.Class) bool { return p.hold(c, c.Request.Shape) })
 }
 
 // mostWorkers returns the workers of a job's largest frontier point that some pool really holds.
 func (p *snapshotPools) mostWorkers(j job.Job) (most int) {
 	for _, c := range classesOf(&j) {
 		for _, point := range c.Frontier {
-			if p.totals[c.Pool].Holds(point.Demand) {
+			if p.hold(c, point.Shape) {
 				most = max(most, c.Model.FromPods(point.Shape).Workers)
 			}
 		}

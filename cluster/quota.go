@@ -13,8 +13,9 @@ import (
 
 // An account is one that has a quota. The counts are of the GPUs that the plan grants.
 type account struct {
-	quota   int
-	granted int
+	quota    int
+	granted  int
+	setAside int // The jobs that [Restore] has set aside hold this many GPUs, which count as granted.
 
 	// movable has, for each pool, the GPUs of the account's jobs that are the policy's to change.
 	movable []int
@@ -34,6 +35,8 @@ type quotaLedger struct {
 type debtors struct {
 	jobs []*entry
 	next int
+
+	gaveWay bool // This tells that GPUs have been taken from one of the jobs.
 }
 
 // A cut records what a job had been granted before GPUs were taken from it.
@@ -104,7 +107,7 @@ func (s *State) enforceQuotas() {
 // findBorrowers sums up the plan by account, lists the jobs that borrow, and reports whether there are any.
 func (l *quotaLedger) findBorrowers(jobs []*entry) bool {
 	for _, a := range l.accounts {
-		a.granted = 0
+		a.granted = a.setAside
 		clear(a.movable)
 	}
 	for _, e := range jobs {
@@ -168,9 +171,12 @@ func (s *State) claimIn(e *entry, pool int) bool {
 		return false
 	}
 	borrowed := s.quotas.borrowedIn(pool)
+	if borrowed == 0 && !s.quotas.debtors[pool].gaveWay {
+		return false // Whatever is free here, the policy chose to leave free.
+	}
 	more := min(e.account.room(), s.plan.poolFree[pool].GPUs+borrowed)
 	gpus := fastestWithin(class, min(granted+more, class.Request.Demand.GPUs)).Demand.GPUs
-	if borrowed == 0 || gpus <= granted {
+	if gpus <= granted {
 		return false
 	}
 	s.reclaim(pool, gpus-granted)
@@ -193,6 +199,8 @@ func (s *State) reclaim(pool, gpus int) {
 			d.next++
 			continue
 		}
+		d.gaveWay = true
+		s.hasSpareRoom = true
 		s.quotas.cuts = append(s.quotas.cuts, cut{job: e, pool: pool, gpus: granted})
 		if !s.regrant(e, class, fastestWithin(class, granted-taken).Shape) {
 			s.regrant(e, class, job.Shape{}) // The smaller shape needs more CPUs than are free.

@@ -97,6 +97,8 @@ type State struct {
 	moving []*entry // These jobs have let go of their placements while a plan is placed.
 	moves  []Move
 
+	hasSpareRoom bool // This tells that some job could not have its grant. See [State.useSpareRoom].
+
 	setAside []Assignment // These are the jobs of a snapshot that [Restore] could not take in.
 }
 

@@ -81,11 +81,27 @@ func (k *knapsack) reset(obs *env.Observation, plan *env.Plan) {
 func (k *knapsack) grant(obs *env.Observation, plan *env.Plan) {
 	choices := k.solve()
 	chosen := func(j *env.Job) *item { return &k.menus[j.Index][choices[j.Index]] }
+	var refused []*env.Job
 	for _, j := range obs.SortedBy(func(j *env.Job) float64 { return -float64(chosen(j).gpus) }) {
-		if it := chosen(j); it.gpus > 0 {
-			plan.GrantConfiguration(j, job.Configuration{Shape: it.shape, Pool: it.pool})
+		if it := chosen(j); it.gpus > 0 && !it.grantTo(j, plan) {
+			refused = append(refused, j)
 		}
 	}
+	// The knapsack counts only GPUs, and a pool may have fewer CPUs than those stand for.
+	for _, j := range refused {
+		menu := k.menus[j.Index]
+		best := menu[0].cost
+		for _, it := range menu[1:] {
+			if it.cost < best && it.grantTo(j, plan) {
+				best = it.cost
+			}
+		}
+	}
+}
+
+// grantTo gives a job an item in place of any earlier one, and reports whether the item fits.
+func (it *item) grantTo(j *env.Job, plan *env.Plan) bool {
+	return plan.GrantConfiguration(j, job.Configuration{Shape: it.shape, Pool: it.pool})
 }
 
 // solve returns the index of each job's item. The slice is valid until the next call.

@@ -110,3 +110,22 @@ func TestThemisServesAShortJobWhenALeaseRunsOut(t *testing.T) {
 		}
 	}
 }
+
+// The nodes count as being as large as the largest, so the job's best shapes need more CPUs than there are.
+func TestSpecialistsRunAJobOnNodesOfUnequalCPUs(t *testing.T) {
+	snapshot := &cluster.Snapshot{
+		Now: 600,
+		Nodes: []cluster.Node{
+			{Resources: job.Resources{GPUs: 4, CPUs: 32}},
+			{Resources: job.Resources{GPUs: 8, CPUs: 4}},
+		},
+		Jobs: []cluster.JobState{{ID: "a", Model: "dssm", Remaining: 1000, MostWorkers: 16}},
+	}
+	sizer := job.Sizer{Sizing: job.DefaultSizing, Models: job.Builtin()}
+	for _, h := range heuristic.Specialists {
+		decision := fixture.Must(policy.Answer(h.New(nil, 0), env.Config{Slot: 60, Hold: 1}, sizer, snapshot))
+		if decision.Jobs[0].Workers == 0 {
+			t.Errorf("%s gives the only job nothing", h.Name)
+		}
+	}
+}

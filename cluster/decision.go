@@ -27,6 +27,9 @@ type Assignment struct {
 	// Changed tells that the job's nodes differ from those in the snapshot.
 	Changed bool `json:"changed,omitempty"`
 
+	// TurnEnds is the end of the turn that the job has for being overdue, or 0. The next snapshot should repeat it.
+	TurnEnds float64 `json:"turn_ends_s,omitempty"`
+
 	// Error says why no decision could be made for the job, which is left as it is.
 	Error string `json:"error,omitempty"`
 
@@ -46,6 +49,9 @@ func (o *Observation) Decision() *Decision {
 		a.WorkerNodes, a.PSNodes = s.nodes.taskNodes(model, e.Placement)
 		if len(e.Placement) > 0 {
 			a.GPUType = s.nodes.offeredPools[e.Pool].GPUType
+		}
+		if e.Running() && s.now < e.turnEnds {
+			a.TurnEnds = e.turnEnds
 		}
 		d.Jobs = append(d.Jobs, a)
 	}

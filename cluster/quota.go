@@ -15,7 +15,7 @@ import (
 type account struct {
 	quota    int
 	granted  int
-	setAside int // The jobs that [Restore] has set aside hold this many GPUs, which count as granted.
+	setAside int // See [State.CountSetAside].
 
 	// movable has, for each pool, the GPUs of the account's jobs that are the policy's to change.
 	movable []int
@@ -59,6 +59,14 @@ func (l *quotaLedger) open(quotas map[string]int, pools int) {
 		}
 	}
 	l.debtors = make([]debtors, pools)
+}
+
+// CountSetAside gives, by account, the GPUs of the jobs that are not in the state because they cannot
+// be scheduled. Until the next call, these GPUs count against the accounts' quotas.
+func (s *State) CountSetAside(gpus map[string]int) {
+	for name, a := range s.quotas.accounts {
+		a.setAside = gpus[name]
+	}
 }
 
 // room returns how many more GPUs an account may have without borrowing. A nil account has no quota.

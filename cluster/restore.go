@@ -31,9 +31,7 @@ func Restore(settings Settings, sizer job.Sizer, snapshot *Snapshot) (*State, er
 	s := newState(settings, estimator)
 	s.now = snapshot.Now
 	s.setAside = checker.setAside
-	for name, a := range s.quotas.accounts {
-		a.setAside = checker.gpusAside[name]
-	}
+	s.CountSetAside(checker.gpusAside)
 	for _, j := range jobs {
 		estimator.addFinished(j.state.Submit)
 		h := s.restoreJob(j)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/allot-sched/allot/cluster"
 	"github.com/allot-sched/allot/decide"
+	"github.com/allot-sched/allot/env"
 	"github.com/allot-sched/allot/experiments"
 	"github.com/allot-sched/allot/internal/fixture"
 	"github.com/allot-sched/allot/policy"
@@ -211,5 +212,20 @@ func TestTwoJobsCannotPatchOneObject(t *testing.T) {
 		if strings.Contains(a.Error, "same object") == (a.ID == "other") {
 			t.Errorf("a job got %+v", a)
 		}
+	}
+}
+
+func TestAnOverdueJobKeepsTheTurnThatItsAnswerGives(t *testing.T) {
+	d := builtin()
+	d.Config.MaxWait = 3600
+	d.Policy = policy.Func(func(*env.Observation, *env.Plan) {})
+	const waiting = `"id":"late","submit_s":0,"request":{"workers":1}`
+	first := fixture.Must(answers(d, snapshot("{"+waiting+"}")))[0].Jobs[0]
+	if first.Workers != 1 || first.TurnEnds <= 10000 {
+		t.Fatalf("the overdue job got %+v", first)
+	}
+	running := fmt.Sprintf(`{%s,"worker_nodes":[%q],"turn_ends_s":%g}`, waiting, first.WorkerNodes[0], first.TurnEnds)
+	if next := fixture.Must(answers(d, snapshot(running)))[0].Jobs[0]; next.Changed || next.TurnEnds != first.TurnEnds {
+		t.Errorf("during its turn, the job got %+v", next)
 	}
 }

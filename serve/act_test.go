@@ -111,6 +111,16 @@ func TestAQuotaTakesBackBorrowedGPUs(t *testing.T) {
 	r.expect(1, "claimant 2")
 }
 
+func TestAJobThatIsLeftAloneCountsAgainstItsQuota(t *testing.T) {
+	r := newRig(t, "quota=greedy=6")
+	greedy := func(o *serve.Object) { o.Record.Account = "greedy" }
+	r.start("borrower", "bbbb", elastic, greedy)
+	r.submit("faulty", 4, greedy, func(o *serve.Object) { o.Fault = errors.New("it is bad") })
+	r.run("faulty", "aaaa")
+	r.submit("claimant", 2)
+	r.expect(slot, "borrower 2")
+}
+
 func TestADryRunOnlySaysWhatItWouldDo(t *testing.T) {
 	r := newRig(t, "hold=1", "restarts-per-day=2")
 	r.options.Apply = false

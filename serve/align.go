@@ -59,6 +59,7 @@ func (s *Service) alignOnce() (again bool) {
 			holdings = append(holdings, s.holding(j, intended))
 		}
 	}
+	s.state.CountSetAside(s.gpusLeftAlone())
 	reserved := s.reserved()
 	s.memory.Rounds.noteCapacity(s.layout.nodes, reserved)
 	misfits := map[cluster.Handle]bool{}
@@ -89,6 +90,17 @@ func (s *Service) holding(j *trackedJob, a Allocation) cluster.Holding {
 		h.Placement = j.site.placement
 	}
 	return h
+}
+
+// gpusLeftAlone returns, by account, the GPUs of the jobs that are left alone.
+func (s *Service) gpusLeftAlone() map[string]int {
+	gpus := map[string]int{}
+	for _, j := range s.jobs {
+		if !j.admitted {
+			gpus[j.Record.Account] += j.site.shape.Workers
+		}
+	}
+	return gpus
 }
 
 // reserved returns, for each node, what the policy may not give out. That is what other pods hold, and what

@@ -122,11 +122,11 @@ var partOfGPU = regexp.MustCompile(`^(mig|shared|[1-7]g)$`)
 func coversGPUType(name, gpuType string) bool {
 	key := gpuKey(name)
 	words := gpuWords(gpuType)
-	firstPart := slices.IndexFunc(words, partOfGPU.MatchString)
 	start := ""
 	for i, word := range words {
 		start += word
 		if start == key {
+			firstPart := slices.IndexFunc(words, partOfGPU.MatchString)
 			return firstPart <= i
 		}
 	}

@@ -115,15 +115,17 @@ func (z *Sizer) Size(r *Record) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	var key jobKey
-	key.model = model
-	key.request = r.Request
-	key.minGPUs, key.maxGPUs = r.MinGPUs, r.MaxGPUs
-	key.podSize = r.PodSize
-	key.fewestWorkers = r.FewestWorkers
-	key.assumed = r.Model == ""
-	key.rigid = r.Elasticity != Elastic || seed.Uniform(jobSeed, rigidDraw) >= z.ElasticShare
-	key.fixedLength = r.hasFixedLength()
+	key := jobKey{classKey: classKey{
+		model:         model,
+		request:       r.Request,
+		minGPUs:       r.MinGPUs,
+		maxGPUs:       r.MaxGPUs,
+		podSize:       r.PodSize,
+		fewestWorkers: r.FewestWorkers,
+		assumed:       r.Model == "",
+		rigid:         r.Elasticity != Elastic || seed.Uniform(jobSeed, rigidDraw) >= z.ElasticShare,
+		fixedLength:   r.hasFixedLength(),
+	}}
 	z.addTypes(&key, r)
 	sized, err := z.cachedJob(&key)
 	if key.assumed && errors.Is(err, ErrNoSpeeds) {

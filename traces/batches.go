@@ -1,7 +1,6 @@
 package traces
 
 import (
-	"maps"
 	"math"
 	"slices"
 
@@ -22,8 +21,8 @@ type findings struct {
 	durationCheck durationCheck
 	gpuCheck      gpuCheck
 
-	// isKnownModel holds the answer for each name that has been looked up among the known models.
-	isKnownModel map[string]bool
+	// unknownModels lists names that are not those of known models. A name may be listed more than once.
+	unknownModels []string
 
 	// interactive counts the jobs that were pinned only because they look interactive.
 	interactive int
@@ -42,7 +41,7 @@ type openRun struct {
 }
 
 func newFindings() findings {
-	return findings{skipped: map[SkipReason]int{}, isKnownModel: map[string]bool{}, logEnd: math.Inf(-1)}
+	return findings{skipped: map[SkipReason]int{}, logEnd: math.Inf(-1)}
 }
 
 // add takes in the findings of later rows, whose records follow the given number of records.
@@ -50,7 +49,7 @@ func (f *findings) add(later *findings, recordsBefore int) {
 	addCounts(f.skipped, later.skipped)
 	f.durationCheck.add(later.durationCheck)
 	f.gpuCheck.add(later.gpuCheck)
-	maps.Copy(f.isKnownModel, later.isKnownModel)
+	f.unknownModels = append(f.unknownModels, later.unknownModels...)
 	f.interactive += later.interactive
 	f.logEnd = max(f.logEnd, later.logEnd)
 	for _, run := range later.openRuns {
@@ -96,6 +95,7 @@ type batchParser struct {
 func (p *parser) newBatchParser(batch *table.Batch) *batchParser {
 	b := &batchParser{parser: *p, batch: batch}
 	b.rows = &batch.Reader
+	b.isKnownModel = map[string]bool{}
 	b.resources.parsed = map[string]listedGPUs{}
 	return b
 }
@@ -112,15 +112,18 @@ func (b *batchParser) parseBatch(selection *rowSelection) bool {
 		}
 		return admitted
 	})
+	if !filled {
+		return false
+	}
 	b.findings = newFindings()
 	b.records = slices.Grow(b.records[:0], len(b.selected))
-	for row := 0; filled && b.batch.Next(); row++ {
+	for row := 0; b.batch.Next(); row++ {
 		b.loadRow()
 		if reason := b.parseRow(b.selected[row]); reason != notSkipped {
 			b.skipped[reason]++
 		}
 	}
-	return filled
+	return true
 }
 
 // addTo adds the batch's records and findings to those of the earlier batches.

@@ -27,7 +27,9 @@ type parser struct {
 	qualityOfService, replicas table.Column
 
 	// If models is not nil, the name of a model counts only if it is in models.
-	models job.Catalog
+	// The map isKnownModel holds the answer for each name that has been looked up.
+	models       job.Catalog
+	isKnownModel map[string]bool
 }
 
 // readRows reads all the rows of a table into a trace.
@@ -127,15 +129,10 @@ func (p *parser) checkConsistency() error {
 // addNotes tells the user of what is odd in the table, but can be read in only one way.
 func (p *parser) addNotes() {
 	t := p.trace
-	var unknown []string
-	for name, known := range p.isKnownModel {
-		if !known {
-			unknown = append(unknown, name)
-		}
-	}
-	if len(unknown) > 0 {
+	slices.Sort(p.unknownModels)
+	if unknown := slices.Compact(p.unknownModels); len(unknown) > 0 {
 		t.notef("%d of the names in %s, such as %.60q, have no speeds, so their jobs' curves are assumed.",
-			len(unknown), modelLabelColumn, slices.Min(unknown))
+			len(unknown), modelLabelColumn, unknown[0])
 	}
 	if p.format.slurm && len(t.Records) == 0 && t.Skipped[NoGPU] > 0 {
 		t.notef("No job lists a GPU; %s. For whole nodes of N GPUs, export NNodes and set %s.",

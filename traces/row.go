@@ -81,6 +81,9 @@ func (p *parser) knowsModel(name string) bool {
 		_, err := p.models.Find(name)
 		known = err == nil
 		p.isKnownModel[name] = known
+		if !known {
+			p.unknownModels = append(p.unknownModels, name)
+		}
 	}
 	return known
 }

@@ -52,20 +52,16 @@ func (t *Trace) Stats(sizer *job.Sizer) (Stats, error) {
 	}
 	sizers := sizer.ForGoroutines(parallel.Threads(0))
 	sum := newTally(len(t.Records))
-	buffers := make([][]job.Job, len(sizers))
-	turns := parallel.NewTurns()
-	err := parallel.Chunks(len(sizers), len(t.Records), recordsInChunk, func(thread int, c parallel.Chunk) error {
-		jobs := scratch.Grow(buffers[thread], c.End-c.Start)
-		buffers[thread] = jobs
-		err := t.sizeJobs(jobs, t.Records[c.Start:c.End], &sizers[thread])
-		turns.Take(c.Number, func() {
-			if err == nil {
-				sum.add(jobs)
-			}
-		})
-		return err
-	})
-	if err != nil {
+	jobs := make([][]job.Job, len(sizers)) // Each thread has the jobs of one chunk.
+	size := func(thread int, c parallel.Chunk) error {
+		jobs[thread] = scratch.Grow(jobs[thread], c.End-c.Start)
+		return t.sizeJobs(jobs[thread], t.Records[c.Start:c.End], &sizers[thread])
+	}
+	add := func(thread int) error {
+		sum.add(jobs[thread])
+		return nil
+	}
+	if err := parallel.ChunksInOrder(len(sizers), len(t.Records), recordsInChunk, size, add); err != nil {
 		return Stats{}, err
 	}
 	return sum.finish(), nil

@@ -2,7 +2,6 @@ package traces
 
 import (
 	"bytes"
-	"cmp"
 	"io"
 	"strconv"
 
@@ -50,19 +49,12 @@ func Write(w io.Writer, records []job.Record) error {
 
 	// Each thread turns a chunk of records into text, and writes that in its turn.
 	texts := make([]bytes.Buffer, parallel.Threads(0))
-	turns := parallel.NewTurns()
-	var failure error
-	return parallel.Chunks(len(texts), len(records), recordsInChunk, func(thread int, c parallel.Chunk) error {
-		text := &texts[thread]
-		err := writeRows(text, records[c.Start:c.End])
-		turns.Take(c.Number, func() {
-			if err = cmp.Or(failure, err); err == nil {
-				_, err = text.WriteTo(w)
-			}
-			failure = err
-		})
+	format := func(thread int, c parallel.Chunk) error { return writeRows(&texts[thread], records[c.Start:c.End]) }
+	write := func(thread int) error {
+		_, err := texts[thread].WriteTo(w)
 		return err
-	})
+	}
+	return parallel.ChunksInOrder(len(texts), len(records), recordsInChunk, format, write)
 }
 
 // writeRows writes a row for each record.

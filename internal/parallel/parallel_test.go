@@ -1,6 +1,7 @@
 package parallel_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -24,5 +25,26 @@ func TestChunksTakeTurnsInOrderAndReportTheLowestError(t *testing.T) {
 	}
 	if len(starts) <= firstFailing || !slices.IsSorted(starts) {
 		t.Errorf("the chunks took their turns as %v", starts)
+	}
+}
+
+func TestNoChunkIsFinishedAfterAnError(t *testing.T) {
+	const threads, failing = 8, 50
+	var prepared [threads]int
+	var finished []int
+	prepare := func(thread int, c parallel.Chunk) error {
+		prepared[thread] = c.Number
+		if c.Number == failing {
+			return errors.New("it failed")
+		}
+		return nil
+	}
+	finish := func(thread int) error {
+		finished = append(finished, prepared[thread])
+		return nil
+	}
+	err := parallel.ChunksInOrder(threads, 1000, 10, prepare, finish)
+	if err == nil || len(finished) != failing || !slices.IsSorted(finished) {
+		t.Errorf("got the error %v, after finishing the chunks %v", err, finished)
 	}
 }

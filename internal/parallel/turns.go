@@ -1,6 +1,9 @@
 package parallel
 
-import "sync"
+import (
+	"cmp"
+	"sync"
+)
 
 // Turns lets tasks that run in parallel each do one step in the order of their numbers, which count from 0.
 // Every task that starts must take its turn, or later tasks wait for ever.
@@ -24,4 +27,22 @@ func (t *Turns) Take(task int, step func()) {
 	step()
 	t.next++
 	t.changed.Broadcast()
+}
+
+// ChunksInOrder is like [Chunks], with two steps for each chunk. Threads prepare chunks at the same
+// time, and then finish them one by one in order. No chunk is finished after one that has an error.
+func ChunksInOrder(threads, n, size int, prepare func(thread int, c Chunk) error, finish func(thread int) error) error {
+	turns := NewTurns()
+	var failure error
+	return Chunks(threads, n, size, func(thread int, c Chunk) error {
+		err := prepare(thread, c)
+		turns.Take(c.Number, func() {
+			err = cmp.Or(failure, err)
+			if err == nil {
+				err = finish(thread)
+			}
+			failure = err
+		})
+		return err
+	})
 }
